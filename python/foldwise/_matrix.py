@@ -1,0 +1,60 @@
+"""Arrays as the Rust core reads them."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from foldwise.errors import InputError
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Positions = NDArray[np.intp]
+
+_READ_IN_PLACE = frozenset(map(np.dtype, ["float64", "float32", "int64", "int32", "uint32", "uint16"]))
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """Chosen rows (genes) and columns (samples) of an array, so that a subset costs no copy."""
+
+    array: NDArray[Any]
+    rows: NDArray[np.uintp] | None = None
+    columns: NDArray[np.uintp] | None = None
+
+    @classmethod
+    def of(cls, values: ArrayLike) -> Self:
+        """Wrap a two-dimensional array, copying it only if the core cannot read it in place."""
+        array = np.asarray(values)
+        if array.ndim != 2 or array.dtype.kind not in "biuf":
+            raise InputError(f"Expected a two-dimensional array of numbers, not {array.dtype} of shape {array.shape}.")
+        if array.dtype not in _READ_IN_PLACE or not array.flags.aligned:
+            array = array.astype(np.float32 if array.itemsize <= 2 else np.float64)
+        return cls(array)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        rows, columns = self.array.shape
+        return rows if self.rows is None else len(self.rows), columns if self.columns is None else len(self.columns)
+
+    def take(self, rows: Mask | Positions | None = None, columns: Mask | Positions | None = None) -> Self:
+        """Narrow the choice, by masks or positions within it."""
+        height, width = self.array.shape
+        return type(self)(self.array, _narrow(self.rows, height, rows), _narrow(self.columns, width, columns))
+
+    def dense(self) -> Floats:
+        """The chosen cells as float64. This may be the caller's own array, so do not write to it."""
+        array = self.array if self.rows is None else self.array[self.rows]
+        return np.asarray(array if self.columns is None else array[:, self.columns], dtype=np.float64)
+
+
+def _narrow(chosen: NDArray[np.uintp] | None, length: int, by: Mask | Positions | None) -> NDArray[np.uintp] | None:
+    if by is None:
+        return chosen
+    every = np.arange(length, dtype=np.uintp)
+    narrowed = (every if chosen is None else chosen)[by]
+    return None if np.array_equal(narrowed, every) else narrowed
+
+
+AnyMatrix = Matrix | NDArray[Any]

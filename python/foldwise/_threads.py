@@ -1,0 +1,25 @@
+"""The number of threads that the core uses."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
+
+from foldwise._core.runtime import set_threads
+from foldwise.errors import InputError
+
+MOST_THREADS = 1024
+
+
+@contextmanager
+def using(threads: int | None) -> Iterator[None]:
+    """Run this Python thread's calls on so many threads. None keeps the setting, which starts as all cores."""
+    if threads is None:
+        yield
+        return
+    if not (isinstance(threads, Integral) and 1 <= threads <= MOST_THREADS):
+        raise InputError(f"threads must be a whole number from 1 to {MOST_THREADS}, not {threads!r}.")
+    before = set_threads(threads)
+    try:
+        yield
+    finally:
+        set_threads(before)

@@ -1,0 +1,39 @@
+//! `foldwise._core`: checks arrays, releases the interpreter and calls the core.
+
+mod arrays;
+mod runtime;
+
+use pyo3::prelude::*;
+
+type Register = fn(&Bound<PyModule>) -> PyResult<()>;
+
+/// Each has a stub of the same name in `python/foldwise/_core/`.
+#[rustfmt::skip]
+const SUBMODULES: &[(&str, Register)] = &[
+    ("runtime", runtime::register),
+];
+
+#[pymodule]
+fn _core(module: &Bound<PyModule>) -> PyResult<()> {
+    let py = module.py();
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    for (name, register) in SUBMODULES {
+        let path = format!("foldwise._core.{name}");
+        let submodule = PyModule::new(py, &path)?;
+        register(&submodule)?;
+        module.add(*name, &submodule)?;
+        py.import("sys")?.getattr("modules")?.set_item(path, submodule)?;
+    }
+    Ok(())
+}
+
+/// Defines a submodule's `register`, which adds these functions to it.
+macro_rules! exports {
+    ($($function:ident),* $(,)?) => {
+        pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+            $(module.add_function(wrap_pyfunction!($function, module)?)?;)*
+            Ok(())
+        }
+    };
+}
+pub(crate) use exports;

@@ -1,0 +1,22 @@
+//! The numerics of foldwise: differential expression for RNA-seq.
+//!
+//! Functions borrow a [`Matrix`] of genes by samples, spread the work over a [`Runner`], and give the same bits at any
+//! thread count.
+
+mod error;
+pub mod genewise;
+mod matrix;
+mod parallel;
+pub mod simd;
+
+pub use error::{Error, Result, require};
+pub use matrix::Matrix;
+pub use ndarray;
+pub use parallel::Runner;
+
+/// Property tests draw the same cases on every run.
+#[cfg(test)]
+pub(crate) fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases: 64, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,191 @@
+//! A borrowed matrix of any common number type and memory order, read as `f64` a tile at a time.
+
+use std::ops::Range;
+
+use ndarray::{ArrayBase, ArrayView2, Axis, Ix2, ViewRepr};
+
+use crate::{Result, require};
+
+macro_rules! number_types {
+    ($($variant:ident $number:ty),*) => {
+        #[derive(Clone, Copy)]
+        enum Values<'a> {
+            // Spelled out, since the alias would keep the lifetime from shrinking.
+            $($variant(ArrayBase<ViewRepr<&'a $number>, Ix2, $number>)),*
+        }
+
+        $(impl<'a> From<ArrayView2<'a, $number>> for Matrix<'a> {
+            fn from(view: ArrayView2<'a, $number>) -> Self {
+                let along = |axis| Along { length: view.len_of(axis), stride: view.stride_of(axis), chosen: None };
+                Self { values: Values::$variant(view), rows: along(Axis(0)), columns: along(Axis(1)) }
+            }
+        })*
+
+        impl Matrix<'_> {
+            /// Copies `rows` to `tile` in blocks of `width` rows, each block column by column. So a width of one gives
+            /// plain rows. A last block that falls short is filled with the last row.
+            pub fn read(&self, rows: Range<usize>, width: usize, tile: &mut [f64]) {
+                assert!(rows.end <= self.rows() && tile.len() >= rows.len().next_multiple_of(width) * self.columns());
+                match self.values {
+                    // SAFETY: `Along` only yields offsets inside the view, and the tile's size was just checked.
+                    $(Values::$variant(view) => unsafe { self.copy(view.as_ptr(), |x| x as f64, rows, width, tile) }),*
+                }
+            }
+        }
+    };
+}
+
+number_types!(F64 f64, F32 f32, I64 i64, I32 i32, U32 u32, U16 u16);
+
+/// Rows are genes and columns are samples, unless a function says otherwise.
+///
+/// ```
+/// use foldwise_core::{Matrix, ndarray::array};
+///
+/// let counts = array![[1, 2, 3], [4, 5, 6]];
+/// let chosen = Matrix::from(counts.view()).with_columns(&[2, 0])?;
+/// assert_eq!(chosen.column(0), [3.0, 6.0]);
+/// # Ok::<(), foldwise_core::Error>(())
+/// ```
+#[derive(Clone, Copy)]
+pub struct Matrix<'a> {
+    values: Values<'a>,
+    rows: Along<'a>,
+    columns: Along<'a>,
+}
+
+#[derive(Clone, Copy)]
+struct Along<'a> {
+    length: usize,
+    stride: isize,
+    chosen: Option<&'a [usize]>,
+}
+
+impl<'a> Along<'a> {
+    fn count(&self) -> usize {
+        self.chosen.map_or(self.length, <[usize]>::len)
+    }
+
+    #[inline(always)]
+    fn offset(&self, position: usize) -> isize {
+        self.chosen.map_or(position, |chosen| chosen[position]) as isize * self.stride
+    }
+
+    fn choose(self, chosen: &'a [usize]) -> Result<Self> {
+        require(chosen.iter().all(|&i| i < self.length), "a chosen row or column lies outside the matrix")?;
+        Ok(Self { chosen: Some(chosen), ..self })
+    }
+}
+
+impl<'a> Matrix<'a> {
+    /// One value for each row.
+    pub fn from_column(values: &'a [f64]) -> Self {
+        ndarray::aview1(values).insert_axis(Axis(1)).into()
+    }
+
+    /// A matrix with no columns, which stands for an input that was not given.
+    pub fn absent(rows: usize) -> Self {
+        ArrayView2::<f64>::from_shape((rows, 0), &[]).expect("no values are needed").into()
+    }
+
+    /// Only these rows of the underlying array, without a copy.
+    pub fn with_rows(self, rows: &'a [usize]) -> Result<Self> {
+        Ok(Self { rows: self.rows.choose(rows)?, ..self })
+    }
+
+    /// Only these columns of the underlying array, without a copy.
+    pub fn with_columns(self, columns: &'a [usize]) -> Result<Self> {
+        Ok(Self { columns: self.columns.choose(columns)?, ..self })
+    }
+
+    pub fn transposed(self) -> Self {
+        Self { rows: self.columns, columns: self.rows, ..self }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows.count()
+    }
+
+    pub fn columns(&self) -> usize {
+        self.columns.count()
+    }
+
+    pub fn column(&self, column: usize) -> Vec<f64> {
+        let mut values = vec![0.0; self.rows()];
+        self.transposed().read(column..column + 1, 1, &mut values);
+        values
+    }
+
+    /// Whether every row is the same memory, as in a broadcast array.
+    pub(crate) fn repeats_one_row(&self) -> bool {
+        self.rows.stride == 0
+    }
+
+    /// Whether neighbours in a row are closer in memory than neighbours in a column.
+    pub(crate) fn is_row_major(&self) -> bool {
+        self.columns.stride.abs() <= self.rows.stride.abs()
+    }
+
+    #[inline(always)]
+    unsafe fn copy<T: Copy>(
+        &self,
+        origin: *const T,
+        widen: impl Fn(T) -> f64,
+        rows: Range<usize>,
+        width: usize,
+        tile: &mut [f64],
+    ) {
+        const BATCH: usize = 64;
+        let (columns, padded, tile) = (self.columns(), rows.len().next_multiple_of(width), tile.as_mut_ptr());
+        let place =
+            |i: usize| (self.rows.offset((rows.start + i).min(rows.end - 1)), (i - i % width) * columns + i % width);
+        // SAFETY: passed on from the caller.
+        let cell = |(from, to): (isize, usize), column: usize| unsafe {
+            *tile.add(to + column * width) = widen(*origin.offset(from + self.columns.offset(column)));
+        };
+        if self.is_row_major() || padded == 1 {
+            for row in (0..padded).map(place) {
+                (0..columns).for_each(|column| cell(row, column));
+            }
+            return;
+        }
+        let mut places = [(0, 0); BATCH];
+        for start in (0..padded).step_by(BATCH) {
+            let places = &mut places[..BATCH.min(padded - start)];
+            places.iter_mut().zip(start..).for_each(|(slot, i)| *slot = place(i));
+            for column in 0..columns {
+                places.iter().for_each(|&row| cell(row, column));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array2, ShapeBuilder};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_tile_holds_the_chosen_cells(
+            rows in prop::collection::vec(0..90usize, 1..150),
+            columns in prop::collection::vec(0..5usize, 0..7),
+            width in 1..9usize,
+            column_major: bool,
+        ) {
+            let values = Array2::from_shape_fn((90, 5).set_f(column_major), |(i, j)| (10 * i + j) as i32);
+            let matrix = Matrix::from(values.view()).with_rows(&rows)?.with_columns(&columns)?;
+            let mut tile = vec![f64::NAN; rows.len().next_multiple_of(width) * columns.len()];
+            matrix.read(0..rows.len(), width, &mut tile);
+            for (at, value) in tile.into_iter().enumerate() {
+                let row = at / (width * columns.len()) * width + at % width;
+                let cell = [rows[row.min(rows.len() - 1)], columns[at / width % columns.len()]];
+                prop_assert_eq!(value, f64::from(values[cell]));
+            }
+        }
+    }
+}

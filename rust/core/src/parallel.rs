@@ -1,0 +1,144 @@
+//! The one thread pool, and the loop through which all parallel work goes.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwapOption;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::{Error, Result};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// How work is run: on how many threads, and who may stop it.
+#[derive(Clone, Copy)]
+pub struct Runner<'a> {
+    threads: usize,
+    interrupted: &'a dyn Fn() -> bool,
+}
+
+impl Default for Runner<'_> {
+    /// All cores, never interrupted.
+    fn default() -> Self {
+        Self::new(std::thread::available_parallelism().map_or(1, usize::from))
+    }
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(threads: usize) -> Self {
+        Self { threads: threads.max(1), interrupted: &|| false }
+    }
+
+    /// Asks `interrupted` between jobs, on the calling thread only, about every 50 ms.
+    pub fn interruptible(self, interrupted: &'a dyn Fn() -> bool) -> Self {
+        Self { interrupted, ..self }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Does every job once, in no fixed order. Each thread builds one workspace and reuses it.
+    ///
+    /// A job should take well under a second, since that is how long an interrupt waits.
+    pub fn for_each<J, W>(
+        &self,
+        jobs: impl ExactSizeIterator<Item = J> + Send,
+        workspace: impl Fn() -> W + Sync,
+        work: impl Fn(&mut W, J) + Sync,
+    ) -> Result<()> {
+        let helpers = self.threads.min(jobs.len()).saturating_sub(1);
+        let jobs = Mutex::new(jobs);
+        let next = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
+        self.share(helpers, &|proceed| {
+            let mut own = None;
+            while proceed()
+                && let Some(job) = next()
+            {
+                work(own.get_or_insert_with(&workspace), job);
+            }
+        })
+    }
+
+    /// Gives `work(workspace, i)` for each `i` below `count`, in order.
+    ///
+    /// For a sum that is the same at any thread count, map fixed blocks and add the results in order.
+    pub fn map<T: Send, W>(
+        &self,
+        count: usize,
+        workspace: impl Fn() -> W + Sync,
+        work: impl Fn(&mut W, usize) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let mut results: Vec<Option<T>> = (0..count).map(|_| None).collect();
+        self.for_each(results.iter_mut().enumerate(), workspace, |own, (i, slot)| *slot = Some(work(own, i)))?;
+        Ok(results.into_iter().flatten().collect())
+    }
+
+    /// Runs `worker` here and on `helpers` threads of the pool. The caller works too, so small calls wait for no one.
+    fn share(&self, helpers: usize, worker: &Worker) -> Result<()> {
+        let stopped = AtomicBool::new(false);
+        let mut polled = Instant::now();
+        let mut poll = || {
+            if polled.elapsed() > POLL_INTERVAL {
+                stopped.store((self.interrupted)(), Relaxed);
+                polled = Instant::now();
+            }
+            !stopped.load(Relaxed)
+        };
+        if helpers == 0 {
+            worker(&mut poll);
+        } else {
+            pool(helpers)?.threads.in_place_scope(|scope| {
+                for _ in 0..helpers {
+                    scope.spawn(|_| worker(&mut || !stopped.load(Relaxed)));
+                }
+                worker(&mut poll);
+            });
+        }
+        if stopped.into_inner() { Err(Error::Interrupted) } else { Ok(()) }
+    }
+}
+
+/// Takes jobs for as long as its argument says to proceed.
+type Worker<'a> = dyn Fn(&mut dyn FnMut() -> bool) + Sync + 'a;
+
+struct Pool {
+    threads: ThreadPool,
+    process: u32,
+}
+
+/// The pool, with at least `size` threads. No lock guards it, since a fork could copy that lock while held.
+fn pool(size: usize) -> Result<Arc<Pool>> {
+    static POOL: ArcSwapOption<Pool> = ArcSwapOption::const_empty();
+    let process = std::process::id();
+    match POOL.load_full() {
+        // A forked child has the parent's pool without its threads; even dropping it could block.
+        Some(pool) if pool.process != process => std::mem::forget(pool),
+        Some(pool) if pool.threads.current_num_threads() >= size => return Ok(pool),
+        _ => {}
+    }
+    let threads = ThreadPoolBuilder::new().num_threads(size).thread_name(|i| format!("foldwise-{i}")).build()?;
+    let pool = Arc::new(Pool { threads, process });
+    POOL.store(Some(Arc::clone(&pool)));
+    Ok(pool)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_keep_their_order_at_any_thread_count() {
+        for threads in [1, 2, 7] {
+            let squares = Runner::new(threads).map(100, || (), |(), i| i * i).unwrap();
+            assert_eq!(squares, (0..100).map(|i| i * i).collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn an_interrupt_stops_endless_work() {
+        let outcome = Runner::new(2).interruptible(&|| true).for_each(0..usize::MAX, || (), |(), _| {});
+        assert!(matches!(outcome, Err(Error::Interrupted)));
+    }
+}
