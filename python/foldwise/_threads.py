@@ -23,3 +23,10 @@ def using(threads: int | None) -> Iterator[None]:
         yield
     finally:
         set_threads(before)
+
+
+def current() -> int:
+    """The number of threads that this Python thread's calls run on."""
+    threads = set_threads(1)
+    set_threads(threads)
+    return threads

@@ -1,6 +1,7 @@
 //! `foldwise._core`: checks arrays, releases the interpreter and calls the core.
 
 mod arrays;
+mod delimited;
 mod runtime;
 
 use pyo3::prelude::*;
@@ -10,6 +11,7 @@ type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 /// Each has a stub of the same name in `python/foldwise/_core/`.
 #[rustfmt::skip]
 const SUBMODULES: &[(&str, Register)] = &[
+    ("delimited", delimited::register),
     ("runtime", runtime::register),
 ];
 

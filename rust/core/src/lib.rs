@@ -3,6 +3,7 @@
 //! Functions borrow a [`Matrix`] of genes by samples, spread the work over a [`Runner`], and give the same bits at any
 //! thread count.
 
+pub mod delimited;
 mod error;
 pub mod genewise;
 mod matrix;

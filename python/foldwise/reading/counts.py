@@ -1,0 +1,112 @@
+"""From whatever holds the counts to an `Experiment`."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from foldwise.errors import InputError
+from foldwise.experiment import Experiment
+from foldwise.reading.assemble import read_text_files
+from foldwise.reading.cells import dense, from_anndata, holds_cells, is_anndata, open_cells
+from foldwise.reading.files import container
+from foldwise.reading.folders import count_files, expand
+from foldwise.reading.frames import as_frame, read_parquet, split_frame
+from foldwise.reading.options import Keywords, Options
+from foldwise.reading.rows import settle_repeats, sum_rows
+from foldwise.reading.transcripts import group_transcripts
+
+Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
+
+
+def read_counts(source: Paths, **options: Unpack[Keywords]) -> pd.DataFrame:
+    """Read a table of genes x samples. This is `read_experiment`, keeping only the counts.
+
+    For salmon, kallisto and RSEM, give `fit` the experiment or the path instead, so that the lengths reach it too.
+    """
+    return read_experiment(source, **options).counts
+
+
+def read_experiment(source: Paths, **options: Unpack[Keywords]) -> Experiment:
+    """Read counts, with the lengths, gene annotation and sample sheet that their files hold.
+
+    The format is told by content: a delimited table, xlsx or Parquet; featureCounts, STAR, HTSeq, DEXSeq, GDC, salmon,
+    kallisto, RSEM, nf-core or GCT; 10x Genomics or h5ad. Ids stay text as typed, and fractions are kept.
+
+    Parameters
+    ----------
+    source
+        A file, a folder, a pattern such as ``"quants/*/quant.sf"``, or a list of them.
+    tx2gene
+        Sums transcripts to genes, as R's ``tximport`` does: a GTF file, a table or its path, or a mapping.
+    strand
+        The column of STAR's and GDC's files: ``"unstranded"``, ``"forward"`` or ``"reverse"``. By default STAR's is
+        told from the reads, and GDC's is the unstranded one.
+    decimal
+        ``"."`` or ``","``, for a file whose numbers (such as ``1,234``) do not show which is the decimal mark.
+    worksheet
+        The worksheet of a workbook, if not the first.
+    layer
+        The matrix of an AnnData: a layer's name, ``"X"`` or ``"raw"``. By default, the one that holds counts.
+    repeated_genes
+        ``"sum"`` adds up rows with the same id, and ``"keep"`` numbers them. By default `fit` refuses them.
+    """
+    return _experiment(source, Options(**options), sparse=True)
+
+
+def as_experiment(counts: Any, **options: Unpack[Keywords]) -> Experiment:
+    """Whatever a user passed as counts. A DataFrame of numbers is not copied, and an array's axes are numbered."""
+    return _experiment(counts, Options(**options) if options else _DEFAULTS, sparse=False)
+
+
+_DEFAULTS = Options()
+
+
+def as_paths(source: Any) -> list[Path] | None:
+    """The files and folders that `source` names, or None if it is something else."""
+    if isinstance(source, str | PathLike):
+        return expand([source])
+    if isinstance(source, list | tuple) and source and not isinstance(source[0], str | PathLike):
+        return None
+    listed = isinstance(source, Iterable) and getattr(source, "ndim", 1) == 1 and not hasattr(source, "columns")
+    return expand(source) if listed and not isinstance(source, dict) and not is_anndata(source) else None
+
+
+def _experiment(source: Any, options: Options, *, sparse: bool) -> Experiment:
+    if isinstance(source, Experiment):
+        experiment = source
+    elif (frame := as_frame(source)) is not None:
+        experiment = split_frame(frame)
+    elif is_anndata(source):
+        experiment = from_anndata(source, options.layer).experiment(sparse=sparse)
+    elif (paths := as_paths(source)) is None:
+        experiment = Experiment(pd.DataFrame(_array(source), copy=False))
+    elif all(map(holds_cells, paths)):
+        with open_cells(paths, options) as cells:
+            experiment = cells.experiment(sparse=sparse)
+    elif len(paths) == 1 and container(paths[0]) == "parquet":
+        experiment = split_frame(read_parquet(paths[0]))
+    else:
+        files = [file for path in paths for file in (count_files(path, options) if path.is_dir() else [path])]
+        return settle_repeats(read_text_files(files, options), options.repeated_genes)
+    if options.tx2gene is not None and (grouping := group_transcripts(experiment.counts.index, options.tx2gene)):
+        experiment = sum_rows(experiment, grouping)
+    return settle_repeats(experiment, options.repeated_genes)
+
+
+def _array(source: Any) -> Any:
+    try:
+        array = dense(source) if hasattr(source, "tocsr") and source.ndim == 2 else np.asarray(source)
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"The counts are not a table: {error}") from None
+    if array.ndim != 2 or array.dtype.kind not in "biuf":
+        raise InputError(
+            "The counts must be a table, an AnnData, a path, or a two-dimensional array of numbers; "
+            f"not {type(source).__name__} of {array.dtype} with shape {array.shape}."
+        )
+    return np.ma.filled(source.astype(np.float64), np.nan) if np.ma.is_masked(source) else array

@@ -1,0 +1,91 @@
+"""Which files hold the counts, given paths, patterns or folders."""
+
+import glob
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from foldwise import limits
+from foldwise.errors import InputError, listing, notify
+from foldwise.reading.files import container, open_text
+from foldwise.reading.formats import HEADERLESS, TABLE, recognise
+from foldwise.reading.options import Options
+from foldwise.reading.text import Text
+
+# What pipelines leave beside their counts. These need not be opened, nor mentioned.
+_BESIDE = re.compile(
+    r"^[.~]|\.(bam|bai|sam|cram|json|log|html|pdf|png|summary|h5|stat|parcel|f(ast)?[aq]|gtf|bed|bw|md5?)(\.gz)?$"
+    r"|Log\.(\w+\.)?out$|SJ\.out\.tab$|^(aux_info|libParams|logs|MANIFEST\.txt|annotations\.txt)$"
+)
+
+
+def expand(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """The paths, with ``~`` and patterns such as ``*.sf`` filled in."""
+    found: list[Path] = []
+    for given in paths:
+        if not isinstance(given, str | os.PathLike):
+            raise InputError(f"Expected the path of a file or folder, not {type(given).__name__}.")
+        path = Path(given).expanduser()
+        matches = [path] if os.path.exists(path) else sorted(map(Path, glob.glob(str(path), recursive=True)))
+        if not matches:
+            raise InputError(f"{path} does not exist.")
+        found += matches
+        limits.require_within(len(found), limits.MOST_FILES, "files", "The list of files")
+    if not found:
+        raise InputError("The list of count files is empty.")
+    return found
+
+
+def count_files(folder: Path, options: Options) -> list[Path]:
+    """The files in and below a folder that one pipeline wrote."""
+    kinds: dict[str, list[Path]] = defaultdict(list)
+    unread: dict[Path, InputError] = {}
+    for path in _walk(folder):
+        try:
+            if container(path) == "xlsx":
+                raise InputError(f"{path} is a workbook, which is read only when named by itself.")
+            with open_text(path) as stream:
+                kinds[recognise(Text(path, stream)).name].append(path)
+        except InputError as error:
+            unread[path] = error
+    if "RSEM" in kinds:
+        kinds.pop("RSEM isoforms", None)
+    particular = [name for name in kinds if name not in (TABLE, HEADERLESS)]
+    chosen = particular or sorted(kinds, key=lambda name: -len(kinds[name]))[:1]
+    if not chosen:
+        raise InputError(f"{folder} holds no count files. {next(iter(unread.values()), '')}".strip())
+    if len(chosen) > 1:
+        raise InputError(f"{folder} holds the output of {listing(chosen)}. Give the files or the folder of one.")
+    files = kinds.pop(chosen[0])
+    # Salmon writes genes beside transcripts when it is given a map.
+    by_gene = [path for path in files if ".genes." in path.name]
+    if chosen == ["salmon"] and 0 < len(by_gene) < len(files):
+        files = by_gene if options.tx2gene is None else sorted(set(files) - set(by_gene))
+    # A file that is named like the others is a sample, and must not be passed over for being damaged.
+    ending = os.path.commonprefix([path.name[::-1] for path in files])[::-1]  # noqa: RUF071
+    others = sorted([*unread, *(path for paths in kinds.values() for path in paths)])
+    telling = len(files) > 1 and (
+        ending == files[0].name or len(re.findall(r"[^\W\d_]+", ending.removesuffix(".gz"))) > 1
+    )
+    alike = [path for path in others if telling and path.name.endswith(ending)]
+    if left_out := [path.relative_to(folder) for path in others if path not in alike]:
+        notify(f"Read {len(files):,} {chosen[0]} files in {folder}, and not {listing(left_out)}.")
+    return files + alike
+
+
+def _walk(folder: Path) -> list[Path]:
+    files: list[Path] = []
+    seen: set[str] = set()
+    # Workflow managers publish links to folders, so links are followed, each target once.
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not _BESIDE.search(name))
+        paths = (Path(parent, name) for name in sorted(names) if not _BESIDE.search(name))
+        files += (path for path in paths if path.is_file() or not path.exists())
+        limits.require_within(len(files) + len(seen), limits.MOST_FILES, "files in a folder", folder)
+    return files

@@ -1,0 +1,54 @@
+//! The reader of delimited text.
+
+use foldwise_core::delimited::{Fault, Layout, Problem, Reader, Role};
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+
+use crate::runtime::run;
+
+crate::exports!(read_rows);
+
+/// The kind of fault, its line, a column or a number of cells, and the cell.
+type Reported = (&'static str, usize, usize, String);
+
+/// Reads rows from pieces of text. `roles` has a letter for each column: `n`umber, `t`ext or `s`kip.
+///
+/// Gives the number of rows, the numbers (as integers if all are), the text columns and the first fault.
+#[pyfunction]
+fn read_rows<'py>(
+    pieces: &Bound<'py, PyAny>,
+    separator: char,
+    decimal: char,
+    roles: &str,
+) -> PyResult<(usize, Bound<'py, PyAny>, Vec<String>, Option<Reported>)> {
+    let py = pieces.py();
+    let role = |letter| match letter {
+        'n' => Role::Number,
+        't' => Role::Text,
+        _ => Role::Skip,
+    };
+    let roles = roles.chars().map(role).collect();
+    let mut reader = Reader::new(Layout { separator: separator as u8, decimal: decimal as u8, roles });
+    for piece in pieces.try_iter()? {
+        let piece: PyBackedStr = piece?.extract()?;
+        run(py, |runner| reader.feed(&piece, runner))?;
+        if reader.rows().fault.is_some() {
+            break;
+        }
+    }
+    let rows = reader.finish();
+    let numbers = if rows.fractional {
+        rows.numbers.into_pyarray(py).into_any()
+    } else {
+        // Collecting into a type of the same size reuses the allocation.
+        let integers: Vec<i64> = py.detach(|| rows.numbers.into_iter().map(|value| value as i64).collect());
+        integers.into_pyarray(py).into_any()
+    };
+    let fault = rows.fault.map(|Fault { line, problem }| match problem {
+        Problem::NotANumber { column, cell } => ("number", line, column, cell),
+        Problem::Width { cells } => ("width", line, cells, String::new()),
+        Problem::OpenQuote => ("quote", line, 0, String::new()),
+    });
+    Ok((rows.count, numbers, rows.texts, fault))
+}

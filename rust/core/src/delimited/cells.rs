@@ -1,0 +1,152 @@
+//! Where cells and rows end. A quote is special only at the start of a cell, and is doubled inside one.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr2};
+
+/// The length of the first rows of `text` that make up about `wanted` bytes, or `None` if no row is complete.
+pub fn whole_rows(text: &[u8], wanted: usize, separator: u8) -> Option<usize> {
+    let (mut at, mut end) = (0, None);
+    while let Some(offset) = memchr2(b'\n', b'"', &text[at..]) {
+        let found = at + offset;
+        at = found + 1;
+        if text[found] == b'\n' {
+            end = Some(at);
+            if at >= wanted {
+                break;
+            }
+        } else if starts_cell(&text[..found], separator) {
+            let Some(closing) = closing_quote(text, at) else { break };
+            at = closing + 1;
+        }
+    }
+    end
+}
+
+fn starts_cell(before: &[u8], separator: u8) -> bool {
+    let last = before.iter().rfind(|&&byte| byte == separator || byte != b' ');
+    last.is_none_or(|&byte| byte == separator || byte == b'\n')
+}
+
+fn closing_quote(text: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at += memchr(b'"', &text[at..])?;
+        if text.get(at + 1) != Some(&b'"') {
+            return Some(at);
+        }
+        at += 2;
+    }
+}
+
+/// A cursor over text that [`whole_rows`] measured, and that therefore ends with a row.
+#[derive(Clone)]
+pub struct Cells<'a> {
+    text: &'a str,
+    at: usize,
+    separator: u8,
+    row_ended: bool,
+}
+
+impl<'a> Cells<'a> {
+    pub fn new(text: &'a str, separator: u8) -> Self {
+        Self { text, at: 0, separator, row_ended: false }
+    }
+
+    pub fn position(&self) -> usize {
+        self.at
+    }
+
+    pub fn finished(&self) -> bool {
+        self.at >= self.text.len()
+    }
+
+    pub fn start_row(&mut self) {
+        self.row_ended = false;
+    }
+
+    pub fn row_ended(&self) -> bool {
+        self.row_ended
+    }
+
+    /// Passes a row of empty cells or a comment. A row with `#` first and a number last is a gene's.
+    pub fn skip_row_without_data(&mut self) -> bool {
+        if self.byte(self.at).is_ascii_alphanumeric() {
+            return false;
+        }
+        let mut ahead = Self { row_ended: false, ..*self };
+        let first = ahead.take();
+        let mut last = Cow::Borrowed("");
+        while !ahead.row_ended && (first.is_empty() || first.starts_with('#')) {
+            last = Some(ahead.take()).filter(|cell| !cell.is_empty()).unwrap_or(last);
+        }
+        let skip =
+            if first.starts_with('#') { last.parse::<f64>().is_err() } else { first.is_empty() && last.is_empty() };
+        if skip {
+            self.at = ahead.at;
+        }
+        skip
+    }
+
+    /// Takes the next cell if it is nothing but digits, as nearly all of a count table's are.
+    #[inline(always)]
+    pub fn plain_integer(&mut self) -> Option<f64> {
+        let (mut end, mut value) = (self.at, 0i64);
+        while self.byte(end).is_ascii_digit() {
+            value = value.wrapping_mul(10).wrapping_add(i64::from(self.byte(end) - b'0'));
+            end += 1;
+        }
+        ((1..=15).contains(&(end - self.at)) && self.ends_cell(end)).then(|| {
+            self.pass(end);
+            value as f64
+        })
+    }
+
+    /// The next cell, without its quotes and the blanks around it.
+    #[inline]
+    pub fn take(&mut self) -> Cow<'a, str> {
+        let mut start = self.at;
+        while self.byte(start) == b' ' {
+            start += 1;
+        }
+        let closing = (self.byte(start) == b'"').then(|| closing_quote(self.text.as_bytes(), start + 1)).flatten();
+        let mut end = closing.unwrap_or(start);
+        while !self.ends_cell(end) {
+            end += 1;
+        }
+        self.pass(end);
+        let Some(closing) = closing else { return Cow::Borrowed(self.text[start..end].trim()) };
+        let (inside, after) = (&self.text[start + 1..closing], &self.text[closing + 1..end]);
+        if after.is_empty() && !inside.contains('"') {
+            return Cow::Borrowed(inside.trim());
+        }
+        Cow::Owned((inside.replace("\"\"", "\"") + after).trim().to_owned())
+    }
+
+    /// Passes the remaining cells of the row, and counts them up to the last that is not empty.
+    pub fn rest_of_row(&mut self) -> usize {
+        let (mut seen, mut filled) = (0, 0);
+        while !self.row_ended {
+            seen += 1;
+            if !self.take().is_empty() {
+                filled = seen;
+            }
+        }
+        filled
+    }
+
+    #[inline(always)]
+    fn byte(&self, at: usize) -> u8 {
+        self.text.as_bytes().get(at).copied().unwrap_or(b'\n')
+    }
+
+    #[inline(always)]
+    fn ends_cell(&self, at: usize) -> bool {
+        self.byte(at) == self.separator || self.byte(at) == b'\n'
+    }
+
+    #[inline(always)]
+    fn pass(&mut self, end: usize) {
+        self.row_ended = self.byte(end) == b'\n';
+        self.at = end + 1;
+    }
+}
