@@ -1,7 +1,15 @@
+from . import normalize as normalize
+from . import stats as stats
 from ._core import __version__ as __version__
+from .analysis import Fit as Fit
+from .analysis import compare as compare
+from .analysis import fit as fit
 from .errors import InputError as InputError
 from .errors import Notice as Notice
 from .experiment import Experiment as Experiment
+from .methods.voom import Voom as Voom
+from .methods.wilcoxon import Wilcoxon as Wilcoxon
 from .reading import read_counts as read_counts
 from .reading import read_experiment as read_experiment
 from .reading import read_samples as read_samples
+from .result import Result as Result

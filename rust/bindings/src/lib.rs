@@ -1,8 +1,14 @@
 //! `foldwise._core`: checks arrays, releases the interpreter and calls the core.
 
+mod adjust;
 mod arrays;
 mod delimited;
+mod design;
+mod linear;
+mod normalize;
+mod ranks;
 mod runtime;
+mod smooth;
 
 use pyo3::prelude::*;
 
@@ -12,7 +18,13 @@ type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 #[rustfmt::skip]
 const SUBMODULES: &[(&str, Register)] = &[
     ("delimited", delimited::register),
+    ("adjust", adjust::register),
+    ("design", design::register),
+    ("linear", linear::register),
+    ("normalize", normalize::register),
+    ("ranks", ranks::register),
     ("runtime", runtime::register),
+    ("smooth", smooth::register),
 ];
 
 #[pymodule]

@@ -2,15 +2,17 @@
 
 use std::cell::Cell;
 
+use foldwise_core::ndarray::Array2;
 use foldwise_core::simd::{self, Function};
 use foldwise_core::{Error, Runner};
 use numpy::IntoPyArray;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::arrays::{NewVector, Vector};
+use crate::arrays::{NewTable, NewVector, Vector};
 
 crate::exports!(set_threads, instructions, evaluate);
+pyo3::import_exception!(foldwise.errors, InputError);
 
 thread_local! {
     /// Kept for each Python thread, so that calls side by side do not disturb each other.
@@ -28,10 +30,18 @@ pub fn run<T: Send>(py: Python, work: impl FnOnce(&Runner) -> foldwise_core::Res
     })
 }
 
+/// As [`run`], for work that gives a table.
+pub fn run_table<'py>(
+    py: Python<'py>,
+    work: impl FnOnce(&Runner) -> foldwise_core::Result<Array2<f64>> + Send,
+) -> PyResult<NewTable<'py>> {
+    Ok(run(py, work)?.into_pyarray(py))
+}
+
 pub fn raise(error: Error) -> PyErr {
     match error {
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
-        Error::Invalid(need) => PyValueError::new_err(need),
+        Error::Invalid(need) => InputError::new_err(need),
         Error::Threads(_) => PyOSError::new_err(error.to_string()),
     }
 }
@@ -51,16 +61,23 @@ fn instructions() -> &'static str {
 /// Applies one of the vector functions to a copy of `values`.
 #[pyfunction]
 fn evaluate<'py>(py: Python<'py>, function: &str, values: Vector<'py>) -> PyResult<NewVector<'py>> {
-    let function = match function {
-        "ln" => Function::Ln,
-        "ln_1p" => Function::Ln1p,
-        "exp" => Function::Exp,
-        "ln_gamma" => Function::LnGamma,
-        "digamma" => Function::Digamma,
-        "trigamma" => Function::Trigamma,
-        _ => return Err(PyValueError::new_err(format!("no vector function is called {function}"))),
-    };
+    use Function::*;
+    let choices = [
+        ("ln", Ln),
+        ("ln_1p", Ln1p),
+        ("exp", Exp),
+        ("ln_gamma", LnGamma),
+        ("digamma", Digamma),
+        ("trigamma", Trigamma),
+    ];
+    let function = named(function, &choices)?;
     let mut values = values.as_array().to_vec();
     py.detach(|| simd::apply(function, &mut values));
     Ok(values.into_pyarray(py))
+}
+
+/// The value of an option that Python passes by name.
+pub fn named<T: Copy>(name: &str, choices: &[(&str, T)]) -> PyResult<T> {
+    let found = choices.iter().find(|choice| choice.0 == name);
+    found.map(|choice| choice.1).ok_or_else(|| PyValueError::new_err(format!("unknown option {name:?}")))
 }

@@ -35,7 +35,7 @@ pub trait Kernel<const N: usize>: Sync {
 
 /// Runs `kernel` on every gene.
 pub fn run<const N: usize, K: Kernel<N>>(runner: &Runner, inputs: [Matrix; N], kernel: &K) -> Result<Array2<f64>> {
-    require(inputs.iter().all(|input| input.rows() == inputs[0].rows()), "every input needs a row for each gene")?;
+    common_rows(&inputs)?;
     arch().dispatch(Run { runner, inputs, kernel })
 }
 
@@ -92,23 +92,29 @@ impl<const N: usize, K: Kernel<N>> WithSimd for Run<'_, N, K> {
 
 /// Runs scalar code on a copy of each row, for work such as sorting that does not go lane by lane.
 ///
-/// `work` gets the workspace, the row's number, its values and its `outputs` results. To work on samples, pass the
-/// matrix [transposed](Matrix::transposed).
+/// `work` gets the workspace, the row's number, its values (those of all `parts`, side by side) and its `outputs`
+/// results. To work on samples, pass a matrix [transposed](Matrix::transposed).
 pub fn map_rows<W>(
     runner: &Runner,
-    matrix: Matrix,
+    parts: &[Matrix],
     outputs: usize,
     workspace: impl Fn() -> W + Sync,
     work: impl Fn(&mut W, usize, &mut [f64], &mut [f64]) + Sync,
 ) -> Result<Array2<f64>> {
-    let columns = matrix.columns();
-    let tile = tile_rows(runner, matrix.rows(), columns + outputs, if matrix.is_row_major() { 1 } else { TILE_STEP });
-    let mut results = Array2::zeros((matrix.rows(), outputs).f());
+    let genes = common_rows(parts)?;
+    let columns: usize = parts.iter().map(Matrix::columns).sum();
+    let fewest = if parts.iter().all(Matrix::is_row_major) { 1 } else { TILE_STEP };
+    let tile = tile_rows(runner, genes, columns + outputs, fewest);
+    let mut results = Array2::zeros((genes, outputs).f());
     let jobs = results.axis_chunks_iter_mut(Axis(0), tile).enumerate();
     let buffers = || (vec![0.0; tile * columns], Array2::zeros((tile, outputs)), workspace());
     runner.for_each(jobs, buffers, |(values, written, own), (index, mut results)| {
         let rows = index * tile..index * tile + results.nrows();
-        matrix.read(rows.clone(), 1, values);
+        let mut start = 0;
+        for part in parts {
+            part.read_spaced(rows.clone(), 1, columns, &mut values[start..]);
+            start += part.columns();
+        }
         let flat = written.as_slice_mut().expect("the buffer is row-major");
         for (i, row) in rows.clone().enumerate() {
             work(own, row, &mut values[i * columns..][..columns], &mut flat[i * outputs..][..outputs]);
@@ -116,6 +122,12 @@ pub fn map_rows<W>(
         results.assign(&written.slice_axis(Axis(0), (..rows.len()).into()));
     })?;
     Ok(results)
+}
+
+fn common_rows(inputs: &[Matrix]) -> Result<usize> {
+    let rows = inputs.first().map_or(0, Matrix::rows);
+    require(inputs.iter().all(|input| input.rows() == rows), "every input needs a row for each gene")?;
+    Ok(rows)
 }
 
 /// Rows in a tile: what fits the cache, at least `fewest`, but never so many that a thread stays idle.

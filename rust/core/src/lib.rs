@@ -3,12 +3,19 @@
 //! Functions borrow a [`Matrix`] of genes by samples, spread the work over a [`Runner`], and give the same bits at any
 //! thread count.
 
+pub mod adjust;
 pub mod delimited;
+pub mod design;
 mod error;
 pub mod genewise;
+pub mod linear;
 mod matrix;
+pub mod normalize;
+pub mod order;
 mod parallel;
+pub mod ranks;
 pub mod simd;
+pub mod smooth;
 
 pub use error::{Error, Result, require};
 pub use matrix::Matrix;

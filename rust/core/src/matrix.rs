@@ -22,13 +22,18 @@ macro_rules! number_types {
         })*
 
         impl Matrix<'_> {
-            /// Copies `rows` to `tile` in blocks of `width` rows, each block column by column. So a width of one gives
-            /// plain rows. A last block that falls short is filled with the last row.
-            pub fn read(&self, rows: Range<usize>, width: usize, tile: &mut [f64]) {
-                assert!(rows.end <= self.rows() && tile.len() >= rows.len().next_multiple_of(width) * self.columns());
+            /// As [`read`](Self::read), into a tile that has room for `spacing` columns.
+            pub(crate) fn read_spaced(&self, rows: Range<usize>, width: usize, spacing: usize, tile: &mut [f64]) {
+                if rows.is_empty() {
+                    return;
+                }
+                let needed = (rows.len().next_multiple_of(width) - width) * spacing + width * self.columns();
+                assert!(rows.end <= self.rows() && tile.len() >= needed);
                 match self.values {
                     // SAFETY: `Along` only yields offsets inside the view, and the tile's size was just checked.
-                    $(Values::$variant(view) => unsafe { self.copy(view.as_ptr(), |x| x as f64, rows, width, tile) }),*
+                    $(Values::$variant(view) => unsafe {
+                        self.copy(view.as_ptr(), |x| x as f64, rows, width, spacing, tile)
+                    }),*
                 }
             }
         }
@@ -110,6 +115,12 @@ impl<'a> Matrix<'a> {
         self.columns.count()
     }
 
+    /// Copies `rows` to `tile` in blocks of `width` rows, each block column by column. So a width of one gives plain
+    /// rows. A last block that falls short is filled with the last row.
+    pub fn read(&self, rows: Range<usize>, width: usize, tile: &mut [f64]) {
+        self.read_spaced(rows, width, self.columns(), tile);
+    }
+
     pub fn column(&self, column: usize) -> Vec<f64> {
         let mut values = vec![0.0; self.rows()];
         self.transposed().read(column..column + 1, 1, &mut values);
@@ -133,28 +144,30 @@ impl<'a> Matrix<'a> {
         widen: impl Fn(T) -> f64,
         rows: Range<usize>,
         width: usize,
+        spacing: usize,
         tile: &mut [f64],
     ) {
         const BATCH: usize = 64;
-        let (columns, padded, tile) = (self.columns(), rows.len().next_multiple_of(width), tile.as_mut_ptr());
-        let place =
-            |i: usize| (self.rows.offset((rows.start + i).min(rows.end - 1)), (i - i % width) * columns + i % width);
+        let (columns, padded, tile) = (self.columns, rows.len().next_multiple_of(width), tile.as_mut_ptr());
+        let mut places = (0..padded).step_by(width).flat_map(|block| {
+            let offset = move |lane: usize| self.rows.offset((rows.start + block + lane).min(rows.end - 1));
+            (0..width).map(move |lane| (offset(lane), block * spacing + lane))
+        });
         // SAFETY: passed on from the caller.
-        let cell = |(from, to): (isize, usize), column: usize| unsafe {
-            *tile.add(to + column * width) = widen(*origin.offset(from + self.columns.offset(column)));
-        };
+        let cell = |from: isize, to: usize| unsafe { *tile.add(to) = widen(*origin.offset(from)) };
         if self.is_row_major() || padded == 1 {
-            for row in (0..padded).map(place) {
-                (0..columns).for_each(|column| cell(row, column));
+            for (from, to) in places {
+                (0..columns.count()).for_each(|column| cell(from + columns.offset(column), to + column * width));
             }
             return;
         }
-        let mut places = [(0, 0); BATCH];
+        let mut batch = [(0, 0); BATCH];
         for start in (0..padded).step_by(BATCH) {
-            let places = &mut places[..BATCH.min(padded - start)];
-            places.iter_mut().zip(start..).for_each(|(slot, i)| *slot = place(i));
-            for column in 0..columns {
-                places.iter().for_each(|&row| cell(row, column));
+            let batch = &mut batch[..BATCH.min(padded - start)];
+            batch.iter_mut().zip(&mut places).for_each(|(slot, place)| *slot = place);
+            for column in 0..columns.count() {
+                let offset = columns.offset(column);
+                batch.iter().for_each(|&(from, to)| cell(from + offset, to + column * width));
             }
         }
     }

@@ -26,6 +26,17 @@ macro_rules! vectorized {
     };
 }
 
+/// Lets the compiler vectorise the plain loops of `$body` with the widest instructions at hand.
+#[macro_export]
+macro_rules! autovectorized {
+    ($body:expr) => {
+        $crate::simd::arch().dispatch(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+
 /// The widest instructions that this processor has, unless `FOLDWISE_SIMD` is `avx2` or `scalar`.
 pub fn arch() -> Arch {
     static ARCH: OnceLock<Arch> = OnceLock::new();
@@ -304,6 +315,31 @@ impl<S: Simd> Not for Mask<S> {
     fn not(self) -> Self {
         Self(self.1.not_m64s(self.0), self.1)
     }
+}
+
+/// Sums `term(value)` in a fixed order that vectorises.
+#[inline(always)]
+pub fn sum_by(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    fold_by(values, 0.0, term, |a, b| a + b)
+}
+
+/// The least and the greatest value, passing over NaN.
+#[inline(always)]
+pub fn extremes(values: &[f64]) -> (f64, f64) {
+    let least = fold_by(values, f64::INFINITY, |x| x, |least, x| if x < least { x } else { least });
+    (least, fold_by(values, f64::NEG_INFINITY, |x| x, |most, x| if x > most { x } else { most }))
+}
+
+#[inline(always)]
+fn fold_by(values: &[f64], start: f64, term: impl Fn(f64) -> f64, join: impl Fn(f64, f64) -> f64) -> f64 {
+    let (whole, rest) = values.as_chunks::<16>();
+    let mut partial = [start; 16];
+    for chunk in whole {
+        for (partial, &value) in partial.iter_mut().zip(chunk) {
+            *partial = join(*partial, term(value));
+        }
+    }
+    rest.iter().fold(partial.into_iter().fold(start, &join), |total, &value| join(total, term(value)))
 }
 
 /// A function of one positive number (any number for `Exp`) that [`apply`] can run over a slice.

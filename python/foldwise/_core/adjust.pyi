@@ -1,0 +1,3 @@
+from foldwise._matrix import Floats
+
+def adjust(pvalues: Floats, method: str) -> Floats: ...

@@ -1,0 +1,3 @@
+from foldwise._matrix import Floats
+
+def lowess(x: Floats, y: Floats, span: float, iterations: int) -> tuple[Floats, Floats]: ...

@@ -1,0 +1,136 @@
+"""Matching tables to the sample sheet and to each other, by name."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foldwise._checks import numeric_matrix
+from foldwise._matrix import Floats, Mask, Positions
+from foldwise.errors import InputError, listing, notify
+
+
+def match_samples(counts: pd.DataFrame, sheet: pd.DataFrame) -> tuple[pd.DataFrame, Positions]:
+    """The counts as genes x samples, and the column of each sample of the sheet."""
+    names = _names(sheet.index)
+    if len(set(names)) < len(names):
+        raise InputError(
+            f"The sample sheet has more than one row for {listing(sheet.index[sheet.index.duplicated()].unique())}."
+        )
+    if isinstance(counts.columns, pd.RangeIndex) and isinstance(counts.index, pd.RangeIndex):
+        if counts.shape[1] != len(sheet):
+            raise InputError(
+                f"Counts without names must be genes x samples, in the sheet's order, but {len(sheet)} samples do not "
+                f"fit shape {counts.shape}."
+            )
+        return counts, np.arange(len(sheet))
+    wanted = set(names)
+    across = len(wanted.intersection(_names(counts.columns)))
+    if across < len(wanted) and len(wanted.intersection(_names(counts.index))) > across:
+        counts = counts.T
+    columns = _names(counts.columns)
+    positions = {name: position for position, name in enumerate(columns)}
+    if missing := [name for name in names if name not in positions]:
+        raise InputError(_mismatch(missing, [name for name in columns if name not in wanted], sheet))
+    if repeated := [name for position, name in enumerate(columns) if name in wanted and positions[name] != position]:
+        raise InputError(
+            f"The counts have more than one column for {listing(dict.fromkeys(repeated))}. Sum them, or rename them."
+        )
+    if left_out := [name for name in columns if name not in wanted]:
+        notify(f"Left out, since the sample sheet does not list them: {listing(left_out)}.")
+    return counts, np.array([positions[name] for name in names], dtype=np.intp)
+
+
+def require_unique_genes(genes: pd.Index) -> None:
+    if genes.has_duplicates:
+        raise InputError(
+            f"Some gene ids occur more than once: {listing(genes[genes.duplicated()].unique())}. Sum them with "
+            "counts.groupby(level=0).sum(), or keep them apart by giving each row an id of its own."
+        )
+
+
+def gene_mask(given: Any, genes: pd.Index, option: str) -> Mask:
+    """Genes chosen by a mask (a Series is matched by name) or by a list of ids."""
+    if isinstance(given, pd.Series) and given.dtype.kind == "b":
+        given = given.to_numpy(dtype=bool)[_locate(given.index, genes, option, "genes")]
+    chosen = np.asarray(list(given) if isinstance(given, set | frozenset) else given)
+    if chosen.dtype == bool and chosen.shape == (len(genes),):
+        return chosen
+    if chosen.dtype == bool or chosen.ndim != 1:
+        raise InputError(
+            f"{option} needs a list of gene ids, or True or False for each of the {len(genes):,} genes, not shape "
+            f"{chosen.shape}."
+        )
+    ids = pd.Index(chosen).astype(str)
+    if len(unknown := ids.difference(genes.astype(str))):
+        raise InputError(f"{option} names genes that the counts do not have: {listing(unknown)}.")
+    return genes.astype(str).isin(ids)
+
+
+def per_cell(given: Any, genes: pd.Index, samples: pd.Index, option: str) -> Floats:
+    """Numbers for each gene and sample. A table is matched by name, in either orientation."""
+    if isinstance(given, pd.DataFrame):
+        if not set(_names(samples)) <= set(_names(given.columns)) and len(given) < len(given.columns):
+            given = given.T
+        rows, columns = _locate(given.index, genes, option, "genes"), _locate(given.columns, samples, option, "samples")
+        return numeric_matrix(given, option).take(rows, columns).dense()
+    values = np.asarray(given, dtype=float)
+    if values.shape != (len(genes), len(samples)):
+        raise InputError(f"{option} needs {len(genes):,} genes x {len(samples):,} samples, not shape {values.shape}.")
+    return values
+
+
+def per_labels(given: Any, samples: pd.Index, option: str) -> pd.Series:
+    """A value for each sample. A Series or a mapping is matched by name, where the samples have names."""
+    series = pd.Series(given)
+    if isinstance(given, pd.Series | dict) and not isinstance(samples, pd.RangeIndex):
+        series = series.iloc[_locate(series.index, samples, option, "samples")]
+    if len(series) != len(samples):
+        raise InputError(f"{option} needs a value for each of the {len(samples):,} samples, not {len(series):,}.")
+    return series
+
+
+def per_sample(given: Any, samples: pd.Index, option: str) -> Floats:
+    """A positive number for each sample."""
+    values = pd.to_numeric(per_labels(given, samples, option), errors="coerce").to_numpy(dtype=float, copy=True)
+    if (bad := ~(np.isfinite(values) & (values > 0))).any():
+        raise InputError(f"{option} must be positive, and is not for {listing(samples[bad])}.")
+    return values
+
+
+def _names(index: pd.Index) -> list[str]:
+    return [str(name).strip() for name in index.tolist()]
+
+
+def _locate(have: pd.Index, wanted: pd.Index, option: str, kind: str) -> Positions:
+    if have.equals(wanted):
+        return np.arange(len(wanted))
+    names = pd.Index(_names(have))
+    if names.has_duplicates:
+        raise InputError(f"{option} repeats these {kind}: {listing(names[names.duplicated()].unique())}.")
+    positions = names.get_indexer(_names(wanted))
+    if (positions < 0).any():
+        raise InputError(f"{option} has nothing for these {kind}: {listing(wanted[positions < 0])}.")
+    return positions
+
+
+def _mismatch(missing: list[str], spare: list[str], sheet: pd.DataFrame) -> str:
+    def outline(name: str) -> str:
+        # R turns other characters into dots, and puts an X before a digit; spreadsheets drop leading zeros.
+        return re.sub(r"^x?0*(?=\d)|[\W_]", "", name.casefold())
+
+    message = (
+        f"Sample names do not match. In the sample sheet but not the counts: {listing(missing)}. In the counts but "
+        f"not the sheet: {listing(spare)}."
+    )
+    outlines = {outline(name): name for name in spare}
+    if near := [f"{name!r} and {outlines[outline(name)]!r}" for name in missing if outline(name) in outlines]:
+        return f"{message} Near misses, which differ only in punctuation, case or a prefix: {'; '.join(near[:4])}."
+    for name, column in sheet.items():
+        if set(_names(pd.Index(column))) <= set(spare):
+            return (
+                f"{message} Column {name!r} holds the names in the counts: make it the sheet's index, or its first "
+                "column."
+            )
+    return message

@@ -1,0 +1,51 @@
+"""The command line. Its modules import the numerical libraries only inside commands, so that --help is quick."""
+
+import warnings
+from typing import Any
+
+import click
+
+from foldwise.cli.compare import compare
+from foldwise.errors import InputError, Notice
+
+BAD_INPUT = 2
+
+
+class _Group(click.Group):
+    """Shows notices and bad input as plain lines on standard error."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", Notice)
+            warnings.showwarning = lambda message, *_, **__: click.echo(f"Note: {message}", err=True)
+            try:
+                return super().invoke(ctx)
+            except BrokenPipeError:
+                raise  # Click ends quietly when a reader such as `head` has left.
+            except (InputError, OSError) as error:
+                click.echo(f"Error: {error}", err=True)
+                ctx.exit(BAD_INPUT)
+
+
+def _show_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from foldwise._core import __version__
+
+        click.echo(f"foldwise {__version__}")
+        ctx.exit()
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version and exit.",
+)
+def main() -> None:
+    """Differential expression for RNA-seq."""
+
+
+main.add_command(compare)

@@ -1,0 +1,204 @@
+"""From what a user wants compared to weights on the coefficients."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from itertools import product
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from foldwise._matrix import Floats
+from foldwise.design.columns import find_level, quoted
+from foldwise.design.formula import columns_of
+from foldwise.design.model import Design
+from foldwise.errors import InputError, listing
+
+ContrastLike: TypeAlias = str | Sequence[Any] | Mapping[str, float] | pd.Series | pd.DataFrame | np.ndarray[Any, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    label: str
+    weights: Floats
+    """A row for each combination of the coefficients of `Design.matrix`."""
+    columns: tuple[str, ...] = ()
+    """The columns of the sheet that are compared. Empty where weights were given."""
+    levels: tuple[int, int] | None = None
+    """The codes of the numerator and the denominator, where two levels are compared."""
+    at: Mapping[str, Any] = field(default_factory=dict)
+
+
+def is_pair(contrast: object) -> bool:
+    """Whether this is ``(column, numerator, denominator)``."""
+    return (
+        isinstance(contrast, tuple | list)
+        and len(contrast) == 3
+        and isinstance(contrast[0], str)
+        and all(map(np.isscalar, contrast))
+    )
+
+
+def resolve_contrast(design: Design, contrast: ContrastLike, at: Mapping[str, Any] | None = None) -> Contrast:
+    if isinstance(contrast, str) and _names_a_term(design, contrast):
+        return _whole_term(design, contrast, dict(at or {}))
+    if is_pair(contrast):
+        column, numerator, denominator = contrast
+        return _two_levels(design, str(column), numerator, denominator, dict(at or {}))
+    if isinstance(contrast, tuple | list) and not all(isinstance(part, Real) for part in contrast):
+        if isinstance(contrast, tuple) and all(map(np.isscalar, contrast)):
+            raise InputError(f"A contrast of two levels is (column, numerator, denominator), not {contrast!r}.")
+        parts = [resolve_contrast(design, part, at) for part in contrast]
+        return Contrast("; ".join(part.label for part in parts), np.vstack([part.weights for part in parts]))
+    if at:
+        raise InputError("at= goes with a contrast that names a column, not with weights.")
+    return _given_weights(design, {contrast: 1.0} if isinstance(contrast, str) else contrast)
+
+
+def _names_a_term(design: Design, name: str) -> bool:
+    is_term = name in design.columns or any(term.name == name for term in design.terms)
+    return design.formula is not None and (is_term or name not in design.coefficients)
+
+
+def _two_levels(design: Design, name: str, numerator: object, denominator: object, at: dict[str, Any]) -> Contrast:
+    if design.formula is None:
+        raise InputError(
+            f"With a design matrix, give the contrast as weights on its columns: {listing(design.coefficients)}."
+        )
+    column, *others = columns_of(design, name)
+    if others:
+        raise InputError(
+            f"Two levels are compared within one column. Name one of {listing([column, *others])}, and fix the rest "
+            "with at=."
+        )
+    if column not in design.factors:
+        raise InputError(
+            f"Column {column!r} was read as numeric, so it has a slope and no levels. To compare {numerator!r} with "
+            f"{denominator!r} "
+            f"as groups, write C({quoted(column)}) in the design; for the slope, give {column!r} alone as the contrast."
+        )
+    factor = design.factors[column]
+    above, below = find_level(column, factor, numerator), find_level(column, factor, denominator)
+    if above == below:
+        raise InputError(f"The contrast compares {numerator!r} with itself.")
+    rows = _rows(design, {column: [factor.levels[above], factor.levels[below]]}, at)
+    label = f"{column}: {factor.levels[above]} vs {factor.levels[below]}{_where(at)}"
+    return Contrast(label, rows[:1] - rows[1:], (column,), (above, below), at)
+
+
+def _whole_term(design: Design, name: str, at: dict[str, Any]) -> Contrast:
+    columns = columns_of(design, name)
+    involved = [term for term in design.terms if set(columns) <= set(term.columns)]
+    if not involved:
+        raise InputError(
+            f"The design {design.formula!r} has no term {name!r}. Its terms are "
+            f"{listing(term.name for term in design.terms)}."
+        )
+    grouped = len(columns) == 1 and columns[0] in design.factors
+    if not (at or grouped) and all(len(term.columns) == len(columns) for term in involved):
+        named = [term for term in involved if term.name == name and name not in design.columns]
+        weights = np.eye(len(design.coefficients))[[i for term in named or involved for i in term.coefficients]]
+    else:
+        # Each level against the first, or one unit of a number; in an interaction, differences of those differences.
+        values = {
+            column: list(design.factors[column].levels) if column in design.factors else [0.0, 1.0]
+            for column in columns
+        }
+        differences = [np.eye(len(levels))[1:] - np.eye(len(levels))[0] for levels in values.values()]
+        weights = reduce(np.kron, differences) @ _rows(design, values, at)
+        for column in set(columns) - set(design.factors):
+            if any(column not in term.name.replace("`", "").split(":") for term in involved):
+                raise InputError(
+                    f"{column!r} is transformed in the design, so it has no one slope. Give weights on "
+                    f"{listing(design.coefficients)}."
+                )
+    levels = design.factors[columns[0]].levels if grouped else ()
+    detail = (
+        f"{levels[1]} vs {levels[0]}"
+        if len(levels) == 2
+        else "all levels"
+        if grouped
+        else "interaction"
+        if len(columns) > 1
+        else "slope"
+    )
+    return Contrast(f"{name}: {detail}{_where(at)}", weights, columns, None, at)
+
+
+def _where(at: Mapping[str, Any]) -> str:
+    return "".join(f", at {column} = {value}" for column, value in at.items())
+
+
+def _rows(design: Design, varied: dict[str, list[Any]], at: Mapping[str, Any]) -> Floats:
+    """For each combination of the varied values, the part of the matrix's row that those columns decide."""
+    terms = [term for term in design.terms if set(varied) <= set(term.columns)]
+    partners = list(dict.fromkeys(column for term in terms for column in term.columns if column not in varied))
+    if unfixed := [column for column in partners if column not in at]:
+        example = {column: design.factors[column].levels[0] if column in design.factors else 0 for column in partners}
+        raise InputError(
+            f"In the design, the effect of {listing(varied)} depends on {listing(unfixed)}. Say where to compare, as "
+            "in "
+            f"at={example} (--at {unfixed[0]} {example[unfixed[0]]}), or test the interaction itself."
+        )
+    if stray := [column for column in at if column not in partners]:
+        raise InputError(f"at= names {listing(stray)}, which the design does not cross with {listing(varied)}.")
+    fixed = {column: _value(design, column, at[column]) for column in partners}
+    rows = np.array(
+        [_row(design, fixed | dict(zip(varied, values, strict=True))) for values in product(*varied.values())]
+    )
+    decided = np.zeros(len(design.coefficients))
+    decided[[i for term in terms for i in term.coefficients]] = 1
+    return rows * decided
+
+
+def _value(design: Design, column: str, given: Any) -> Any:
+    if column in design.factors:
+        return design.factors[column].levels[find_level(column, design.factors[column], given)]
+    number = pd.to_numeric(given, errors="coerce")
+    if not np.isfinite(number):
+        raise InputError(f"Column {column!r} is numeric, so at= needs a number for it, not {given!r}.")
+    return float(number)
+
+
+def _row(design: Design, values: dict[str, Any]) -> Floats:
+    """The row of a sample with these values: a real one if there is one, or else the first sample, altered."""
+    if all(column in design.factors for column in values):
+        has = [
+            design.factors[column].codes == design.factors[column].levels.index(value)
+            for column, value in values.items()
+        ]
+        for sample in np.flatnonzero(np.all(has, axis=0)):
+            return design.matrix[sample] + design.centres
+    first = {column: design.sheet[column].iloc[0] for column in design.columns}
+    first |= {column: factor.levels[factor.codes[0]] for column, factor in design.factors.items()}
+    if design.evaluate is None:
+        raise InputError(
+            f"This design cannot be evaluated at {values}. Give weights on {listing(design.coefficients)}."
+        )
+    with np.errstate(all="ignore"):
+        return np.asarray(design.evaluate(pd.DataFrame([first | values])), dtype=float)[0]
+
+
+def _given_weights(design: Design, given: Any) -> Contrast:
+    """Weights by name or in order; in a table, as in limma, each column is a contrast."""
+    names = list(design.coefficients)
+    if isinstance(given, Mapping | pd.Series | pd.DataFrame):
+        table = given if isinstance(given, pd.DataFrame) else pd.Series(given).to_frame()
+        if unknown := [name for name in table.index if name not in names]:
+            raise InputError(f"The design has no coefficient {listing(unknown)}. It has {listing(names, 20)}.")
+        given = table.reindex(names, fill_value=0)
+    try:
+        weights = np.atleast_2d(np.asarray(given, dtype=float).T)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"A contrast's weights must be numbers: {error}") from error
+    if weights.shape[1:] != (len(names),) or not (
+        weights.size and np.isfinite(weights).all() and weights.any(axis=1).all()
+    ):
+        raise InputError(
+            f"A contrast needs a finite weight, not all zero, for each of the {len(names)} coefficients: "
+            f"{listing(names, 20)}."
+        )
+    label = "; ".join(" ".join(f"{row[i]:+g} {names[i]}" for i in np.flatnonzero(row)) for row in weights)
+    return Contrast(label, design.centred(np.ascontiguousarray(weights)))

@@ -1,0 +1,139 @@
+"""Filtering genes and sizing libraries, as edgeR, voom and the rank tests share them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise._core import normalize as core
+from foldwise._matrix import Floats, Mask, Matrix
+from foldwise.errors import InputError, listing
+from foldwise.study import Study
+
+# Groups above this size need the gene in only this share of their further samples.
+_LARGE_GROUP = 10
+_SHARE_OF_LARGE_GROUP = 0.7
+# A group size from leverages is whole only up to rounding.
+_ROUNDING = 1e-11
+
+
+@dataclass(frozen=True)
+class Log2:
+    """The transform ``log2(count + prior) + offset``, with both constants for each sample."""
+
+    priors: Floats
+    offsets: Floats
+
+
+Transform = Log2 | Floats | None
+"""What the core does to counts as it reads them: logarithms, counts per million of these sizes, or nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """What a method works out before it looks at the labels."""
+
+    study: Study
+    kept: Mask
+    """The genes to test."""
+    mean: Floats
+    """The mean normalised value of every gene, tested or not."""
+    samples: dict[str, Floats]
+    """Columns for `Fit.samples`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Libraries(Prepared):
+    values: Matrix
+    """The kept genes."""
+    sizes: Floats | None
+    """Effective library sizes, or None for values that came normalised."""
+
+
+def expressed_genes(
+    counts: Matrix, totals: Floats, smallest_group: float, min_count: float = 10, min_total: float = 15
+) -> Mask:
+    """The genes with about `min_count` reads in as many samples as the smallest group has (Chen et al., 2016)."""
+    needed = min(smallest_group, _LARGE_GROUP + (smallest_group - _LARGE_GROUP) * _SHARE_OF_LARGE_GROUP)
+    total, reaching, _ = core.gene_support(counts, totals, min_count / np.median(totals) * 1e6).T
+    return (reaching >= needed - _ROUNDING) & (total >= min_total - _ROUNDING)
+
+
+def tmm_factors(counts: Matrix) -> Floats:
+    """TMM factors of genes that each have reads, in samples that each have reads."""
+    totals, quartiles = core.sample_quantiles(counts, 0.75).T
+    shares = quartiles / totals
+    typical = (
+        np.argmin(np.abs(shares - shares.mean()))
+        if np.median(shares) > 0
+        else np.argmax(np.sqrt(counts.dense()).sum(axis=0))
+    )
+    return about_one(core.tmm(counts, totals, int(typical)))
+
+
+def about_one(factors: Floats) -> Floats:
+    """Scale the last axis so that it multiplies to one."""
+    return factors / np.exp(np.log(factors).mean(axis=-1, keepdims=True))
+
+
+def log_cpm(sizes: Floats, prior_count: float = 2) -> Log2:
+    """Log2 counts per million as edgeR's ``cpm`` has them, with the prior count scaled by library size."""
+    priors = prior_count * sizes / sizes.mean()
+    return Log2(priors, -np.log2((sizes + 2 * priors) / 1e6))
+
+
+def row_means(values: Matrix, divisors: Floats | None = None) -> Floats:
+    """Each gene's mean, with each sample over its divisor."""
+    samples = values.shape[1]
+    return core.weighted_sums(values, np.ones((1, samples)) / samples / (1 if divisors is None else divisors))[:, 0]
+
+
+def prepare_libraries(study: Study, normalise: Callable[[Matrix], Floats] = tmm_factors) -> Libraries:
+    """Filter the genes, then find the effective library sizes from those that are left."""
+    if study.scale != "counts":
+        mean = row_means(study.values)
+        kept = _require_genes(np.ones(len(mean), dtype=bool) if study.keep is None else study.keep) & (
+            (mean != 0) | (study.scale == "log2")
+        )
+        return Libraries(study, kept, mean, {}, study.values.take(kept), None)
+    counts, totals = _unbiased_counts(study)
+    if study.keep is None:
+        kept = _require_genes(expressed_genes(counts, totals, study.design.smallest_group()))
+    else:
+        kept = _require_genes(study.keep & (row_means(counts) > 0))
+    values = counts.take(kept)
+    totals = core.sample_summaries(values)[:, 0]
+    if not totals.all():
+        raise InputError(
+            f"None of the {kept.sum():,} genes to test has reads in {listing(study.samples[totals == 0])}. Take such "
+            "samples out of the sheet."
+        )
+    if study.factors is None:
+        factors = normalise(values)
+    else:
+        factors = about_one(np.exp(np.log(np.atleast_2d(study.factors)).mean(axis=0)) / totals)
+    sizes = totals * factors
+    samples = {"library_size": totals, "norm_factor": factors}
+    return Libraries(study, kept, row_means(counts, about_one(sizes)), samples, values, sizes)
+
+
+def _unbiased_counts(study: Study) -> tuple[Matrix, Floats]:
+    """Counts with gene-specific lengths or factors divided out, for methods without offsets, and their totals."""
+    if study.lengths is not None:
+        # As tximport's lengthScaledTPM.
+        scaled = study.values.dense() / study.lengths * study.lengths.mean(axis=1, keepdims=True)
+        return Matrix.of(scaled * (study.totals / scaled.sum(axis=0))), study.totals
+    if study.factors is not None and study.factors.ndim == 2:
+        scaled = study.values.dense() / about_one(about_one(study.factors).T).T
+        return Matrix.of(scaled), scaled.sum(axis=0)
+    return study.values, study.totals
+
+
+def _require_genes(kept: Mask) -> Mask:
+    if not kept.any():
+        raise InputError(
+            f"None of the {len(kept):,} genes is left to test. The filter wants about 10 reads in as many samples as "
+            "the "
+            "smallest group has; keep='all' tests every gene that has reads."
+        )
+    return kept

@@ -1,0 +1,29 @@
+"""The methods, each a small frozen dataclass of its options."""
+
+from typing import Any
+
+from foldwise.errors import InputError
+from foldwise.methods.base import Method
+from foldwise.methods.voom import Voom
+from foldwise.methods.wilcoxon import Wilcoxon
+
+METHODS: dict[str, type[Method[Any]]] = {
+    "voom": Voom,
+    "wilcoxon": Wilcoxon,
+}
+
+MethodLike = str | Method[Any]
+
+
+def as_method(method: MethodLike) -> Method[Any] | None:
+    """The method object that an argument stands for, or None for ``"auto"``."""
+    if isinstance(method, Method):
+        return method
+    name = method.lower() if isinstance(method, str) else None
+    if name in METHODS:
+        return METHODS[name]()
+    if name != "auto":
+        raise InputError(
+            f"method must be 'auto', {', '.join(map(repr, METHODS))} or an object such as Voom(), not {method!r}."
+        )
+    return None

@@ -1,0 +1,103 @@
+"""What every method provides: prepare without the labels, fit with them, then test."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from scipy import special
+
+from foldwise._matrix import Floats, Mask
+from foldwise.design import Design, Hypothesis
+from foldwise.libraries import Prepared
+from foldwise.stats import adjust
+from foldwise.study import Study
+
+P = TypeVar("P", bound=Prepared)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One test of the kept genes."""
+
+    test: str
+    """Its name, for the summary."""
+    statistic: Floats
+    pvalue: Floats
+    log2fc: Floats | None = None
+    log2fc_se: Floats | None = None
+    padj: Floats | None = None
+    """Set only by methods that have their own way to adjust."""
+    status: dict[str, Mask] = field(default_factory=dict)
+    """The genes that are not plainly "ok", by reason. A later reason replaces an earlier one."""
+    extra: dict[str, Floats] = field(default_factory=dict)
+    """The method's own columns."""
+
+    def adjusted(self, method: str) -> Floats:
+        return adjust(self.pvalue, method) if self.padj is None else self.padj
+
+
+class Model(ABC):
+    """A method fitted to one design. Arrays cover the kept genes."""
+
+    @abstractmethod
+    def test(self, hypothesis: Hypothesis) -> Outcome: ...
+
+    @property
+    def genes(self) -> dict[str, np.ndarray[Any, Any]]:
+        """Columns for `Fit.genes`."""
+        return {}
+
+    @property
+    def samples(self) -> dict[str, Floats]:
+        """Columns for `Fit.samples`, beside those of the preparation."""
+        return {}
+
+
+class Method(ABC, Generic[P]):
+    """A way to test for differential expression. Subclasses are frozen dataclasses of their options."""
+
+    @abstractmethod
+    def prepare(self, study: Study) -> P:
+        """Do the work that shuffling the labels would not change. It may use the sizes of the groups."""
+
+    @abstractmethod
+    def fit(self, prepared: P, design: Design) -> Model:
+        """Do the rest, for the study's design or a relabelling of it."""
+
+    @property
+    def modelled_columns(self) -> tuple[str, ...]:
+        """The columns of the sheet that the method accounts for outside the design."""
+        return ()
+
+
+def wald_test(estimate: Floats, error: Floats, df: Floats | float, hypothesis: Hypothesis) -> tuple[Floats, Floats]:
+    """The t statistic (z, for infinite `df`) of a log2 fold change beyond the threshold, and its p-value.
+
+    The two-sided threshold test is that of McCarthy and Smyth (2009), which limma and DESeq2 share.
+    """
+    threshold, alternative = hypothesis.question.lfc_threshold, hypothesis.question.alternative
+
+    def tail(t: Floats) -> Floats:
+        return special.ndtr(-t) if np.all(np.isinf(df)) else special.stdtr(df, -t)
+
+    towards = {"greater": estimate, "less": -estimate}.get(alternative, np.abs(estimate))
+    beyond = (towards - threshold) / error
+    if alternative == "within":
+        return np.maximum(-beyond, 0), tail(-beyond)
+    statistic = np.sign(estimate) * np.maximum(beyond, 0) if threshold else estimate / error
+    if alternative != "two-sided":
+        return statistic, tail(beyond)
+    return statistic, np.minimum(
+        tail(beyond) + tail((towards + threshold) / error) if threshold else 2 * tail(beyond), 1
+    )
+
+
+def f_pvalue(statistic: Floats, df1: float, df2: Floats | float) -> Floats:
+    """The upper tail of F. An infinite `df2`, as from a prior that leaves no doubt, gives the chi-squared limit."""
+    finite = np.isfinite(df2)
+    if np.all(finite):
+        return special.fdtrc(df1, df2, statistic)
+    return np.where(
+        finite, special.fdtrc(df1, np.where(finite, df2, 1), statistic), special.chdtrc(df1, df1 * statistic)
+    )

@@ -1,0 +1,61 @@
+"""Rank tests of counts per million."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise._core.normalize import weighted_sums
+from foldwise._matrix import Floats
+from foldwise.design import Design, Hypothesis
+from foldwise.libraries import Libraries, prepare_libraries
+from foldwise.methods.base import Method, Model, Outcome
+from foldwise.methods.rank_plan import RankPlan, plan_rank_test
+from foldwise.study import Study
+
+
+@dataclass(frozen=True)
+class Wilcoxon(Method[Libraries]):
+    """Rank tests of TMM-normalised counts per million, as in Li et al. (2022).
+
+    The design picks the test: rank-sum for two groups (R's ``wilcox.test``), signed-rank for pairs, van Elteren for
+    blocks, and Kruskal-Wallis for all the levels of a column.
+
+    The fold change is the log2 ratio of the groups' mean counts per million. If one group is all zeros, half a read
+    among its samples is added to both means, so that the ratio is finite and keeps its sign.
+    """
+
+    def prepare(self, study: Study) -> Libraries:
+        study.require_complete("Wilcoxon")
+        return prepare_libraries(study)
+
+    def fit(self, prepared: Libraries, design: Design) -> "RankModel":
+        design.require_replicates()
+        return RankModel(prepared, design)
+
+
+@dataclass(frozen=True, eq=False)
+class RankModel(Model):
+    libraries: Libraries
+    design: Design
+
+    def test(self, hypothesis: Hypothesis) -> Outcome:
+        plan = plan_rank_test(self.design, hypothesis)
+        statistic, pvalue = plan.run(self.libraries.values, self.libraries.sizes, hypothesis.question.alternative)
+        return Outcome(plan.kind.value, statistic, pvalue, self._log2fc(plan) if plan.groups.max() == 1 else None)
+
+    def _log2fc(self, plan: RankPlan) -> Floats:
+        values, sizes = self.libraries.values, self.libraries.sizes
+        members = np.zeros((2, values.shape[1]))
+        members[plan.groups, plan.samples] = 1
+        weights = members / members.sum(axis=1, keepdims=True)
+        above, below = weighted_sums(values, weights if sizes is None else weights / sizes).T
+        if self.libraries.study.scale == "log2":
+            return above - below
+        if sizes is None:
+            # Normalised values have no unit of one read, so the smallest mean of any gene stands in for it.
+            means = np.concatenate([above, below])
+            half_read = np.full(2, 0.5 * means.min(where=means > 0, initial=1))
+        else:
+            half_read = 0.5 / (members * sizes).sum(axis=1)
+        added = np.where(above == 0, half_read[0], np.where(below == 0, half_read[1], 0))
+        return np.log2(above + added) - np.log2(below + added)

@@ -1,0 +1,154 @@
+"""The result of one test."""
+
+import textwrap
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foldwise._matrix import Mask
+from foldwise.design import Design, Hypothesis
+from foldwise.design.hints import omitted_columns
+from foldwise.errors import InputError
+from foldwise.libraries import Prepared
+from foldwise.methods.base import Method, Model, Outcome
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """A table with a row for each input gene, and how it came about. Print it for a summary.
+
+    Attributes
+    ----------
+    table
+        ``mean`` (normalised count), ``log2fc``, ``log2fc_se``, ``statistic``, ``pvalue``, ``padj`` and ``status``,
+        which is ``"ok"`` or says why a value is missing; then the method's own columns and the genes' annotation.
+    method
+        The method object that ran.
+    reason
+        Why ``method="auto"`` chose it; None if the user did.
+    test
+        The name of the test.
+    """
+
+    table: pd.DataFrame
+    method: Method[Any]
+    reason: str | None
+    test: str
+    hypothesis: Hypothesis
+    prepared: Prepared
+    model: Model
+
+    @property
+    def design(self) -> Design:
+        return self.prepared.study.design
+
+    @cached_property
+    def hints(self) -> list[str]:
+        """Advice on columns of the sample sheet that the design leaves out."""
+        return omitted_columns(self.design, self.hypothesis.contrast, self.method.modelled_columns)
+
+    def significant(self, fdr: float = 0.05, *, min_log2fc: float = 0) -> pd.DataFrame:
+        """The genes with ``padj`` below `fdr`, best first.
+
+        `min_log2fc` also drops those with a smaller fold change either way. That is a filter and no test: to control
+        the false discovery rate at a fold change, test with ``lfc_threshold=``.
+        """
+        if not 0 < fdr <= 1:
+            raise InputError(f"fdr must be above 0 and at most 1, as in 0.05, not {fdr!r}.")
+        called = self.table["padj"] < fdr
+        if min_log2fc:
+            if len(self.hypothesis.contrast.weights) > 1:
+                raise InputError(
+                    f"min_log2fc needs one fold change, but {self.hypothesis.contrast.label!r} tests several."
+                )
+            called &= self.table["log2fc"].abs() >= min_log2fc
+        return self.table[called].sort_values(["padj", "pvalue"], kind="stable")
+
+    def summary(self, fdr: float = 0.05) -> str:
+        """The method and why, the samples, the genes up, down and untested, and advice on the design."""
+        question = self.hypothesis.question
+        options = [
+            f"{name}={value!r}"
+            for name in ("lfc_threshold", "alternative", "shrink", "adjust")
+            if (value := getattr(question, name)) != getattr(type(question), name)
+        ]
+        lines = [
+            ("Contrast", ", ".join([self.hypothesis.contrast.label, *options])),
+            ("Design", self.design.formula or f"a matrix of {len(self.design.coefficients)} columns"),
+            (
+                "Method",
+                f"{type(self.method).__name__}, {self.test}"
+                + (f". Chosen because {self.reason}." if self.reason else ""),
+            ),
+            ("Samples", self._samples()),
+            ("Genes", self._genes()),
+            ("Calls", self._calls(fdr)),
+            *(("Check", hint) for hint in self.hints),
+        ]
+        return "\n".join(f"{title:9}{text}" for title, text in lines)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _samples(self) -> str:
+        contrast, total = self.hypothesis.contrast, len(self.design.matrix)
+        if len(contrast.columns) != 1 or contrast.columns[0] not in self.design.factors:
+            return str(total)
+        factor = self.design.factors[contrast.columns[0]]
+        sizes, codes = np.bincount(factor.codes), contrast.levels or range(len(factor.levels))
+        others = total - sizes[list(codes)].sum()
+        groups = [f"{sizes[code]} {factor.levels[code]}" for code in codes] + [f"{others} in other groups"] * bool(
+            others
+        )
+        return f"{total}: {textwrap.shorten(', '.join(groups), 200)}"
+
+    def _genes(self) -> str:
+        untested = self.table["status"][self.table["padj"].isna()].value_counts()
+        reasons = ", ".join(f"{count:,} {status}" for status, count in untested.items())
+        return f"{len(self.table) - untested.sum():,} of {len(self.table):,} tested" + (
+            f"; untested: {reasons}" if reasons else ""
+        )
+
+    def _calls(self, fdr: float) -> str:
+        log2fc = self.significant(fdr)["log2fc"]
+        directions = (
+            f": {(log2fc > 0).sum():,} up, {(log2fc < 0).sum():,} down"
+            if len(self.hypothesis.contrast.weights) == 1
+            else ""
+        )
+        rate = "family-wise error" if self.hypothesis.question.adjust in ("holm", "bonferroni") else "FDR"
+        return f"{len(log2fc):,} at {rate} {100 * fdr:g}%{directions}"
+
+
+def gene_table(prepared: Prepared, columns: dict[str, Any]) -> dict[str, Any]:
+    """Spread columns of the kept genes over all genes, after the mean."""
+    table, kept = {"mean": prepared.mean.copy()}, np.flatnonzero(prepared.kept)
+    for name, values in columns.items():
+        is_flag = values is not None and values.dtype == bool
+        table[name] = np.full(len(prepared.kept), False if is_flag else np.nan)
+        if values is not None:
+            table[name][kept] = values
+    return table
+
+
+def result_table(prepared: Prepared, outcome: Outcome, adjust: str) -> pd.DataFrame:
+    padj = outcome.adjusted(adjust)
+    usual = {name: getattr(outcome, name) for name in ("log2fc", "log2fc_se", "statistic", "pvalue")} | {"padj": padj}
+    columns = gene_table(prepared, usual)
+    columns["status"] = _status(prepared, {"no convergence": np.isnan(padj)} | outcome.status)
+    columns |= gene_table(prepared, outcome.extra)
+    if (annotation := prepared.study.annotation) is not None:
+        columns |= {name: column.array for name, column in annotation.items() if name not in columns}
+    return pd.DataFrame(columns, index=prepared.study.genes, copy=False)
+
+
+def _status(prepared: Prepared, reasons: dict[str, Mask]) -> Any:
+    names = ["ok", "filtered", "all zeros", *reasons]
+    codes = np.where(prepared.kept, 0, 1 + ((prepared.mean == 0) & (prepared.study.scale != "log2")))
+    kept = np.flatnonzero(prepared.kept)
+    for code, affected in enumerate(reasons.values(), start=3):
+        codes[kept[affected]] = code
+    return pd.Index(names).values.take(codes)

@@ -1,0 +1,13 @@
+"""The kernels, on plain arrays."""
+
+from foldwise.stats._adjust import ADJUSTMENTS, adjust
+from foldwise.stats._ranks import RankTest, kruskal, rank_sum, signed_rank
+
+__all__ = [
+    "ADJUSTMENTS",
+    "RankTest",
+    "adjust",
+    "kruskal",
+    "rank_sum",
+    "signed_rank",
+]

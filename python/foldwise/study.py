@@ -1,0 +1,122 @@
+"""Counts aligned with their sample sheet and design: what every method starts from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foldwise._checks import check_values, numeric_matrix
+from foldwise._matching import gene_mask, match_samples, per_cell, per_sample, require_unique_genes
+from foldwise._matrix import Floats, Mask, Matrix
+from foldwise.design import Design, DesignLike, build_design
+from foldwise.errors import InputError, listing, notify, require_choice
+from foldwise.experiment import Experiment
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    values: Matrix
+    """Genes x samples, in the sheet's order. Only log2 values may be missing."""
+    genes: pd.Index
+    design: Design
+    scale: str
+    totals: Floats
+    """The sum of each sample."""
+    fractional: bool
+    keep: Mask | None = None
+    """The genes to test, or None for the method's own rule."""
+    lengths: Floats | None = None
+    """Effective lengths, genes x samples, all positive."""
+    factors: Floats | None = None
+    """What to divide the counts by, in place of estimated factors: for each sample, or genes x samples."""
+    annotation: pd.DataFrame | None = None
+
+    @property
+    def samples(self) -> pd.Index:
+        return self.design.sheet.index
+
+    def require_counts(self, method: str) -> None:
+        if self.scale != "counts":
+            raise InputError(
+                f"{method} models raw counts, and these values have scale={self.scale!r}. Use Limma or Wilcoxon."
+            )
+
+    def require_complete(self, method: str) -> None:
+        if (incomplete := np.isnan(self.totals)).any():
+            raise InputError(
+                f"{method} cannot take the missing values in {listing(self.samples[incomplete])}. Limma can."
+            )
+
+
+def align(
+    experiment: Experiment,
+    sheet: pd.DataFrame,
+    design: DesignLike,
+    *,
+    variable: str | None = None,
+    keep: Any = "auto",
+    lengths: Any = None,
+    factors: Any = None,
+    scale: str = "counts",
+) -> Study:
+    """Match everything by name, and check it."""
+    if len(sheet) < 2:
+        raise InputError(f"A comparison needs two samples or more, and the sample sheet lists {listing(sheet.index)}.")
+    counts, columns = match_samples(experiment.counts, sheet)
+    genes, samples = counts.index, sheet.index
+    require_unique_genes(genes)
+    if len(columns) < counts.shape[1] and counts.dtypes.nunique() > 1:
+        # Columns that are no samples may hold text.
+        counts, columns = counts.iloc[:, columns], np.arange(len(columns))
+    values = numeric_matrix(counts).take(columns=columns)
+    totals, fractional = check_values(values, genes, samples, scale)
+    if lengths is None and factors is None and scale == "counts":
+        lengths = experiment.lengths
+    if lengths is not None and factors is not None:
+        raise InputError("Give lengths= or factors=, not both: factors are taken to hold every correction.")
+    if scale != "counts" and (lengths is not None or factors is not None):
+        raise InputError(f"lengths= and factors= normalise counts, and these values have scale={scale!r}.")
+    if isinstance(keep, str):
+        require_choice("keep", keep, ["auto", "all"])
+        keep = None if keep == "auto" else np.ones(len(genes), dtype=bool)
+    return Study(
+        values=values,
+        genes=genes,
+        design=build_design(design, sheet, variable),
+        scale=scale,
+        totals=totals,
+        fractional=fractional,
+        keep=None if keep is None else gene_mask(keep, genes, "keep="),
+        lengths=None if lengths is None else _lengths(lengths, genes, samples),
+        factors=None if factors is None else _factors(factors, genes, samples),
+        annotation=None if experiment.annotation is None else experiment.annotation.reindex(genes),
+    )
+
+
+def _lengths(given: Any, genes: pd.Index, samples: pd.Index) -> Floats:
+    lengths = per_cell(given, genes, samples, "lengths=")
+    _require_all(np.isfinite(lengths) & (lengths >= 0), "lengths= must be zero or positive", genes, samples)
+    if lengths.all():
+        return lengths
+    known = lengths > 0
+    notify(
+        "An effective length of 0 was replaced by the gene's mean length in the other samples, for "
+        f"{listing(genes[~known.all(axis=1)])}."
+    )
+    means = lengths.sum(axis=1, keepdims=True) / np.maximum(known.sum(axis=1, keepdims=True), 1)
+    return np.where(known, lengths, np.where(means > 0, means, 1))
+
+
+def _factors(given: Any, genes: pd.Index, samples: pd.Index) -> Floats:
+    if np.ndim(given) < 2:
+        return per_sample(given, samples, "factors=")
+    factors = per_cell(given, genes, samples, "factors=")
+    _require_all(np.isfinite(factors) & (factors > 0), "factors= must be positive", genes, samples)
+    return factors
+
+
+def _require_all(valid: Mask, need: str, genes: pd.Index, samples: pd.Index) -> None:
+    if not valid.all():
+        gene, sample = np.argwhere(~valid)[0]
+        raise InputError(f"{need}, and is not for gene {str(genes[gene])!r} in sample {str(samples[sample])!r}.")

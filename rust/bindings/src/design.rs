@@ -1,0 +1,21 @@
+use foldwise_core::design::{self, Design};
+use pyo3::prelude::*;
+
+use crate::arrays::{AnyMatrix, NewTable, Table};
+use crate::runtime::run_table;
+
+crate::exports!(contrasts);
+
+#[pyfunction]
+fn contrasts<'py>(
+    py: Python<'py>,
+    design: Table,
+    coefficients: AnyMatrix,
+    information: AnyMatrix,
+    weights: Table,
+    ridge: Vec<f64>,
+) -> PyResult<NewTable<'py>> {
+    let (matrix, weights) = (design.as_array(), weights.as_array());
+    let (coefficients, information) = (coefficients.view()?, information.view()?);
+    run_table(py, |runner| design::contrasts(runner, &Design::new(matrix)?, coefficients, information, weights, &ridge))
+}

@@ -1,0 +1,45 @@
+//! A cheap map from values to buckets that never puts a larger value in an earlier bucket.
+
+use crate::autovectorized;
+use crate::simd::extremes;
+
+#[derive(Default)]
+pub(super) struct Buckets {
+    /// The bucket of each value.
+    pub keys: Vec<u32>,
+    /// The number of values in each bucket.
+    pub sizes: Vec<u32>,
+}
+
+impl Buckets {
+    /// Spreads `values` over between `count / 2` and `count` buckets, and one more for zero.
+    ///
+    /// The leading bits of a float grow as its logarithm, which suits expression values. Where some are negative, all
+    /// are moved into one octave, in which the bits grow linearly.
+    pub fn fill(&mut self, values: &[f64], count: usize) {
+        let keys = &mut self.keys;
+        keys.resize(values.len(), 0);
+        let used = autovectorized!({
+            let (least, most) = extremes(values);
+            let offset = if least < 0.0 { most.abs() - 2.0 * least } else { 0.0 };
+            let (mut below_lowest, mut highest) = (u32::MAX, 0);
+            for (key, &value) in keys.iter_mut().zip(values) {
+                *key = if offset.is_finite() { ((value + offset).to_bits() >> 32) as u32 & (u32::MAX >> 1) } else { 0 };
+                below_lowest = below_lowest.min(key.wrapping_sub(1));
+                highest = highest.max(*key);
+            }
+            let span = highest.saturating_sub(below_lowest);
+            let shift = (span / count.clamp(2, 1 << 24) as u32 + 1).next_power_of_two().ilog2();
+            let bucket = |above: u32| (above + ((1 << shift) - 1)) >> shift;
+            for key in keys.iter_mut() {
+                *key = bucket(key.saturating_sub(below_lowest));
+            }
+            bucket(span) as usize + 1
+        });
+        self.sizes.clear();
+        self.sizes.resize(used, 0);
+        for &key in &self.keys {
+            self.sizes[key as usize] += 1;
+        }
+    }
+}

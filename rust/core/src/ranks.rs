@@ -1,0 +1,48 @@
+//! Rank tests, gene by gene. A gene with a NaN gets NaN results.
+
+mod groups;
+mod null;
+mod paired;
+
+pub use groups::{Layout, Scores, compare_groups, rank_sum, van_elteren};
+pub use null::{Alternative, Null, Options};
+pub use paired::signed_rank;
+
+use crate::simd::{self, Function};
+use crate::{Result, autovectorized, require};
+
+/// What is ranked.
+#[derive(Clone, Copy)]
+pub enum Scale<'a> {
+    /// The values themselves.
+    Given,
+    /// Counts per million of these library sizes.
+    Cpm(&'a [f64]),
+    /// The logarithm of one more than the counts per million.
+    LogCpm(&'a [f64]),
+}
+
+impl Scale<'_> {
+    fn check(self, samples: usize) -> Result<()> {
+        match self {
+            Self::Given => Ok(()),
+            Self::Cpm(sizes) | Self::LogCpm(sizes) => {
+                require(sizes.len() == samples, "each sample needs a library size")
+            }
+        }
+    }
+
+    /// Rescales one gene. Returns whether it is free of NaN.
+    pub fn apply(self, values: &mut [f64]) -> bool {
+        let complete = autovectorized!({
+            if let Self::Cpm(sizes) | Self::LogCpm(sizes) = self {
+                values.iter_mut().zip(sizes).for_each(|(value, size)| *value = *value * 1e6 / size);
+            }
+            values.iter().fold(true, |complete, value| complete & !value.is_nan())
+        });
+        if let Self::LogCpm(_) = self {
+            simd::apply(Function::Ln1p, values);
+        }
+        complete
+    }
+}

@@ -1,0 +1,138 @@
+//! The distributions of rank statistics when the groups do not differ.
+
+use std::f64::consts::FRAC_1_SQRT_2;
+
+use crate::{Error, Result};
+
+/// R's `wilcox.test` is exact below this many samples a group, for genes without ties.
+const EXACT_BELOW: usize = 50;
+/// The exact table of signed ranks grows as the cube of the pairs, and its far tail underflows.
+const MOST_EXACT_PAIRS: usize = 1000;
+
+/// The direction in which the first group is expected to differ.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Alternative {
+    #[default]
+    TwoSided,
+    Greater,
+    Less,
+}
+
+impl Alternative {
+    /// The p-value of a standard normal statistic.
+    pub fn normal(self, z: f64) -> f64 {
+        match self {
+            Self::TwoSided => libm::erfc(z.abs() * FRAC_1_SQRT_2),
+            Self::Greater => 0.5 * libm::erfc(z * FRAC_1_SQRT_2),
+            Self::Less => 0.5 * libm::erfc(-z * FRAC_1_SQRT_2),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub alternative: Alternative,
+    /// Whether genes without ties get exact p-values. `None` follows R: below 50 samples a group.
+    pub exact: Option<bool>,
+    /// Whether the normal approximation corrects for continuity.
+    pub continuity: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { alternative: Alternative::TwoSided, exact: None, continuity: true }
+    }
+}
+
+/// Turns a symmetric, whole-numbered statistic into a p-value.
+pub struct Null {
+    options: Options,
+    /// The chance of each value or less, from zero up. Empty if the test is never exact.
+    cumulative: Vec<f64>,
+}
+
+impl Null {
+    /// For the Mann-Whitney U of groups of these sizes.
+    pub fn rank_sum(first: usize, second: usize, options: Options) -> Result<Self> {
+        let (small, large) = (first.min(second), first.max(second));
+        if !options.exact.unwrap_or(large < EXACT_BELOW) {
+            return Ok(Self::new(options, Vec::new()));
+        }
+        (1..=small as u128)
+            .try_fold(1u128, |ways, i| Some(ways.checked_mul(large as u128 + i)? / i))
+            .ok_or_else(|| Error::Invalid(format!("groups of {first} and {second} are too large for an exact test")))?;
+        // The counts are the coefficients of a Gaussian binomial. Floats would lose the tails to cancellation.
+        let mut ways = vec![0u128; small * large + 1];
+        ways[0] = 1;
+        for i in 1..=small {
+            (large + i..ways.len()).rev().for_each(|u| ways[u] = ways[u].wrapping_sub(ways[u - large - i]));
+            (i..ways.len()).for_each(|u| ways[u] = ways[u].wrapping_add(ways[u - i]));
+        }
+        Ok(Self::new(options, ways.into_iter().map(|ways| ways as f64).collect()))
+    }
+
+    /// For the sum of the positive ranks of so many pairs.
+    pub fn signed_rank(pairs: usize, options: Options) -> Result<Self> {
+        if !options.exact.unwrap_or(pairs < EXACT_BELOW) {
+            return Ok(Self::new(options, Vec::new()));
+        }
+        if pairs > MOST_EXACT_PAIRS {
+            return Err(Error::Invalid(format!("an exact test takes at most {MOST_EXACT_PAIRS} pairs, not {pairs}")));
+        }
+        let mut ways = vec![0.0; pairs * (pairs + 1) / 2 + 1];
+        ways[0] = 1.0;
+        for rank in 1..=pairs {
+            (rank..=rank * (rank + 1) / 2).rev().for_each(|sum| ways[sum] += ways[sum - rank]);
+        }
+        Ok(Self::new(options, ways))
+    }
+
+    fn new(options: Options, mut cumulative: Vec<f64>) -> Self {
+        (1..cumulative.len()).for_each(|i| cumulative[i] += cumulative[i - 1]);
+        let total = cumulative.last().copied().unwrap_or(1.0);
+        cumulative.iter_mut().for_each(|ways| *ways /= total);
+        Self { options, cumulative }
+    }
+
+    /// The p-value of a statistic that lies `excess` above its mean. One for a gene that does not vary.
+    pub fn pvalue(&self, excess: f64, variance: f64, tied: bool) -> f64 {
+        let Options { alternative, continuity, .. } = self.options;
+        if variance <= 0.0 {
+            return 1.0;
+        }
+        let (towards, sides) = match alternative {
+            Alternative::TwoSided => (excess.abs(), 2.0),
+            Alternative::Greater => (excess, 1.0),
+            Alternative::Less => (-excess, 1.0),
+        };
+        let tail = if tied || self.cumulative.is_empty() {
+            Alternative::Greater.normal((towards - if continuity { 0.5 } else { 0.0 }) / variance.sqrt())
+        } else {
+            self.cumulative[((self.cumulative.len() - 1) as f64 / 2.0 - towards) as usize]
+        };
+        (sides * tail).min(1.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exact_tails_agree_with_listing_every_split() {
+        let options = Options { alternative: Alternative::Less, ..Options::default() };
+        let rank_sums = |size: Option<u32>| -> Vec<f64> {
+            let splits = (0..1u32 << 9).filter(|split| size.is_none_or(|size| split.count_ones() == size));
+            splits.map(|split| (0..9).map(|i| f64::from((split >> i & 1) * (i + 1))).sum()).collect()
+        };
+        for (null, sums) in
+            [(Null::rank_sum(4, 5, options), rank_sums(Some(4))), (Null::signed_rank(9, options), rank_sums(None))]
+        {
+            let (null, mean) = (null.unwrap(), sums.iter().sum::<f64>() / sums.len() as f64);
+            for sum in &sums {
+                let share = sums.iter().filter(|other| *other <= sum).count() as f64 / sums.len() as f64;
+                assert_eq!(null.pvalue(sum - mean, 1.0, false), share);
+            }
+        }
+    }
+}
