@@ -48,7 +48,7 @@ def read_experiment(source: Paths, **options: Unpack[Keywords]) -> Experiment:
     decimal
         ``"."`` or ``","``, for a file whose numbers (such as ``1,234``) do not show which is the decimal mark.
     worksheet
-        The worksheet of a workbook, if not the first.
+        The worksheet of a workbook, if it has several.
     layer
         The matrix of an AnnData: a layer's name, ``"X"`` or ``"raw"``. By default, the one that holds counts.
     repeated_genes

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -59,13 +60,16 @@ def explained(path: Path, *also: type[Exception]) -> Iterator[None]:
 
 
 @contextmanager
-def open_text(path: Path, worksheet: str | None = None) -> Iterator[IO[str]]:
-    """A file's text, with every line end as ``\\n``. A workbook gives one worksheet as tab-separated text."""
+def open_text(path: Path, worksheet: str | None = None, likely: str = "count") -> Iterator[IO[str]]:
+    """A file's text, with every line end as ``\\n``.
+
+    A workbook gives one worksheet as tab-separated text: the named one, the only one, or the one that `likely` matches.
+    """
     with explained(path), path.open("rb") as file:
         limits.require_within(path.stat().st_size, limits.MOST_TEXT_BYTES, "bytes of text", path)
         kind = _signed(file.peek(8))
         if kind == "xlsx":
-            yield _worksheet_text(path, file, worksheet)
+            yield _worksheet_text(path, file, worksheet, likely)
         elif kind == "text":
             with io.TextIOWrapper(file, encoding="utf-8-sig") as text:
                 yield text
@@ -85,17 +89,12 @@ def require_text(path: Path, text: str) -> str:
     return text
 
 
-def _worksheet_text(path: Path, file: IO[bytes], name: str | None) -> IO[str]:
+def _worksheet_text(path: Path, file: IO[bytes], name: str | None, likely: str) -> IO[str]:
     openpyxl = optional("openpyxl", "xlsx", f"Reading the workbook {path}")
     text = io.StringIO()
     try:
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        names = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        if name is not None and name not in book.sheetnames:
-            raise InputError(f"{path} has no worksheet {name!r}, only {listing(names)}.")
-        if name is None and len(names) > 1:
-            notify(f"Read the first of the worksheets {listing(names)} in {path}. worksheet= chooses another.")
-        sheet = book[name or names[0]]
+        sheet = book[_choose_worksheet(path, book, name, likely)]
         # Some programs record a wrong size, by which openpyxl would cut the table short.
         sheet.reset_dimensions()
         writer, width = csv.writer(text, delimiter="\t", lineterminator="\n"), 0
@@ -109,6 +108,20 @@ def _worksheet_text(path: Path, file: IO[bytes], name: str | None) -> IO[str]:
         raise InputError(f"{path} is cut off or is no xlsx workbook ({error}). If it is a zip, unpack it.") from error
     text.seek(0)
     return text
+
+
+def _choose_worksheet(path: Path, book: Any, name: str | None, likely: str) -> str:
+    if name in book.sheetnames:
+        return str(name)
+    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    used = [sheet.title for sheet in visible if any(map(any, sheet.iter_rows(max_row=50, values_only=True)))]
+    tables = [title for title in used if not re.search("read ?me|note|about|legend", title, re.IGNORECASE)] or used
+    fitting = [title for title in tables if re.search(likely, title, re.IGNORECASE)] or tables or book.sheetnames[:1]
+    if name is not None or len(fitting) > 1:
+        raise InputError(f"{path} has the worksheets {listing(used)}. Name one by worksheet= (--worksheet).")
+    if len(used) > 1:
+        notify(f"Read the worksheet {fitting[0]!r} of {path}. worksheet= (--worksheet) chooses another.")
+    return fitting[0]
 
 
 def _as_shown(value: Any) -> Any:

@@ -83,9 +83,7 @@ def _columns(
     text: Text, header: Header, texts: list[int], numbers: list[int], options: Options
 ) -> tuple[list[Packed], list[NDArray[Any]]]:
     roles = "".join("t" if i in texts else "n" if i in numbers else "s" for i in range(len(header.cells)))
-    # These programs write decimal points, also where a value such as 1.234 leaves that open.
-    decimal = "." if options.decimal == "auto" and text.separator == "\t" and "," not in text.lines[-1] else None
-    values, packed = text.body(header.line, header.cells, roles, decimal or options.decimal)
+    values, packed = text.body(header.line, header.cells, roles, options.decimal)
     return [packed[sorted(texts).index(i)] for i in texts], [values[:, [sorted(numbers).index(i)]] for i in numbers]
 
 
@@ -97,7 +95,7 @@ def _quantifier(text: Text, header: Header, columns: list[int], options: Options
 def _gdc(text: Text, header: Header, columns: list[int], options: Options) -> Part:
     (ids, names, types), strands = _columns(text, header, columns[:3], columns[3:], options)
     strand = "unstranded" if options.strand == "auto" else options.strand
-    annotation: dict[str, Packed] = {"gene_name": names, "gene_type": types}
+    annotation = {"gene_name": names, "gene_type": types}
     return Part(text.path, ids, strands[STRANDS.index(strand)], annotation=annotation, strand=strand)
 
 
@@ -128,10 +126,11 @@ def _table(text: Text, header: Header, options: Options, roles: str | None = Non
     roles = roles or column_roles(text, header)
     if "n" not in roles:
         raise InputError(f"{text.path} has no columns of counts. Its header is {', '.join(header.cells[:8])!r}.")
-    counts, (ids, *packed) = text.body(header.line, header.cells, roles, options.decimal)
-    _, *described = (heading for heading, role in zip(header.cells, roles, strict=True) if role == "t")
+    counts, packed = text.body(header.line, header.cells, roles.replace("i", "t"), options.decimal)
+    ids = packed.pop(roles[: roles.index("i")].count("t"))
+    described = [heading for heading, role in zip(header.cells, roles, strict=True) if role == "t"]
     samples = [heading for heading, role in zip(header.cells, roles, strict=True) if role == "n"]
-    annotation: dict[str, Packed] = dict(zip(described, packed, strict=True))
+    annotation = dict(zip(described, packed, strict=True))
     if all(name.lower().endswith((".bam", ".sam", ".cram")) for name in samples):
         samples = sample_names(samples)
     unnamed = len(samples) == 1 and key(samples[0]) in (
@@ -162,7 +161,7 @@ def _gct(text: Text, start: int, options: Options) -> Part:
         raise InputError(f"{text.path} announces {samples:,} samples and names {len(names.cells) - 1 - described:,}.")
     about = text.first_rows(start + 3 + facts)[start + 3 :]
     cells = ["gene_name" if i == 1 and key(cell) == "description" else cell for i, cell in enumerate(names.cells)]
-    part = _table(text, Header(cells, [names, *about][-1].line), options, "t" * (1 + described) + "n" * samples)
+    part = _table(text, Header(cells, [names, *about][-1].line), options, "i" + "t" * described + "n" * samples)
     if len(part.counts) != genes:
         raise InputError(f"{text.path} announces {genes:,} genes and has {len(part.counts):,}. Is it cut off?")
     sheet = {row.cells[0]: typed([*row.cells, *[""] * len(cells)][1 + described : len(cells)]) for row in about}

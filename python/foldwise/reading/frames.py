@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from foldwise import limits
@@ -10,7 +11,7 @@ from foldwise._optional import optional
 from foldwise.errors import InputError
 from foldwise.experiment import Experiment
 from foldwise.reading.files import explained
-from foldwise.reading.header import MISSING, holds_counts, names_annotation, names_ids
+from foldwise.reading.header import MISSING, holds_counts, id_column, names_annotation, names_ids
 
 
 def as_frame(table: Any) -> pd.DataFrame | None:
@@ -36,9 +37,11 @@ def read_parquet(path: Path) -> pd.DataFrame:
 def split_frame(frame: pd.DataFrame) -> Experiment:
     """Part a table into ids, annotation and counts. One that has only numbers and an index is used as it is."""
     if isinstance(frame.index, pd.RangeIndex) and frame.shape[1] > 1:
-        first = frame.iloc[:, 0]
-        if (isinstance(first.name, str) and names_ids(first.name)) or not _holds_numbers(first):
-            frame = frame.iloc[:, 1:].set_axis(pd.Index(first.astype(str).to_numpy(), name=first.name))
+        place = id_column(list(map(str, frame.columns)), list(map(str, frame.iloc[:20, 0])))
+        ids = frame.iloc[:, place]
+        if (isinstance(ids.name, str) and names_ids(ids.name)) or not _holds_numbers(ids):
+            frame = frame.iloc[:, np.arange(frame.shape[1]) != place]
+            frame = frame.set_axis(pd.Index(ids.astype(str).where(ids.notna()).to_numpy(), name=ids.name))
     if all(dtype.kind in "biuf" for dtype in set(frame.dtypes.to_numpy())):
         return Experiment(frame)
     counted = [not names_annotation(name) and _holds_numbers(column) for name, column in frame.items()]

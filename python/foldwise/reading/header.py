@@ -46,16 +46,26 @@ def find_header(text: Text) -> Header:
     """Skip titles and comments. A file that starts with a gene gets numbers for headings."""
     width = usual_width(row for row in text.head if not row.is_comment)
     wide = [row for row in text.head if len(row.cells) >= width - 1 and 2 * row.filled >= _span(row, text)]
-    first = next((row for row in wide if not row.is_comment and _has_numbers(row, width)), None)
+    # A short row with numbers is a detail of the export, unless it is R's header, right above the genes.
+    numeric = {row.line: row for row in wide if not row.is_comment and any(map(is_number, row.cells[1:]))}
+    first = next((row for row in numeric.values() if row.size >= width or row.line + 1 in numeric), None)
     if first is None:
         problem = "has a header and no rows below it" if len(text.head) == 1 else "has no columns of counts"
         raise InputError(f"{text.path} {problem}. It starts with {text.lines[0].strip()[:80]!r}.")
+    # A gene whose counts are mistyped or missing must not pass for a header or a title.
+    shape = re.sub(r"\d", "0", first.cells[0])
+    for row in reversed(text.head[: text.head.index(first)]):
+        if row.size != first.size or "0" not in shape or re.sub(r"\d", "0", row.cells[0]) != shape:
+            break
+        first = row
     above = [row for row in wide if row.line < first.line]
     below = [row for row in text.head if row.line > first.line]
     # Samples may be named by numbers, and then the header looks like a gene.
     margin = _margin(text)
     one_short = not any(row.filled > 1 for row in above) and below and all(r.size == first.size + 1 for r in below)
-    if one_short or (names_ids(first.cells[margin]) and (first.cells[margin] or not above)):
+    heading = first.cells[min(margin, len(first.cells) - 1)]
+    headed_above = any(row.filled >= width and names_ids(row.cells[0]) and not row.is_comment for row in above)
+    if one_short or (names_ids(heading) and not headed_above and (len(heading) > 1 or not above)):
         return _complete(text, first)
     # Of the rows above, a comment or a row that has only a gene's name is the header only for want of a better one.
     fitting = [
@@ -81,10 +91,6 @@ def _span(row: Row, text: Text) -> int:
     return len(row.cells) - (0 if row.cells[0] else _margin(text))
 
 
-def _has_numbers(row: Row, width: int) -> bool:
-    return any(map(is_number, row.cells[1:])) and (row.size >= width or row.filled == row.size)
-
-
 def _complete(text: Text, row: Row) -> Header:
     cells = [row.cells[0].lstrip("# "), *row.cells[1:]]
     below = [other for other in text.head if other.line > row.line and not other.is_comment]
@@ -98,27 +104,48 @@ def _complete(text: Text, row: Row) -> Header:
 
 
 def column_roles(text: Text, header: Header) -> str:
-    """A letter for each column: ``n`` for counts, ``t`` for the ids and annotation after them, ``s`` to skip."""
+    """A letter for each column: ``i`` for the ids, ``n`` for counts, ``t`` for annotation, ``s`` to skip."""
     width = len(header.cells)
     below = [row for row in text.head if row.line > header.line and not row.is_comment]
-    rows = [row.cells + [""] * (width - len(row.cells)) for row in below]
-    roles = ""
-    for column, heading in enumerate(header.cells):
-        cells = (row[column] for row in rows)
-        if "t" not in roles:
-            ids = list(cells)
-            numbered = ids[:2] in (["0", "1"], ["1", "2"]) and key(heading) in ("", "x", "index", "unnamed0")
-            superseded = numbered and any(names_annotation(name) for name in header.cells[column + 1 : column + 2])
-            roles += "s" if superseded or not (any(ids) or (heading and header.named)) else "t"
-        elif not heading:
-            if any(cells):
-                raise InputError(f"{text.path}, line {header.line}: column {column + 1} has values and no heading.")
-            roles += "s"
-        elif header.named and names_annotation(heading):
-            roles += "t"
-        else:
-            roles += "n" if (rows and rows[0][column].isdigit()) or holds_counts(list(cells)) else "t"
-    return roles
+    rows = [row.cells + [""] * (width - len(row.cells)) for row in below] or [[""] * width]
+    first = next((i for i in range(width) if any(row[i] for row in rows) or (header.cells[i] and header.named)), 0)
+    start = [row[first] for row in rows]
+    numbered = start[:2] in (["0", "1"], ["1", "2"]) and key(header.cells[first]) in ("", "x", "index", "unnamed0")
+    if numbered and any(map(names_annotation, header.cells[first + 1 : first + 2])):
+        first += 1
+    ids = first + (id_column(header.cells[first:], [row[first] for row in rows]) if header.named else 0)
+    if ids == first and header.named and _are_counts_not_ids(header.cells[ids], [row[ids] for row in rows]):
+        raise InputError(
+            f"{text.path} has no column of gene ids: its first, {header.cells[ids]!r}, holds numbers like a sample's. "
+            "If these are ids, call the column 'gene'."
+        )
+
+    def role(column: int, heading: str) -> str:
+        if column < first or column == ids:
+            return "i" if column == ids else "s"
+        if not heading and any(row[column] for row in rows):
+            raise InputError(f"{text.path}, line {header.line}: column {column + 1} has values and no heading.")
+        if not heading or (header.named and names_annotation(heading)):
+            return "t" if heading else "s"
+        return "n" if rows[0][column].isdigit() or holds_counts([row[column] for row in rows]) else "t"
+
+    return "".join(role(column, heading) for column, heading in enumerate(header.cells))
+
+
+def id_column(headings: list[str], first_cells: list[str]) -> int:
+    """The first column, unless it holds symbols, places or counts and another is headed as the ids."""
+    first = key(headings[0])
+    symbols = names_ids(first) and first.endswith(("genename", "symbol"))
+    if not (symbols or _ANNOTATION.fullmatch(first) or (not names_ids(first) and holds_counts(first_cells))):
+        return 0
+    others = [i for i, heading in enumerate(headings) if names_annotation(heading) and names_ids(heading)]
+    proper = [i for i in others if not re.search("name|symbol|entrez", key(headings[i]))]
+    return (proper or others or [0])[0]
+
+
+def _are_counts_not_ids(heading: str, cells: list[str]) -> bool:
+    suspect = any(map(str.isdigit, heading)) or len(set(cells)) < len(cells)
+    return suspect and not names_ids(heading) and all(map(is_number, cells))
 
 
 def holds_counts(cells: list[str]) -> bool:

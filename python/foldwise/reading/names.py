@@ -1,6 +1,7 @@
 """Sample names from the paths of their files."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from os import PathLike
 
@@ -17,7 +18,8 @@ _ADDED = re.compile(
 
 def sample_name(path: str) -> str:
     """A file's name without what programs add to it; or, if that leaves nothing, its folder's."""
-    return next(filter(None, (_ADDED.sub("", step) for step in reversed(re.split(r"[/\\]", path)))), path)
+    steps = re.split(r"[/\\]", unicodedata.normalize("NFC", path))
+    return next(filter(None, (_ADDED.sub("", step) for step in reversed(steps))), path)
 
 
 def sample_names(paths: Sequence[str | PathLike[str]]) -> list[str]:

@@ -36,7 +36,7 @@ def read_samples(
         The column that names the samples. By default one called ``sample``, ``sample_id`` or ``sample_name`` whose
         names are all different, or else the first.
     worksheet
-        The worksheet of a workbook, if not the first.
+        The worksheet of a workbook, if it has several.
 
     Returns
     -------
@@ -46,7 +46,7 @@ def read_samples(
     path = Path(path).expanduser()
     if container(path) == "parquet":
         return _indexed(read_parquet(path), sample_column, path)
-    with open_text(path, worksheet) as stream:
+    with open_text(path, worksheet, "sample|meta|design|pheno") as stream:
         text = Text(path, stream)
         headings, rows = _headings_and_rows(text)
     columns = zip(*(row.cells + [""] * (len(headings) - len(row.cells)) for row in rows), strict=True)

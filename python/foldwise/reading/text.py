@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -71,10 +73,23 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for raw in reader:
         cells = list(map(str.strip, raw))
+        if not "".join(cells).isascii():
+            # macOS writes an accent as a character of its own.
+            cells = [unicodedata.normalize("NFC", cell) for cell in cells]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
             yield Row(cells, reader.line_num, len(raw))
+
+
+def _point_between_thousands(numbers: NDArray[Any]) -> float | None:
+    """A value like 1.290, if the table looks like whole counts up to 999 and such values in place of larger ones."""
+    if numbers.dtype.kind != "f" or (numbers[:100_000] >= 1000).any() or np.fmax.reduce(numbers) >= 1000:
+        return None
+    values = numbers[:1_000_000][numbers[:1_000_000] > 0]
+    broken = values[values != np.floor(values)]
+    three_places = (broken == broken.round(3)).all() and (broken != broken.round(2)).any()
+    return broken[0] if three_places and broken.min() > 1 and len(broken) < 0.9 * len(values) else None
 
 
 class Text:
@@ -135,14 +150,15 @@ class Text:
 
     def body(self, after: int, headings: Sequence[str], roles: str, decimal: str) -> tuple[NDArray[Any], list[Packed]]:
         """The numbers and text columns below line `after`. Each role is ``n``umber, ``t``ext or ``s``kip."""
-        if decimal == "auto":
-            decimal = self._find_decimal(after, roles)
+        mark = self._find_decimal(after, roles) if decimal == "auto" else decimal
         pieces = self._pieces(after, len(roles))
-        count, numbers, texts, fault = read_rows(pieces, self.separator, decimal, roles)
+        count, numbers, texts, fault = read_rows(pieces, self.separator, mark, roles)
         if fault:
             raise InputError(self._describe(after, headings, *fault))
         if not count:
             raise InputError(f"{self.path} has a header and no rows below it. Is it cut off?")
+        if decimal == "auto" and mark == "." and (value := _point_between_thousands(numbers)):
+            raise InputError(f"{self.path}: values such as {value:.3f} may be fractions or thousands. {_HINT}.")
         if not self._ended:
             if roles[-1] == "n" and pd.isna(numbers[-1]):
                 raise InputError(f"{self.path} is cut off: it stops before the last value of its last row.")
@@ -154,7 +170,7 @@ class Text:
         piece = "".join(self.lines[after:]) or self._line()
         while piece:
             # The start of a piece tells its number of lines well enough for a limit.
-            lines += piece.count("\n", 0, _PIECE // 16) * (len(piece) // (_PIECE // 16))
+            lines += piece.count("\n", 0, _PIECE // 16) * max(1, len(piece) // (_PIECE // 16))
             limits.require_shape((lines, width), self.path)
             self._ended = piece.endswith("\n")
             yield piece if self._ended else piece + "\n"

@@ -142,7 +142,7 @@ def _read_text(path: Path) -> pd.DataFrame:
         if text.lines[0].startswith(("##", "#!")) or any(map(_GTF_LINE.match, text.lines)):
             return _read_gtf(path, chain(text.lines, stream))
         rows = [row for row in text.rows() if row.filled > 1]
-    if not rows:
+    if not rows or (len(rows) == 1 and names_ids(rows[0].cells[0])):
         raise InputError(f"{path} needs a column of transcripts and a column of genes.")
     width = usual_width(rows)
     headed = next((i for i, row in enumerate(rows[:10]) if sum(map(names_ids, filter(None, row.cells))) > 1), -1)

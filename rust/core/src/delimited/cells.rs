@@ -68,19 +68,19 @@ impl<'a> Cells<'a> {
         self.row_ended
     }
 
-    /// Passes a row of empty cells or a comment. A row with `#` first and a number last is a gene's.
+    /// Passes a row of empty cells or a comment. A row with `#` first and a number after it is a gene's.
     pub fn skip_row_without_data(&mut self) -> bool {
         if self.byte(self.at).is_ascii_alphanumeric() {
             return false;
         }
         let mut ahead = Self { row_ended: false, ..*self };
         let first = ahead.take();
-        let mut last = Cow::Borrowed("");
-        while !ahead.row_ended && (first.is_empty() || first.starts_with('#')) {
-            last = Some(ahead.take()).filter(|cell| !cell.is_empty()).unwrap_or(last);
+        let comment = first.starts_with('#');
+        let mut skip = comment || first.is_empty();
+        while skip && !ahead.row_ended {
+            let cell = ahead.take();
+            skip = if comment { cell.parse::<f64>().is_err() } else { cell.is_empty() };
         }
-        let skip =
-            if first.starts_with('#') { last.parse::<f64>().is_err() } else { first.is_empty() && last.is_empty() };
         if skip {
             self.at = ahead.at;
         }
@@ -119,7 +119,8 @@ impl<'a> Cells<'a> {
         if after.is_empty() && !inside.contains('"') {
             return Cow::Borrowed(inside.trim());
         }
-        Cow::Owned((inside.replace("\"\"", "\"") + after).trim().to_owned())
+        // DEXSeq quotes each part of an id: "gene":"bin".
+        Cow::Owned((inside.replace("\"\"", "\"") + &after.replace('"', "")).trim().to_owned())
     }
 
     /// Passes the remaining cells of the row, and counts them up to the last that is not empty.

@@ -1,0 +1,65 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import foldwise as fw
+
+HERE = Path(__file__).parent / "tximport"
+MAP = pd.read_csv(HERE / "tx2gene.csv")
+
+
+def assert_as_in_r(ours, name):
+    theirs = pd.read_csv(HERE / f"{name}.csv", index_col=0)
+    pd.testing.assert_frame_equal(ours.sort_index(), theirs, check_names=False, rtol=1e-11, atol=1e-11)
+
+
+def test_counts_and_lengths_are_tximports():
+    with pytest.warns(fw.Notice, match="3 of 100 transcripts.*'T001.1'"):
+        experiment = fw.read_experiment(HERE / "quants", tx2gene=HERE / "tx2gene.csv")
+    assert_as_in_r(experiment.counts, "counts")
+    assert_as_in_r(experiment.lengths, "lengths")
+
+
+def test_summing_later_gives_the_same():
+    experiment = fw.reading.as_experiment(fw.read_experiment(HERE / "quants"), tx2gene=MAP)
+    assert_as_in_r(experiment.lengths, "lengths")
+
+
+@pytest.mark.parametrize(
+    "tx2gene", [MAP.iloc[:, ::-1], MAP.set_index("transcript"), dict(MAP.to_numpy()), MAP.set_axis([0, 1], axis=1)]
+)
+def test_maps_in_memory(tx2gene):
+    assert_as_in_r(fw.read_counts(HERE / "quants", tx2gene=tx2gene), "counts")
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("order", [1, -1])
+def test_maps_in_files(header, order, tmp_path):
+    MAP.iloc[:, ::order].to_csv(tmp_path / "map", sep="\t", header=header, index=False)
+    assert_as_in_r(fw.read_counts(HERE / "quants", tx2gene=tmp_path / "map"), "counts")
+
+
+def test_a_gtf_without_versions(tmp_path):
+    lines = [
+        f'1\tx\t{feature}\t1\t9\t.\t+\t.\tgene_id "{gene}"; transcript_id "{name[:-2]}"; gene_name "n{gene}";\n'
+        for name, gene in MAP.to_numpy()
+        for feature in ("transcript", "exon")
+    ]
+    (tmp_path / "genes").write_text("".join(["#!genome-build x\n", *lines]))
+    with pytest.warns(fw.Notice, match="only in their version"):
+        experiment = fw.read_experiment(HERE / "quants", tx2gene=tmp_path / "genes")
+    assert_as_in_r(experiment.counts, "counts")
+    np.testing.assert_array_equal(experiment.annotation["gene_name"], "n" + experiment.counts.index)
+
+
+def test_isoform_numbers_are_not_versions():
+    counts = pd.DataFrame({"a": [1, 2, 4]}, ["2L52.1", "2L52.2", "T1|G|x"])
+    summed = fw.reading.as_experiment(counts, tx2gene={"2L52.1": "x", "T1": "y"}).counts
+    assert summed["a"].to_dict() == {"x": 1, "y": 4}
+
+
+def test_a_transcript_in_two_genes_is_refused():
+    with pytest.raises(fw.InputError, match=r"more than one gene for 'T004\.1'"):
+        fw.read_counts(HERE / "quants", tx2gene=pd.concat([MAP, MAP[:1].assign(gene="other")]))
