@@ -45,7 +45,7 @@ def resolve_contrast(design: Design, contrast: ContrastLike, at: Mapping[str, An
     if isinstance(contrast, str) and _names_a_term(design, contrast):
         return _whole_term(design, contrast, dict(at or {}))
     if is_pair(contrast):
-        column, numerator, denominator = contrast
+        column, numerator, denominator = list(contrast)
         return _two_levels(design, str(column), numerator, denominator, dict(at or {}))
     if isinstance(contrast, tuple | list) and not all(isinstance(part, Real) for part in contrast):
         if isinstance(contrast, tuple) and all(map(np.isscalar, contrast)):
