@@ -1,3 +1,6 @@
 from foldwise._matrix import Floats
 
 def lowess(x: Floats, y: Floats, span: float, iterations: int) -> tuple[Floats, Floats]: ...
+def local_fit(
+    x: Floats, y: Floats, at: Floats, weights: Floats | None = None, span: float = 0.7, degree: int = 2
+) -> Floats: ...
