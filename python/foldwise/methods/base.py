@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from foldwise._matrix import Floats, Mask
+from foldwise._tails import f_tail, t_tail
 from foldwise.design import Design, Hypothesis
 from foldwise.libraries import Prepared
 from foldwise.stats import adjust
@@ -79,7 +80,7 @@ def wald_test(estimate: Floats, error: Floats, df: Floats | float, hypothesis: H
     threshold, alternative = hypothesis.question.lfc_threshold, hypothesis.question.alternative
 
     def tail(t: Floats) -> Floats:
-        return special.ndtr(-t) if np.all(np.isinf(df)) else special.stdtr(df, -t)
+        return special.ndtr(-t) if np.all(np.isinf(df)) else t_tail(t, df)
 
     towards = {"greater": estimate, "less": -estimate}.get(alternative, np.abs(estimate))
     beyond = (towards - threshold) / error
@@ -95,9 +96,4 @@ def wald_test(estimate: Floats, error: Floats, df: Floats | float, hypothesis: H
 
 def f_pvalue(statistic: Floats, df1: float, df2: Floats | float) -> Floats:
     """The upper tail of F. An infinite `df2`, as from a prior that leaves no doubt, gives the chi-squared limit."""
-    finite = np.isfinite(df2)
-    if np.all(finite):
-        return special.fdtrc(df1, df2, statistic)
-    return np.where(
-        finite, special.fdtrc(df1, np.where(finite, df2, 1), statistic), special.chdtrc(df1, df1 * statistic)
-    )
+    return f_tail(statistic, df1, df2)

@@ -9,6 +9,7 @@ mod normalize;
 mod ranks;
 mod runtime;
 mod smooth;
+mod tails;
 
 use pyo3::prelude::*;
 
@@ -25,6 +26,7 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("ranks", ranks::register),
     ("runtime", runtime::register),
     ("smooth", smooth::register),
+    ("tails", tails::register),
 ];
 
 #[pymodule]

@@ -16,6 +16,7 @@ mod parallel;
 pub mod ranks;
 pub mod simd;
 pub mod smooth;
+pub mod tails;
 
 pub use error::{Error, Result, require};
 pub use matrix::Matrix;

@@ -57,7 +57,7 @@ impl Curve {
 
     /// The height at `x`, which lies in segment `from` or a later one.
     #[inline(always)]
-    pub(super) fn height(&self, x: f64, mut from: usize) -> f64 {
+    fn height(&self, x: f64, mut from: usize) -> f64 {
         while x > self.segments[from].end {
             from += 1;
         }
