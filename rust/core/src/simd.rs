@@ -30,11 +30,19 @@ macro_rules! vectorized {
 #[macro_export]
 macro_rules! autovectorized {
     ($body:expr) => {
-        $crate::simd::arch().dispatch(
+        $crate::simd::widest(
             #[inline(always)]
             || $body,
         )
     };
+}
+
+/// The bound makes `body` a plain `FnOnce`. Any other closure is called through a shim that may not be inlined, and
+/// then runs without the wide instructions.
+#[doc(hidden)]
+#[inline(always)]
+pub fn widest<T>(body: impl FnOnce() -> T) -> T {
+    arch().dispatch(body)
 }
 
 /// The widest instructions that this processor has, unless `FOLDWISE_SIMD` is `avx2` or `scalar`.
