@@ -3,7 +3,11 @@ from . import stats as stats
 from ._core import __version__ as __version__
 from .analysis import Fit as Fit
 from .analysis import compare as compare
+from .analysis import compare_each as compare_each
+from .analysis import compare_pairs as compare_pairs
 from .analysis import fit as fit
+from .analysis import load_fit as load_fit
+from .comparisons import Comparisons as Comparisons
 from .errors import InputError as InputError
 from .errors import Notice as Notice
 from .experiment import Experiment as Experiment
@@ -13,3 +17,6 @@ from .reading import read_counts as read_counts
 from .reading import read_experiment as read_experiment
 from .reading import read_samples as read_samples
 from .result import Result as Result
+from .summing import pseudobulk as pseudobulk
+from .summing import sum_replicates as sum_replicates
+from .writing import write_table as write_table

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from foldwise import limits
 from foldwise._core.normalize import sample_summaries
 from foldwise._matrix import Floats, Mask, Matrix
 from foldwise.errors import InputError, listing, notify, require_choice
@@ -17,6 +18,7 @@ _SMALLEST_TOP_COUNT = 30
 
 def numeric_matrix(table: pd.DataFrame, what: str = "counts") -> Matrix:
     """The table's own memory, where it is all of one numeric type."""
+    limits.require_shape(table.shape, f"The table of {what}")
     values = table.to_numpy()
     if values.dtype.kind in "biuf":
         return Matrix.of(values)

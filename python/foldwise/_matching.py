@@ -9,6 +9,38 @@ import pandas as pd
 from foldwise._checks import numeric_matrix
 from foldwise._matrix import Floats, Mask, Positions
 from foldwise.errors import InputError, listing, notify
+from foldwise.experiment import Experiment
+from foldwise.reading import as_sheet
+from foldwise.reading.header import names_ids
+from foldwise.reading.names import sample_name
+
+
+def sheet_of(experiment: Experiment, samples: Any) -> pd.DataFrame:
+    """The given sample sheet, or the experiment's own, indexed by whichever of its columns names the samples."""
+    if samples is None and experiment.samples is None:
+        raise InputError("Give a sample sheet: a table with a row for each sample, and a column for its group.")
+    sheet = as_sheet(experiment.samples if samples is None else samples)
+    numbered, counts = isinstance(sheet.index, pd.RangeIndex), experiment.counts
+    if not len(sheet) or (not numbered and sheet.index[0] in counts.columns):
+        return sheet
+    known = {name for axis in counts.axes if not isinstance(axis, pd.RangeIndex) for name in _names(axis)}
+    if not numbered and not known.isdisjoint(_names(sheet.index)):
+        return sheet
+    fitting: dict[tuple[str, ...], Any] = {}
+    for name, column in sheet.items():
+        # Numbers such as ages could be gene ids by chance. GDC's sheet names files, and featureCounts' users BAMs.
+        if column.dtype.kind not in "iuf" or names_ids(name):
+            names = tuple(cell if cell in known else sample_name(cell) for cell in _names(pd.Index(column)))
+            if known.issuperset(names) and (numbered or len(set(names)) == len(names)):
+                fitting.setdefault(names, name)
+    if len(fitting) != 1:
+        called = [name for name in sheet.columns if names_ids(name)] if numbered and known else []
+        return sheet.set_index(called[0]) if called and known.isdisjoint(_names(sheet.index)) else sheet
+    ((names, name),) = fitting.items()
+    if not numbered:
+        notify(f"Matched the samples by column {name!r} of the sample sheet, which has the names in the counts.")
+        sheet = sheet.reset_index(drop=sheet.index.name is None or sheet.index.name in sheet.columns)
+    return sheet.drop(columns=name).set_axis(pd.Index(names, name=name))
 
 
 def match_samples(counts: pd.DataFrame, sheet: pd.DataFrame) -> tuple[pd.DataFrame, Positions]:
@@ -46,7 +78,7 @@ def require_unique_genes(genes: pd.Index) -> None:
     if genes.has_duplicates:
         raise InputError(
             f"Some gene ids occur more than once: {listing(genes[genes.duplicated()].unique())}. Sum them with "
-            "counts.groupby(level=0).sum(), or keep them apart by giving each row an id of its own."
+            'repeated_genes="sum" (--repeated-genes sum), or keep them apart with repeated_genes="keep".'
         )
 
 

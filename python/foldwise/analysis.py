@@ -2,23 +2,35 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
-from typing import Any
+from itertools import combinations
+from os import PathLike
+from typing import Any, Unpack
 
 import pandas as pd
 
-from foldwise import _progress, _threads
+from foldwise import _progress, _threads, limits
+from foldwise._matching import match_samples, sheet_of
+from foldwise.comparisons import Comparisons
 from foldwise.design import ContrastLike, DesignLike, Hypothesis, Question
-from foldwise.design.columns import is_numeric, quoted, require_columns
+from foldwise.design.columns import (
+    as_factor,
+    is_numeric,
+    quoted,
+    require_columns,
+    require_complete,
+    require_distinct_levels,
+)
 from foldwise.design.contrast import is_pair
-from foldwise.errors import InputError, notify
+from foldwise.errors import InputError, listing, notify
 from foldwise.experiment import Experiment
 from foldwise.libraries import Prepared, prepare_libraries
 from foldwise.methods import MethodLike, as_method, auto
 from foldwise.methods.base import Method, Model
-from foldwise.reading import as_experiment, as_sheet
-from foldwise.result import Result, gene_table, result_table
+from foldwise.reading import as_experiment
+from foldwise.reading.options import Keywords
+from foldwise.result import Result, gene_table, normalized_table, result_table
 from foldwise.study import Study, align
 
 
@@ -115,6 +127,33 @@ class Fit:
             table = result_table(self.prepared, outcome, question.adjust)
         return Result(table, method, reason, outcome.test, hypothesis, self.prepared, model)
 
+    def test_pairs(self, column: str, **options: Any) -> Comparisons:
+        """Test every pair of a column's groups, with the options of `test`. See `compare_pairs`."""
+        return self.answer_pairs(Question(column, **options))
+
+    def answer_pairs(self, question: Question) -> Comparisons:
+        """As `test_pairs`, for a question whose contrast is the column."""
+        column, design = str(question.contrast), self.study.design
+        if column not in design.factors:
+            raise InputError(f"Pairs need a column of groups in the design, which has {listing(design.factors)}.")
+        levels = design.factors[column].levels
+        limits.require_within(len(levels), limits.MOST_PAIRED_GROUPS, "groups for all pairs", f"Column {column!r}")
+        return Comparisons.of(
+            ("numerator", "denominator"),
+            [(above, below) for below, above in combinations(levels, 2)],
+            lambda pair: self.answer(replace(question, contrast=(column, *pair))),
+        )
+
+    def normalized(self) -> pd.DataFrame:
+        """The normalised counts of all genes; see `Result.normalized`."""
+        return normalized_table(self.prepared)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fit to one file, which `load_fit` opens in this and every later version of foldwise."""
+        from foldwise import saving
+
+        saving.save(path, self.study, self.requested)
+
     def __repr__(self) -> str:
         genes, samples = self.study.values.shape
         return (
@@ -143,9 +182,9 @@ def fit(
     lengths: Any = None,
     factors: Any = None,
     scale: str = "counts",
-    tx2gene: Any = None,
     threads: int | None = None,
     progress: bool | None = None,
+    **reading: Unpack[Keywords],
 ) -> Fit:
     """Fit a design to every gene, to test contrasts afterwards.
 
@@ -168,15 +207,17 @@ def fit(
         and sample, in place of estimated factors.
     scale
         ``"counts"``, or ``"linear"`` or ``"log2"`` for values that are already normalised.
-    tx2gene
-        For transcript quantifications, the map to genes.
     threads, progress
         All cores, and a bar on long work in a terminal or notebook, by default.
+    **reading
+        The options of `read_experiment`, such as ``tx2gene=`` and ``layer=``.
     """
     if design is None:
         raise InputError("Give a design: a formula such as design='~ batch + group', or a matrix.")
+    if unknown := reading.keys() - Keywords.__annotations__.keys():
+        raise TypeError(f"There is no option {listing(unknown)}.")
     with _threads.using(threads):
-        experiment, sheet = _inputs(counts, samples, tx2gene)
+        experiment, sheet = _inputs(counts, samples, {**reading, "scale": scale})
         study = align(
             experiment, sheet, design, variable=variable, keep=keep, lengths=lengths, factors=factors, scale=scale
         )
@@ -206,14 +247,19 @@ def compare(
 
 
 def fit_for(
-    counts: Any, samples: Any, contrast: ContrastLike | None, *, design: DesignLike | None = None, **options: Any
+    counts: Any,
+    samples: Any,
+    contrast: ContrastLike | None,
+    *,
+    design: DesignLike | None = None,
+    groups: str | None = None,
+    **options: Any,
 ) -> tuple[Fit, Question]:
-    """Split the arguments of `compare` into a fit and the question for it."""
+    """Split the arguments of `compare` into a fit and the question for it. Column `groups` is never a slope."""
     question = Question(
         contrast, **{field.name: options.pop(field.name) for field in fields(Question) if field.name in options}
     )
-    with _threads.using(options.get("threads")):
-        experiment, sheet = _inputs(counts, samples, options.pop("tx2gene", None))
+    experiment, sheet = _inputs(counts, samples, options)
     name = (
         contrast
         if isinstance(contrast, str)
@@ -235,13 +281,58 @@ def fit_for(
             f"slope, give {name!r} alone as the contrast."
         )
         sheet = sheet.astype({name: "category"})
+    if groups in sheet.columns and is_numeric(sheet[groups]):
+        sheet = sheet.astype({groups: "category"})
     if isinstance(name, str) and (is_pair(contrast) or "[" not in name):
         options.setdefault("variable", name)
     return fit(experiment, sheet, design, **options), question
 
 
-def _inputs(counts: Any, samples: Any, tx2gene: Any) -> tuple[Experiment, pd.DataFrame]:
-    experiment = as_experiment(counts, tx2gene=tx2gene)
-    if samples is None and experiment.samples is None:
-        raise InputError("Give a sample sheet: a table with a row for each sample, and a column for its group.")
-    return experiment, as_sheet(experiment.samples if samples is None else samples)
+def compare_pairs(counts: Any, samples: Any = None, *, column: str, **options: Any) -> Comparisons:
+    """Compare every pair of a column's groups, from one fit. Takes the options of `compare`.
+
+    The keys are ``(numerator, denominator)``, where the denominator comes first in sorted order.
+    """
+    fitted, question = fit_for(counts, samples, column, groups=column, **options)
+    return fitted.answer_pairs(question)
+
+
+def compare_each(
+    counts: Any, samples: Any = None, contrast: ContrastLike | None = None, *, by: str, **options: Any
+) -> Comparisons:
+    """Run `compare` apart for each value of the column `by`, such as each cell type of a `pseudobulk`.
+
+    A value whose samples are too few for the comparison is named with the reason, and the others are tested.
+    """
+    experiment, sheet = _inputs(counts, samples, options)
+    require_columns(sheet, [by])
+    require_complete(sheet[by])
+    table, columns = match_samples(experiment.counts, sheet)
+    factor = as_factor(sheet[by])
+    require_distinct_levels(sheet[by], factor)
+
+    def test(level: Any) -> Result:
+        chosen = factor.codes == factor.levels.index(level)
+        subset = replace(experiment, counts=table.iloc[:, columns[chosen]].set_axis(sheet.index[chosen], axis=1))
+        return compare(subset, sheet[chosen], contrast, **options)
+
+    return Comparisons.of((by,), factor.levels, test)
+
+
+def load_fit(path: str | PathLike[str], *, threads: int | None = None, progress: bool | None = None) -> Fit:
+    """Open what `Fit.save` wrote, to test more contrasts. No code in the file is run."""
+    from foldwise import saving
+
+    with _threads.using(threads):
+        study, method = saving.load(path)
+    return Fit(study, method or "auto", threads=threads, progress=progress)
+
+
+def _inputs(counts: Any, samples: Any, options: dict[str, Any]) -> tuple[Experiment, pd.DataFrame]:
+    """Read the counts and the sheet, taking the options for that out of `options`."""
+    reading = {name: options.pop(name) for name in Keywords.__annotations__ if name in options}
+    if options.get("scale", "counts") != "counts":
+        reading.setdefault("layer", "X")
+    with _threads.using(options.get("threads")):
+        experiment = as_experiment(counts, **reading)
+    return experiment, sheet_of(experiment, samples)

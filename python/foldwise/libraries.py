@@ -41,6 +41,10 @@ class Prepared:
     samples: dict[str, Floats]
     """Columns for `Fit.samples`."""
 
+    def normalized(self) -> Floats:
+        """The values of every gene whose row means are `mean`."""
+        return self.study.values.dense().copy()
+
 
 @dataclass(frozen=True, eq=False)
 class Libraries(Prepared):
@@ -48,6 +52,11 @@ class Libraries(Prepared):
     """The kept genes."""
     sizes: Floats | None
     """Effective library sizes, or None for values that came normalised."""
+
+    def normalized(self) -> Floats:
+        if self.sizes is None:
+            return super().normalized()
+        return _unbiased_counts(self.study)[0].dense() / about_one(self.sizes)
 
 
 def expressed_genes(

@@ -3,6 +3,7 @@
 import textwrap
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ import pandas as pd
 from foldwise._matrix import Mask
 from foldwise.design import Design, Hypothesis
 from foldwise.design.hints import omitted_columns
-from foldwise.errors import InputError
+from foldwise.errors import InputError, listing
 from foldwise.libraries import Prepared
 from foldwise.methods.base import Method, Model, Outcome
+from foldwise.writing import write_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,6 +68,33 @@ class Result:
                 )
             called &= self.table["log2fc"].abs() >= min_log2fc
         return self.table[called].sort_values(["padj", "pvalue"], kind="stable")
+
+    def ranked(self, by: str | None = None) -> pd.Series:
+        """The tested genes from most up to most down, for GSEA: ``-log10(pvalue)`` with the fold change's sign.
+
+        `by` names them by a column of the annotation, such as ``"gene_name"``; of genes that share a name, the one with
+        the smallest p-value stays. `write_table` writes the list to a ``.rnk`` file.
+        """
+        question = self.hypothesis.question
+        if len(self.hypothesis.constraints) > 1 or question.alternative != "two-sided":
+            raise InputError("A ranked list needs a two-sided test of one fold change.")
+        if by is not None and by not in self.table:
+            raise InputError(f"The result has no column {by!r} to name genes by. It has {listing(self.table, 20)}.")
+        table = self.table.dropna(subset=["pvalue", "log2fc", *([by] if by else [])])
+        # P-values too small for a float are all zero, so their statistics order them.
+        underflown = table["statistic"].abs().where(table["pvalue"] == 0).rank(pct=True).fillna(0)
+        strength = underflown - np.log10(table["pvalue"].clip(lower=np.finfo(float).smallest_subnormal))
+        scores = (np.sign(table["log2fc"]) * strength + 0.0).set_axis(table[by] if by else table.index)
+        scores = scores.iloc[np.argsort(-strength.to_numpy(), kind="stable")]
+        return scores[~scores.index.duplicated()].sort_values(ascending=False, kind="stable").rename("score")
+
+    def normalized(self) -> pd.DataFrame:
+        """The counts of all genes as the method normalised them, genes x samples. Their row means are ``mean``."""
+        return normalized_table(self.prepared)
+
+    def write(self, path: str | PathLike[str]) -> None:
+        """Write `table` as CSV, TSV, Parquet or xlsx, by the name's ending; see `write_table`."""
+        write_table(self.table, path)
 
     def summary(self, fdr: float = 0.05) -> str:
         """The method and why, the samples, the genes up, down and untested, and advice on the design."""
@@ -121,6 +150,10 @@ class Result:
         )
         rate = "family-wise error" if self.hypothesis.question.adjust in ("holm", "bonferroni") else "FDR"
         return f"{len(log2fc):,} at {rate} {100 * fdr:g}%{directions}"
+
+
+def normalized_table(prepared: Prepared) -> pd.DataFrame:
+    return pd.DataFrame(prepared.normalized(), prepared.study.genes, prepared.study.samples, copy=False)
 
 
 def gene_table(prepared: Prepared, columns: dict[str, Any]) -> dict[str, Any]:

@@ -64,7 +64,7 @@ def align(
     if len(sheet) < 2:
         raise InputError(f"A comparison needs two samples or more, and the sample sheet lists {listing(sheet.index)}.")
     counts, columns = match_samples(experiment.counts, sheet)
-    genes, samples = counts.index, sheet.index
+    genes, samples, turned = counts.index, sheet.index, counts is not experiment.counts
     require_unique_genes(genes)
     if len(columns) < counts.shape[1] and counts.dtypes.nunique() > 1:
         # Columns that are no samples may hold text.
@@ -77,6 +77,8 @@ def align(
         raise InputError("Give lengths= or factors=, not both: factors are taken to hold every correction.")
     if scale != "counts" and (lengths is not None or factors is not None):
         raise InputError(f"lengths= and factors= normalise counts, and these values have scale={scale!r}.")
+    # In a table with samples as rows, the columns of text describe samples and not genes.
+    annotation = None if experiment.annotation is None or turned else _annotation(experiment.annotation, genes)
     if isinstance(keep, str):
         require_choice("keep", keep, ["auto", "all"])
         keep = None if keep == "auto" else np.ones(len(genes), dtype=bool)
@@ -90,8 +92,12 @@ def align(
         keep=None if keep is None else gene_mask(keep, genes, "keep="),
         lengths=None if lengths is None else _lengths(lengths, genes, samples),
         factors=None if factors is None else _factors(factors, genes, samples),
-        annotation=None if experiment.annotation is None else experiment.annotation.reindex(genes),
+        annotation=annotation,
     )
+
+
+def _annotation(given: pd.DataFrame, genes: pd.Index) -> pd.DataFrame:
+    return given if given.index.equals(genes) else given[~given.index.duplicated()].reindex(genes)
 
 
 def _lengths(given: Any, genes: pd.Index, samples: pd.Index) -> Floats:

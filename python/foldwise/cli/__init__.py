@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from foldwise.cli.compare import compare
+from foldwise.cli.compare import compare, test
+from foldwise.cli.export import export
 from foldwise.errors import InputError, Notice
 
 BAD_INPUT = 2
@@ -49,3 +50,5 @@ def main() -> None:
 
 
 main.add_command(compare)
+main.add_command(test)
+main.add_command(export)

@@ -12,8 +12,30 @@ from foldwise.errors import InputError
 C = TypeVar("C", bound=click.Command)
 _FILE = click.Path(exists=True, dir_okay=False)
 
+_READING_OPTIONS = [
+    click.Option(["--tx2gene"], type=_FILE, help="The map from transcripts to genes: a table or a GTF."),
+    click.Option(
+        ["--strand"],
+        type=click.Choice(["auto", "unstranded", "forward", "reverse"]),
+        help="The column of STAR's or GDC's files.  [default: auto]",
+    ),
+    click.Option(
+        ["--decimal"], type=click.Choice([".", ","]), help="The decimal mark, where the counts leave it open."
+    ),
+    click.Option(["--worksheet"], help="The worksheet that has the counts."),
+    click.Option(["--layer"], help="The matrix of an h5ad file: a layer, X or raw.  [default: the one with counts]"),
+    click.Option(
+        ["--repeated-genes"], type=click.Choice(["sum", "keep"]), help="What to do with rows that share an id."
+    ),
+    click.Option(["--sample-column"], help="The sheet's column of sample names."),
+    click.Option(["--sample-worksheet"], help="The worksheet that has the sample sheet."),
+    click.Option(["--sum-replicates"], multiple=True, metavar="COLUMN", help="Sum the lanes that share this value."),
+    click.Option(["--pseudobulk"], multiple=True, metavar="COLUMN", help="Sum cells by this column. Repeat it."),
+    click.Option(["--min-cells"], type=int, help="Leave out sums of fewer cells.  [default: 10]"),
+]
+INPUTS = ("counts", "samples", *(option.name for option in _READING_OPTIONS))
 _ANALYSIS_OPTIONS = [
-    click.Argument(["counts"], nargs=-1, required=True, type=click.Path(exists=True)),
+    click.Argument(["counts"], nargs=-1, required=True, type=click.Path()),
     click.Option(["--samples"], type=_FILE, help="The sample sheet: a row for each sample, with its name first."),
     click.Option(["--contrast"], nargs=3, metavar="COLUMN NUMERATOR DENOMINATOR", help="Compare two groups."),
     click.Option(["--term"], help="Test a whole term: all levels of a column, an interaction or a slope."),
@@ -34,7 +56,7 @@ _ANALYSIS_OPTIONS = [
     click.Option(
         ["--keep"], metavar="auto|all|FILE", help="The genes to test; a file has an id on each line.  [default: auto]"
     ),
-    click.Option(["--tx2gene"], type=_FILE, help="The map from transcripts to genes: a table or a GTF."),
+    *_READING_OPTIONS,
     click.Option(["--lengths"], type=_FILE, help="Effective lengths, genes x samples."),
     click.Option(["--factors"], type=_FILE, help="Normalisation factors: genes x samples, or one for each sample."),
     click.Option(
@@ -64,19 +86,39 @@ def analysis_options(*, method: bool = True) -> Callable[[C], C]:
     return add
 
 
-def analysis_arguments(flags: dict[str, Any]) -> dict[str, Any]:
-    """The keyword arguments of `foldwise.compare` that the flags stand for."""
-    from foldwise.reading import read_counts, read_samples
+def some_options(*names: str | None) -> Callable[[C], C]:
+    """Give a command only these of `analysis_options`."""
 
-    given = {name: value for name, value in flags.items() if value is not None and value != ()}
+    def add(command: C) -> C:
+        command.params = [*(option for option in _ANALYSIS_OPTIONS if option.name in names), *command.params]
+        return command
+
+    return add
+
+
+def given_flags(flags: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value is not None and value != ()}
+
+
+def question_arguments(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were given, with those that say what to test as `Fit.test` takes them."""
+    given = given_flags(flags)
     contrasts = [given.pop(name) for name in ("contrast", "term") if name in given] + [
         dict(given.pop("weight", ()))
     ] * bool(flags["weight"])
     if len(contrasts) > 1 or not (contrasts or "reduced" in given):
         raise click.UsageError("Say what to test with one of --contrast, --term and --weight, or with --reduced.")
     given["contrast"] = contrasts[0] if contrasts else None
-    given["counts"] = list(given["counts"]) if len(given["counts"]) > 1 else given["counts"][0]
     given["at"] = dict(given.get("at", ()))
+    return given
+
+
+def analysis_arguments(flags: dict[str, Any]) -> dict[str, Any]:
+    """The keyword arguments of `foldwise.compare` that the flags stand for."""
+    from foldwise.reading import read_counts, read_samples
+
+    given = question_arguments(flags)
+    read_inputs(given)
     if "design_matrix" in given:
         if "design" in given:
             raise click.UsageError("Give --design or --design-matrix, not both.")
@@ -91,6 +133,31 @@ def analysis_arguments(flags: dict[str, Any]) -> dict[str, Any]:
             {str(option.name): given.pop(str(option.name)) for option in METHOD_OPTIONS if option.name in given},
         )
     return given
+
+
+def read_inputs(given: dict[str, Any]) -> None:
+    """Put the counts and the sheet, read and summed, in place of their paths and of the flags on how to do that."""
+    from foldwise import _threads, summing
+    from foldwise.reading import as_experiment, read_samples
+    from foldwise.reading.options import Keywords
+
+    reading = {name: given.pop(name) for name in Keywords.__annotations__ if name in given}
+    if given.get("scale", "counts") != "counts":
+        reading.setdefault("layer", "X")
+    column, worksheet = given.pop("sample_column", None), given.pop("sample_worksheet", None)
+    sheet = read_samples(given["samples"], sample_column=column, worksheet=worksheet) if "samples" in given else None
+    if "pseudobulk" in given and "sum_replicates" in given:
+        raise click.UsageError("Give --pseudobulk or --sum-replicates, not both.")
+    if "min_cells" in given and "pseudobulk" not in given:
+        raise click.UsageError("--min-cells goes with --pseudobulk.")
+    with _threads.using(given.get("threads")):
+        if by := given.pop("pseudobulk", None):
+            reading |= {"min_cells": given.pop("min_cells")} if "min_cells" in given else {}
+            given.update(counts=summing.pseudobulk(given["counts"], sheet, by=by, **reading), samples=None)
+        elif by := given.pop("sum_replicates", None):
+            given.update(counts=summing.sum_replicates(given["counts"], sheet, by=by, **reading), samples=None)
+        else:
+            given.update(counts=as_experiment(given["counts"], **reading), samples=sheet)
 
 
 def read_ids(path: str) -> list[str]:

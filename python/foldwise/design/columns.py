@@ -1,6 +1,7 @@
 """Reading the columns of a sample sheet as groups or as numbers."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -50,13 +51,13 @@ def as_factor(column: pd.Series) -> Factor:
 
 
 def require_distinct_levels(column: pd.Series, factor: Factor) -> None:
-    """Refuse levels that differ only in letter case, unless the user declared them as categories."""
+    """Refuse levels that differ only in case, Unicode form or a full stop, unless the user declared them as categories."""
     seen: dict[str, Any] = {}
     for level in factor.levels:
-        twin = seen.setdefault(str(level).casefold(), level)
+        twin = seen.setdefault(unicodedata.normalize("NFKC", str(level)).casefold().rstrip("."), level)
         if twin != level and not isinstance(column.dtype, pd.CategoricalDtype):
             raise InputError(
-                f"Column {column.name!r} has both {twin!r} and {level!r}, which differ only in letter case. "
+                f"Column {column.name!r} has both {twin!r} and {level!r}, which differ only in letter case or typing. "
                 "Spell them alike if they are one group, or give them different names."
             )
 

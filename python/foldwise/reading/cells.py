@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from foldwise import limits
+from foldwise._checks import numeric_matrix
 from foldwise._optional import optional
 from foldwise.errors import InputError, listing, notify
 from foldwise.experiment import Experiment
@@ -30,6 +31,15 @@ class Cells:
     matrix: Any
     cells: pd.DataFrame
     genes: pd.DataFrame
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> Self:
+        counts = experiment.counts
+        sparse = all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in set(counts.dtypes))
+        matrix = counts.sparse.to_coo().T.tocsr() if sparse else numeric_matrix(counts).array.T
+        cells = pd.DataFrame(index=counts.columns) if experiment.samples is None else experiment.samples
+        genes = pd.DataFrame(index=counts.index) if experiment.annotation is None else experiment.annotation
+        return cls(matrix, cells.reindex(counts.columns), genes.reindex(counts.index))
 
     def blocks(self) -> Iterator[tuple[slice, Any]]:
         """Runs of cells with their values in memory, dense or in CSR form."""

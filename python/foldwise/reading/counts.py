@@ -1,6 +1,7 @@
 """From whatever holds the counts to an `Experiment`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
@@ -8,10 +9,10 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from foldwise.errors import InputError
+from foldwise.errors import InputError, notify
 from foldwise.experiment import Experiment
 from foldwise.reading.assemble import read_text_files
-from foldwise.reading.cells import dense, from_anndata, holds_cells, is_anndata, open_cells
+from foldwise.reading.cells import Cells, dense, from_anndata, holds_cells, is_anndata, open_cells
 from foldwise.reading.files import container
 from foldwise.reading.folders import count_files, expand
 from foldwise.reading.frames import as_frame, read_parquet, split_frame
@@ -27,10 +28,13 @@ def read_counts(source: Paths, **options: Unpack[Keywords]) -> pd.DataFrame:
 
     For salmon, kallisto and RSEM, give `fit` the experiment or the path instead, so that the lengths reach it too.
     """
-    return read_experiment(source, **options).counts
+    experiment = read_experiment(source, **options)
+    if experiment.lengths is not None:
+        notify("read_counts leaves out the effective lengths. To correct for them, use read_experiment or the path.")
+    return experiment.counts
 
 
-def read_experiment(source: Paths, **options: Unpack[Keywords]) -> Experiment:
+def read_experiment(source: Any, **options: Unpack[Keywords]) -> Experiment:
     """Read counts, with the lengths, gene annotation and sample sheet that their files hold.
 
     The format is told by content: a delimited table, xlsx or Parquet; featureCounts, STAR, HTSeq, DEXSeq, GDC, salmon,
@@ -39,7 +43,7 @@ def read_experiment(source: Paths, **options: Unpack[Keywords]) -> Experiment:
     Parameters
     ----------
     source
-        A file, a folder, a pattern such as ``"quants/*/quant.sf"``, or a list of them.
+        A file, a folder, a pattern such as ``"quants/*/quant.sf"``, or a list of them. Objects that `fit` takes work too.
     tx2gene
         Sums transcripts to genes, as R's ``tximport`` does: a GTF file, a table or its path, or a mapping.
     strand
@@ -95,6 +99,22 @@ def _experiment(source: Any, options: Options, *, sparse: bool) -> Experiment:
     if options.tx2gene is not None and (grouping := group_transcripts(experiment.counts.index, options.tx2gene)):
         experiment = sum_rows(experiment, grouping)
     return settle_repeats(experiment, options.repeated_genes)
+
+
+@contextmanager
+def as_cells(source: Any, **keywords: Unpack[Keywords]) -> Iterator[Cells]:
+    """The same input as cells x genes, left sparse or on disk where it is."""
+    options = Options(**keywords)
+    if is_anndata(source):
+        yield from_anndata(source, options.layer)
+    elif hasattr(source, "tocsr"):
+        genes, cells = (pd.DataFrame(index=pd.RangeIndex(size)) for size in source.shape)
+        yield Cells(source.T.tocsr(), cells, genes)
+    elif (paths := as_paths(source)) and all(map(holds_cells, paths)):
+        with open_cells(paths, options) as opened:
+            yield opened
+    else:
+        yield Cells.of(_experiment(source, options, sparse=True))
 
 
 def _array(source: Any) -> Any:

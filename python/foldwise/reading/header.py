@@ -129,7 +129,9 @@ def column_roles(text: Text, header: Header) -> str:
             return "t" if heading else "s"
         return "n" if rows[0][column].isdigit() or holds_counts([row[column] for row in rows]) else "t"
 
-    return "".join(role(column, heading) for column, heading in enumerate(header.cells))
+    roles = "".join(role(column, heading) for column, heading in enumerate(header.cells))
+    # A table of lengths has nothing else to read.
+    return "in" if roles == "it" and "length" in key(header.cells[1]) else roles
 
 
 def id_column(headings: list[str], first_cells: list[str]) -> int:

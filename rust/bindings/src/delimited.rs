@@ -1,13 +1,15 @@
-//! The reader of delimited text.
+//! The reader and writer of delimited text.
 
+use foldwise_core::delimited::write::{self, Column};
 use foldwise_core::delimited::{Fault, Layout, Problem, Reader, Role};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
+use crate::arrays::Vector;
 use crate::runtime::run;
 
-crate::exports!(read_rows);
+crate::exports!(read_rows, format_rows);
 
 /// The kind of fault, its line, a column or a number of cells, and the cell.
 type Reported = (&'static str, usize, usize, String);
@@ -51,4 +53,25 @@ fn read_rows<'py>(
         Problem::OpenQuote => ("quote", line, 0, String::new()),
     });
     Ok((rows.count, numbers, rows.texts, fault))
+}
+
+#[derive(FromPyObject)]
+enum Cells<'py> {
+    Floats(Vector<'py>),
+    Integers(Vector<'py, i64>),
+    Text(Vec<PyBackedStr>),
+}
+
+/// Joins columns into lines of UTF-8 text.
+#[pyfunction]
+fn format_rows<'py>(py: Python<'py>, columns: Vec<Cells<'py>>, separator: char) -> PyResult<Vec<u8>> {
+    let mut borrowed = Vec::with_capacity(columns.len());
+    for cells in &columns {
+        borrowed.push(match cells {
+            Cells::Floats(values) => Column::Floats(values.as_slice()?),
+            Cells::Integers(values) => Column::Integers(values.as_slice()?),
+            Cells::Text(cells) => Column::Text(cells.iter().map(|cell| &**cell).collect()),
+        });
+    }
+    Ok(run(py, |runner| write::format_rows(&borrowed, separator, runner))?.into_bytes())
 }

@@ -4,6 +4,7 @@
 
 mod cells;
 mod number;
+pub mod write;
 
 use crate::{Result, Runner};
 use cells::Cells;

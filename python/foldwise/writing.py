@@ -1,0 +1,170 @@
+"""Tables as CSV, TSV, Parquet or xlsx. A file appears whole or not at all."""
+
+import gzip
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from foldwise._core.delimited import format_rows
+from foldwise._optional import optional
+from foldwise.errors import InputError
+
+_SEPARATORS = {"": ",", ".csv": ",", ".tsv": "\t", ".txt": "\t", ".tab": "\t", ".rnk": "\t"}
+_LIBRARIES = {".parquet": ("pyarrow.parquet", "parquet"), ".xlsx": ("openpyxl", "xlsx")}
+_CELLS_AT_ONCE = 1 << 20
+_WORKSHEET_ROWS, _WORKSHEET_COLUMNS = 1_048_576, 16_384
+# A spreadsheet would run these as formulas. A lone sign, as for a strand, and a number are harmless.
+_FORMULA = re.compile(r"\s*([=@]|[-+](?![\d.]*$))")
+_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def write_table(table: pd.DataFrame | pd.Series, path: str | os.PathLike[str], *, index_label: str = "gene") -> None:
+    """Write a table in the format that its name ends in. The file appears whole or not at all.
+
+    Parameters
+    ----------
+    path
+        Ending in ``.csv``, ``.tsv`` or ``.txt`` (each perhaps with ``.gz``), ``.parquet``, ``.xlsx``, or ``.rnk`` for
+        GSEA's list without a header. Use xlsx for spreadsheets: there gene names such as ``MARCH1`` stay text.
+    index_label
+        The heading of the first column.
+    """
+    path, kind = Path(path), table_format(path)
+    table = pd.DataFrame(table)
+    with whole_file(path) as file:
+        if kind == ".xlsx":
+            _write_workbook(table, file, index_label)
+        elif kind == ".parquet":
+            _write_parquet(table, file, index_label)
+        elif path.suffix.lower() == ".gz":
+            with gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
+                packed.writelines(delimited(table, _SEPARATORS[kind], index_label, header=kind != ".rnk"))
+        else:
+            file.writelines(delimited(table, _SEPARATORS[kind], index_label, header=kind != ".rnk"))
+
+
+def table_format(path: str | os.PathLike[str]) -> str:
+    """The ending that decides a table's format, if it can be written. Ask before long work."""
+    name = Path(path).name.lower()
+    kind = Path(name.removesuffix(".gz")).suffix
+    if kind in _LIBRARIES and not name.endswith(".gz"):
+        optional(*_LIBRARIES[kind], f"Writing {path}")
+    elif kind not in _SEPARATORS:
+        raise InputError(f"Cannot tell the format of {path}. End its name in .csv, .tsv, .csv.gz, .parquet or .xlsx.")
+    require_folder(path)
+    return kind
+
+
+def require_folder(path: str | os.PathLike[str]) -> None:
+    if not (folder := Path(path).expanduser().parent).is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {folder}.")
+
+
+@contextmanager
+def whole_file(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once all of it is written."""
+    require_folder(path)
+    path = Path(path).expanduser()
+    if path.exists() and not path.is_file():
+        # A pipe or a device must be written to, not replaced.
+        with path.open("wb") as file:
+            yield file
+        return
+    path = path.resolve()
+    partial = path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}")
+    try:
+        with partial.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, partial)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def delimited(
+    table: pd.DataFrame, separator: str = ",", index_label: str = "gene", *, header: bool = True
+) -> Iterator[bytes]:
+    """The table as UTF-8 text, a piece at a time. Missing values are empty."""
+    if header:
+        yield (separator.join(_protected([index_label, *map(str, table.columns)], separator)) + "\n").encode()
+    columns = [_text(table.index), *(_plain(column) for _, column in table.items())]
+    step = max(1, _CELLS_AT_ONCE // len(columns))
+    for start in range(0, len(table), step):
+        pieces = (column[start : start + step] for column in columns)
+        cells = [_protected(x, separator) if isinstance(x, list) else np.ascontiguousarray(x) for x in pieces]
+        yield format_rows(cells, separator)
+
+
+def _plain(column: pd.Series) -> Any:
+    """Numbers as an array of int64 or float64, and anything else as a list of text."""
+    if column.dtype.kind in "iu" and not column.hasnans:
+        return column.to_numpy(np.int64)
+    return column.to_numpy(np.float64, na_value=np.nan) if column.dtype.kind == "f" else _text(column)
+
+
+def _text(values: pd.Series | pd.Index) -> list[str]:
+    cells = values.tolist()
+    if set(map(type, cells)) <= {str}:
+        return cells
+    return ["" if pd.isna(cell) is True else str(cell) for cell in cells]
+
+
+def _protected(cells: list[str], separator: str) -> list[str]:
+    joined = "\0".join(["", *cells])
+    if any(f"\0{start}" in joined for start in "=+-@ \t\r\n"):
+        cells = [f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells]
+    special = f'{separator}"\r\n'
+    if any(mark in joined for mark in special):
+        cells = [_quoted(cell) if any(mark in cell for mark in special) else cell for cell in cells]
+    return cells
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'
+
+
+def _write_parquet(table: pd.DataFrame, file: IO[bytes], index_label: str) -> None:
+    # A column of Python objects may mix types, which Parquet cannot.
+    mixed = {name: "string" for name, dtype in table.dtypes.items() if dtype == np.dtype(object)}
+    table = table.astype(mixed).rename(columns=str).set_axis(pd.Index(_text(table.index), name=index_label))
+    table.to_parquet(file)
+
+
+def _write_workbook(table: pd.DataFrame, file: IO[bytes], index_label: str) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    if len(table) >= _WORKSHEET_ROWS or table.shape[1] >= _WORKSHEET_COLUMNS:
+        raise InputError(
+            f"A table of {len(table):,} x {table.shape[1]:,} does not fit a worksheet. Write CSV or Parquet."
+        )
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("foldwise")
+    sheet.freeze_panes = "B2"
+    sheet.column_dimensions["A"].width = 22
+
+    def cell(value: Any) -> Any:
+        if value == "" or value != value:
+            return None
+        if not isinstance(value, str) and abs(value) != np.inf:
+            return value
+        text = WriteOnlyCell(sheet, _NOT_IN_XML.sub("\ufffd", str(value)))
+        # openpyxl takes text that starts with = for a formula. The format keeps it text when someone edits the cell.
+        text.data_type, text.number_format = "s", "@"
+        return text
+
+    sheet.append([cell(str(name)) for name in (index_label, *table.columns)])
+    for row in zip(_text(table.index), *(_plain(column) for _, column in table.items()), strict=True):
+        sheet.append(list(map(cell, row)))
+    book.save(file)
