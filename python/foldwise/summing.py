@@ -1,7 +1,6 @@
 """Adding up columns of counts: lanes into samples, and cells into pseudobulk samples."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -80,7 +79,15 @@ def pseudobulk(
     -------
     An experiment for `compare_each`. Its sheet has ``n_cells``, and the columns that are the same within every sum.
     """
+    samples = None if samples is None else as_sheet(samples)
+    # Rows are joined after the cells, when the matrix is small.
+    later: Keywords = {
+        "tx2gene": reading.pop("tx2gene", None),
+        "repeated_genes": reading.pop("repeated_genes", "error"),
+    }
     with as_cells(cells, **reading) as source:
+        if samples is not None and samples.index.dtype.kind == "O" and samples.index.isin(source.genes.index).all():
+            source = Cells(source.matrix.T, source.genes, source.cells[[]])
         sheet, rows = _sheet_of_cells(source, samples, [by] if isinstance(by, str) else list(by))
         columns = _columns(sheet, by)
         labelled = ~(sheet[columns].isna() | sheet[columns].astype(object).eq("")).any(axis=1).to_numpy()
@@ -106,9 +113,8 @@ def pseudobulk(
                 f"Too few cells in every sample, so not tested, in column {name!r}: "
                 f"{listing(sorted(map(str, lost)), 100)}."
             )
-    experiment = Experiment(_counts(sums[enough], source.genes.index, groups.index), samples=groups)
-    experiment = replace(experiment, annotation=source.genes if source.genes.shape[1] else None)
-    return as_experiment(experiment, repeated_genes=reading.get("repeated_genes", "error"))
+    counts = _counts(sums[enough], source.genes.index, groups.index)
+    return as_experiment(Experiment(counts, None, source.genes if source.genes.shape[1] else None, groups), **later)
 
 
 def _columns(sheet: pd.DataFrame, by: str | Sequence[str]) -> list[str]:
@@ -119,12 +125,11 @@ def _columns(sheet: pd.DataFrame, by: str | Sequence[str]) -> list[str]:
     return columns
 
 
-def _sheet_of_cells(source: Cells, samples: Any, by: list[str]) -> tuple[pd.DataFrame, Positions]:
+def _sheet_of_cells(source: Cells, given: pd.DataFrame | None, by: list[str]) -> tuple[pd.DataFrame, Positions]:
     """A row about each cell that is used, and that cell's place in the matrix."""
     own, every = source.cells, np.arange(len(source.cells))
-    if samples is None:
+    if given is None:
         return own, every
-    given = as_sheet(samples)
     names = given.index.astype(str)
     for column in by:
         if column in own and names.is_unique and (listed := own[column].astype(str).isin(names).to_numpy()).any():

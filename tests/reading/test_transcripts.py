@@ -62,3 +62,26 @@ def test_isoform_numbers_are_not_versions():
 def test_a_transcript_in_two_genes_is_refused():
     with pytest.raises(fw.InputError, match=r"more than one gene for 'T004\.1'"):
         fw.read_counts(HERE / "quants", tx2gene=pd.concat([MAP, MAP[:1].assign(gene="other")]))
+
+
+SHEET = pd.DataFrame(
+    {"group": list("aaabbb"), "batch": list("xyzxxy"), "rin": [7.1, 8.4, 6.2, 9, 7.7, 8]},
+    [f"s{i}" for i in range(1, 7)],
+)
+
+
+@pytest.mark.parametrize("method", ["voom", "wilcoxon"])
+def test_methods_without_offsets_get_length_scaled_counts(method):
+    ours = fw.compare(HERE / "quants", SHEET, ("group", "b", "a"), method=method, tx2gene=MAP).table
+    theirs = fw.compare(HERE / "scaled.csv", SHEET, ("group", "b", "a"), method=method).table
+    pd.testing.assert_frame_equal(ours.sort_index(), theirs, rtol=1e-9)
+
+
+def test_tpm_is_the_quantifiers():
+    assert_as_in_r(fw.normalize.tpm(fw.read_experiment(HERE / "quants", tx2gene=MAP)), "tpm")
+
+
+def test_remove_batch_is_limmas():
+    logs, sheet = np.log2(fw.read_counts(HERE / "scaled.csv") + 1), SHEET[::-1]
+    adjusted = fw.normalize.remove_batch(logs, sheet["batch"], groups=sheet["group"], covariates=sheet["rin"])
+    assert_as_in_r(adjusted, "without_batch")

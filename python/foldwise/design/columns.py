@@ -51,7 +51,7 @@ def as_factor(column: pd.Series) -> Factor:
 
 
 def require_distinct_levels(column: pd.Series, factor: Factor) -> None:
-    """Refuse levels that differ only in case, Unicode form or a full stop, unless the user declared them as categories."""
+    """Refuse levels that differ only in case, Unicode form or a full stop, unless they are declared categories."""
     seen: dict[str, Any] = {}
     for level in factor.levels:
         twin = seen.setdefault(unicodedata.normalize("NFKC", str(level)).casefold().rstrip("."), level)

@@ -43,7 +43,7 @@ def read_experiment(source: Any, **options: Unpack[Keywords]) -> Experiment:
     Parameters
     ----------
     source
-        A file, a folder, a pattern such as ``"quants/*/quant.sf"``, or a list of them. Objects that `fit` takes work too.
+        A file, a folder, a pattern such as ``"quants/*/quant.sf"``, or a list of them. Or any object that `fit` takes.
     tx2gene
         Sums transcripts to genes, as R's ``tximport`` does: a GTF file, a table or its path, or a mapping.
     strand

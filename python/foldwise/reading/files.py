@@ -42,7 +42,7 @@ def _signed(start: bytes) -> str:
 @contextmanager
 def explained(path: Path, *also: type[Exception]) -> Iterator[None]:
     """Turn the ways in which reading fails into messages."""
-    failures = (OSError, zlib.error, csv.Error, *also)
+    failures: tuple[type[Exception], ...] = (OSError, zlib.error, csv.Error, *also)
     try:
         yield
     except InputError:
