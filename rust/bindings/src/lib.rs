@@ -5,6 +5,7 @@ mod arrays;
 mod delimited;
 mod design;
 mod linear;
+mod negbin;
 mod normalize;
 mod ranks;
 mod runtime;
@@ -22,6 +23,7 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("adjust", adjust::register),
     ("design", design::register),
     ("linear", linear::register),
+    ("negbin", negbin::register),
     ("normalize", normalize::register),
     ("ranks", ranks::register),
     ("runtime", runtime::register),

@@ -10,6 +10,7 @@ mod error;
 pub mod genewise;
 pub mod linear;
 mod matrix;
+pub mod negbin;
 pub mod normalize;
 pub mod order;
 mod parallel;

@@ -49,8 +49,14 @@ impl<S: Simd> Lanes<S> {
     /// `ln(1 + self)`, accurate for small values too.
     #[inline(always)]
     pub fn ln_1p(self) -> Self {
-        let (exponent, mantissa) = (self + 1.0).split();
-        exponent.mul_add(LN_2, exponent.eq(0.0).select(self, mantissa - 1.0).ln_1p_near_zero())
+        (self + 1.0).ln_given_excess(self)
+    }
+
+    /// The logarithm of a number whose `excess` over one is known to more digits than the number holds.
+    #[inline(always)]
+    pub fn ln_given_excess(self, excess: Self) -> Self {
+        let (exponent, mantissa) = self.split();
+        exponent.mul_add(LN_2, exponent.eq(0.0).select(excess, mantissa - 1.0).ln_1p_near_zero())
     }
 
     /// The exponential. Arguments are clamped to ±708, so the result is never zero or infinite.
@@ -66,7 +72,7 @@ impl<S: Simd> Lanes<S> {
 
     /// The exponent and mantissa of `self = mantissa * 2^exponent`, with the mantissa between √½ and √2.
     #[inline(always)]
-    pub fn split(self) -> (Self, Self) {
+    fn split(self) -> (Self, Self) {
         let lowest = FRAC_1_SQRT_2.to_bits();
         let moved = self.map_bits(|bits| bits.wrapping_add(1f64.to_bits() - lowest));
         let exponent = moved.map_bits(|bits| (bits >> MANTISSA_BITS) | INTEGER_SHIFT.to_bits());

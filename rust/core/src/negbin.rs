@@ -1,0 +1,23 @@
+//! The negative binomial engine: the likelihood, the GLM solver, and the Cox-Reid profile of the dispersion.
+//!
+//! The variance is `mean + dispersion * mean²`, and `ln mean = offset + design * coefficients`. Each piece works on one
+//! vector of genes, so that a method's own [`Kernel`](crate::genewise::Kernel) can combine them; [`fit`] and
+//! [`dispersions`] run them over a whole matrix.
+
+mod data;
+mod fit;
+mod glm;
+mod jet;
+mod likelihood;
+mod maximum;
+mod profile;
+
+pub use data::{Block, Data, Loader, Means};
+pub use fit::{Algorithm, fit};
+pub use glm::{Glm, Prior};
+pub use likelihood::Dispersion;
+pub use maximum::{Search, dispersions};
+pub use profile::{Point, Profile};
+
+#[cfg(test)]
+mod tests;

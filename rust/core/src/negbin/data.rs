@@ -1,0 +1,105 @@
+//! Counts with their offsets and weights, and the means that coefficients give them.
+
+use crate::design::Design;
+use crate::simd::{Lanes, Simd};
+use crate::{Matrix, Result, require};
+
+/// Three matrices of genes by samples. Offsets that all genes share should be one broadcast row.
+#[derive(Clone, Copy)]
+pub struct Data<'a> {
+    pub counts: Matrix<'a>,
+    /// Natural logarithms of the size factors.
+    pub offsets: Matrix<'a>,
+    /// Weights on each count's log-likelihood, or [`Matrix::absent`].
+    pub weights: Matrix<'a>,
+    pub design: &'a Design,
+}
+
+impl Data<'_> {
+    /// Also checks that `coefficients` are of this design.
+    pub fn check(&self, coefficients: Option<Matrix>) -> Result<()> {
+        let samples = self.design.samples();
+        require(
+            [self.counts.columns(), self.offsets.columns()] == [samples; 2],
+            "each sample needs counts and offsets",
+        )?;
+        require([0, samples].contains(&self.weights.columns()), "each sample needs weights")?;
+        require(
+            coefficients.is_none_or(|given| given.columns() == self.design.coefficients()),
+            "the coefficients are not of this design",
+        )
+    }
+
+    pub fn loader<S: Simd>(&self, simd: S) -> Loader<S> {
+        let factors = Lanes::zeros(simd, self.design.samples());
+        let ones = vec![Lanes::splat(simd, 1.0); factors.len()];
+        Loader { factors, ones, shared: self.offsets.repeats_one_row(), loaded: false }
+    }
+}
+
+/// The part of a kernel's workspace that turns its inputs into a [`Block`].
+pub struct Loader<S: Simd> {
+    factors: Vec<Lanes<S>>,
+    ones: Vec<Lanes<S>>,
+    shared: bool,
+    loaded: bool,
+}
+
+impl<S: Simd> Loader<S> {
+    #[inline(always)]
+    pub fn load<'a>(
+        &'a mut self,
+        counts: &'a [Lanes<S>],
+        offsets: &'a [Lanes<S>],
+        weights: &'a [Lanes<S>],
+    ) -> Block<'a, S> {
+        if !(self.shared && self.loaded) {
+            for (factor, offset) in self.factors.iter_mut().zip(offsets) {
+                *factor = offset.exp();
+            }
+            self.loaded = true;
+        }
+        Block {
+            counts,
+            offsets,
+            factors: &self.factors,
+            weights: if weights.is_empty() { &self.ones } else { weights },
+        }
+    }
+}
+
+/// One vector of genes, with a value for each sample.
+#[derive(Clone, Copy)]
+pub struct Block<'a, S: Simd> {
+    pub counts: &'a [Lanes<S>],
+    pub offsets: &'a [Lanes<S>],
+    /// The exponentials of the offsets.
+    pub factors: &'a [Lanes<S>],
+    pub weights: &'a [Lanes<S>],
+}
+
+/// Fitted means, by sample.
+pub struct Means<S: Simd> {
+    pub values: Vec<Lanes<S>>,
+    pub logs: Vec<Lanes<S>>,
+}
+
+impl<S: Simd> Means<S> {
+    pub fn new(simd: S, samples: usize) -> Self {
+        Self { values: Lanes::zeros(simd, samples), logs: Lanes::zeros(simd, samples) }
+    }
+
+    /// Sets the means that `coefficients` give, raised to `floor` (which may be zero).
+    #[inline(always)]
+    pub fn set(&mut self, design: &Design, block: Block<S>, coefficients: &[Lanes<S>], floor: f64) {
+        let log_floor = floor.ln();
+        for cell in design.cells() {
+            let linear = cell.predict(coefficients);
+            let level = linear.exp();
+            for &sample in &cell.samples {
+                self.values[sample] = (level * block.factors[sample]).max(floor);
+                self.logs[sample] = (linear + block.offsets[sample]).max(log_floor);
+            }
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The log-likelihood of one count, as three parts:
+//! [`mean_part`](Dispersion::mean_part) + [`count_part`](Dispersion::count_part) − ln count!.
+//!
+//! The forms avoid subtracting large, nearly equal terms, both for huge counts and near the Poisson limit.
+
+use super::{Block, Means};
+use crate::simd::{Lanes, STIRLING_SHIFT, Simd};
+
+/// Stands in for zero: Poisson to the last digit, for any count below 1e14.
+const LEAST: f64 = 1e-30;
+
+/// A dispersion, with what all the counts of its gene share.
+#[derive(Clone, Copy)]
+pub struct Dispersion<S: Simd> {
+    pub value: Lanes<S>,
+    pub log: Lanes<S>,
+    /// One over the dispersion.
+    pub size: Lanes<S>,
+}
+
+/// The gamma functions of a dispersion's size, from which those of `size + count` are subtracted.
+#[derive(Clone, Copy)]
+pub struct Baseline<S: Simd> {
+    inverse: Lanes<S>,
+    log_less_one: Lanes<S>,
+    inverse_rising: Lanes<S>,
+    /// The corrections to Stirling's formula for log-gamma, digamma and trigamma.
+    rests: [Lanes<S>; 3],
+}
+
+impl<S: Simd> Dispersion<S> {
+    #[inline(always)]
+    pub fn new(value: Lanes<S>) -> Self {
+        let value = value.max(LEAST);
+        Self { value, log: value.ln(), size: value.recip() }
+    }
+
+    #[inline(always)]
+    pub fn from_log(log: Lanes<S>) -> Self {
+        let value = log.exp();
+        Self { value, log, size: value.recip() }
+    }
+
+    /// The Poisson variance over the whole variance.
+    #[inline(always)]
+    pub fn poisson_share(self, mean: Lanes<S>) -> Lanes<S> {
+        self.value.mul_add(mean, 1.0).recip()
+    }
+
+    /// `count ln t - (count + size) ln(1 + t)` with `t = dispersion * mean`: all that depends on the mean.
+    #[inline(always)]
+    pub fn mean_part(self, count: Lanes<S>, mean: Lanes<S>, log_mean: Lanes<S>) -> Lanes<S> {
+        // Of ln(1 + t) and ln(1 + 1/t), the smaller is computed, and the other exceeds it by |ln t|.
+        let (share, log_t) = (self.poisson_share(mean), self.log + log_mean);
+        let smaller = (-share.min(self.value * mean * share)).ln_1p();
+        (count + self.size).mul_add(smaller, log_t.gt(0.0).select(-self.size, count) * log_t)
+    }
+
+    /// The weighted sum of [`mean_part`](Self::mean_part) over the samples.
+    #[inline(always)]
+    pub fn mean_parts(self, block: Block<S>, means: &Means<S>) -> Lanes<S> {
+        let mut sum = self.value.like(0.0);
+        for (((&count, &weight), &mean), &log) in
+            block.counts.iter().zip(block.weights).zip(&means.values).zip(&means.logs)
+        {
+            sum = self.mean_part(count, mean, log).mul_add(weight, sum);
+        }
+        sum
+    }
+
+    /// Twice what the log-likelihood would gain if the mean were the count.
+    #[inline(always)]
+    pub fn deviance(self, count: Lanes<S>, mean: Lanes<S>, log_mean: Lanes<S>) -> Lanes<S> {
+        ((self.mean_part(count, count, count.ln()) - self.mean_part(count, mean, log_mean)) * 2.0).max(0.0)
+    }
+
+    #[inline(always)]
+    pub fn baseline(self) -> Baseline<S> {
+        let shifted = self.size + STIRLING_SHIFT;
+        let (inverse, inverse_rising) = (shifted.recip(), self.size.rising().value.recip());
+        let [digamma, trigamma] = rests(self.size, inverse, inverse_rising);
+        Baseline {
+            inverse,
+            log_less_one: shifted.ln() - 1.0,
+            inverse_rising,
+            rests: [inverse.ln_gamma_tail(), digamma, trigamma],
+        }
+    }
+
+    /// `ln Γ(count + size) - ln Γ(size)`.
+    #[inline(always)]
+    pub fn count_part(self, baseline: &Baseline<S>, count: Lanes<S>) -> Lanes<S> {
+        let x = count + self.size;
+        let shifted = x + STIRLING_SHIFT;
+        let stirling = (shifted - 0.5).mul_add((count * baseline.inverse).ln_1p(), count * baseline.log_less_one);
+        stirling + (shifted.recip().ln_gamma_tail() - baseline.rests[0])
+            - (x.rising().value * baseline.inverse_rising).ln()
+    }
+
+    /// The first two derivatives of the log-likelihood by the log of the dispersion.
+    #[inline(always)]
+    pub fn derivatives(self, baseline: &Baseline<S>, count: Lanes<S>, mean: Lanes<S>) -> [Lanes<S>; 2] {
+        let (x, share, t) = (count + self.size, self.poisson_share(mean), self.value * mean);
+        let (shifted, rising) = (x + STIRLING_SHIFT, x.rising().value);
+        let both = (shifted * rising).recip();
+        let (inverse, ratio) = (both * rising, count * baseline.inverse);
+        let [digamma, trigamma] = rests(x, inverse, both * shifted);
+        // ψ(count + size) - ψ(size) - ln(1 + t), with its three logarithms as one.
+        let log = ratio.mul_add(share, share).ln_given_excess((ratio - t) * share);
+        let gap = self.size * (log - (digamma - baseline.rests[1]));
+        let trigamma_gap = (trigamma - baseline.rests[2]) - ratio * inverse;
+        let residual = (count - mean) * share;
+        [residual - gap, self.size.square().mul_add(trigamma_gap, gap) + (mean - residual * t) * share]
+    }
+}
+
+/// `ln z - ψ(x)` and `ψ'(x) - 1/z` for `z = x + STIRLING_SHIFT`, given the inverses of `z` and of the rising product.
+#[inline(always)]
+fn rests<S: Simd>(x: Lanes<S>, inverse: Lanes<S>, inverse_rising: Lanes<S>) -> [Lanes<S>; 2] {
+    let rising = x.rising();
+    let slope = rising.slope * inverse_rising;
+    [inverse.digamma_tail() + slope, inverse.trigamma_tail() + (slope.square() - rising.curvature * inverse_rising)]
+}
