@@ -2,11 +2,15 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr2};
+use memchr::{memchr, memchr2, memrchr};
 
 /// The length of the first rows of `text` that make up about `wanted` bytes, or `None` if no row is complete.
 pub fn whole_rows(text: &[u8], wanted: usize, separator: u8) -> Option<usize> {
-    let (mut at, mut end) = (0, None);
+    // Up to the first quote, every line break ends a row.
+    let window = &text[..wanted.min(text.len())];
+    let plain = &window[..memchr(b'"', window).unwrap_or(window.len())];
+    let mut end = memrchr(b'\n', plain).map(|found| found + 1);
+    let mut at = plain.len();
     while let Some(offset) = memchr2(b'\n', b'"', &text[at..]) {
         let found = at + offset;
         at = found + 1;
@@ -109,10 +113,8 @@ impl<'a> Cells<'a> {
             start += 1;
         }
         let closing = (self.byte(start) == b'"').then(|| closing_quote(self.text.as_bytes(), start + 1)).flatten();
-        let mut end = closing.unwrap_or(start);
-        while !self.ends_cell(end) {
-            end += 1;
-        }
+        let from = closing.unwrap_or(start);
+        let end = memchr2(self.separator, b'\n', &self.text.as_bytes()[from..]).map_or(self.text.len(), |n| from + n);
         self.pass(end);
         let Some(closing) = closing else { return Cow::Borrowed(self.text[start..end].trim()) };
         let (inside, after) = (&self.text[start + 1..closing], &self.text[closing + 1..end]);
