@@ -12,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 from foldwise import writing
 from foldwise.cli import main
+from foldwise.methods import METHODS
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -105,6 +106,13 @@ def test_ranked_list_and_normalized_counts(result, tmp_path):
     np.testing.assert_allclose(fw.read_counts(tmp_path / "n.csv").mean(axis=1), result.table["mean"])
     with pytest.raises(fw.InputError, match="two-sided"):
         fw.compare(COUNTS, SHEET, CONTRAST, alternative="less").ranked()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("lengths", [None, COUNTS[:300] % 50 + 500])
+def test_every_method_gives_its_normalized_counts(method, lengths):
+    result = fw.compare(COUNTS[:300], SHEET, CONTRAST, method=method, lengths=lengths)
+    np.testing.assert_allclose(result.normalized().mean(axis=1), result.table["mean"])
 
 
 def test_annotation_reaches_the_result_and_the_ranked_list():

@@ -43,6 +43,8 @@ class Prepared:
 
     def normalized(self) -> Floats:
         """The values of every gene whose row means are `mean`."""
+        if self.study.scale == "counts":
+            raise InputError("This method has no normalised counts to give. fw.normalize.cpm has some.")
         return self.study.values.dense().copy()
 
 

@@ -194,3 +194,8 @@ def test_any_text_is_read_or_refused(tmp_path_factory, words):
             assert len(read(path)) > 0
         except fw.InputError as error:
             assert "any.csv" in str(error)
+
+
+def test_a_heading_that_is_also_a_group(saved):
+    sheet = fw.read_samples(saved("Pilot\nrun,treatment\nr1,control\nr2,treatment\n"))
+    assert sheet.to_dict() == {"treatment": {"r1": "control", "r2": "treatment"}}

@@ -94,7 +94,11 @@ def _headings_and_rows(text: Text) -> tuple[list[str], list[Row]]:
     named = (i for i in wide if any(_SAMPLE.fullmatch(key(cell)) for cell in rows[i].cells) and rows[i].filled >= width)
     start = next(named, next((i for i in wide if not rows[i].is_comment and 2 * rows[i].filled >= width), 0))
     headings = [rows[start].cells[0].lstrip("# "), *rows[start].cells[1:]]
-    if start and rows[start - 1].size == width - 1 and _is_like_those_below(rows[start:]):
+    if (
+        start
+        and rows[start - 1].size == width - 1
+        and _is_like_those_below(rows[start:], quoted=text.lines[0][0] == '"')
+    ):
         # R leaves out the heading of its row names.
         start -= 1
         headings = ["", *rows[start].cells]
@@ -117,9 +121,12 @@ def _headings_and_rows(text: Text) -> tuple[list[str], list[Row]]:
     return headings + [""] * (max(len(row.cells) for row in body) - len(headings)), body
 
 
-def _is_like_those_below(rows: list[Row]) -> bool:
+def _is_like_those_below(rows: list[Row], *, quoted: bool = False) -> bool:
     """Whether the first row is a sample: its values recur in their columns, or are numbers above numbers."""
     first, *below = rows[:200]
+    # A heading may recur below it, as "treatment" does, but that of the names has no digit.
+    if not any(map(str.isdigit, first.cells[0])) and not quoted:
+        return False
     alike = [
         any(row.cells[i : i + 1] == [cell] for row in below) or cell.replace(".", "", 1).isdigit()
         for i, cell in enumerate(first.cells)
