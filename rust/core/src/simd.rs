@@ -19,7 +19,8 @@ pub use pulp::{Simd, WithSimd};
 #[macro_export]
 macro_rules! vectorized {
     ($simd:expr, $body:expr) => {
-        $simd.vectorize(
+        $crate::simd::within(
+            $simd,
             #[inline(always)]
             || $body,
         )
@@ -43,6 +44,13 @@ macro_rules! autovectorized {
 #[inline(always)]
 pub fn widest<T>(body: impl FnOnce() -> T) -> T {
     arch().dispatch(body)
+}
+
+/// As [`widest`], with the instructions of `simd`.
+#[doc(hidden)]
+#[inline(always)]
+pub fn within<S: Simd, T>(simd: S, body: impl FnOnce() -> T) -> T {
+    simd.vectorize(body)
 }
 
 /// The widest instructions that this processor has, unless `FOLDWISE_SIMD` is `avx2` or `scalar`.
@@ -194,7 +202,8 @@ impl<S: Simd> Lanes<S> {
 
     #[inline(always)]
     pub fn abs(self) -> Self {
-        Self(self.1.abs_f64s(self.0), self.1)
+        // Pulp's own goes through a function that is not inlined.
+        self.map_bits(|bits| bits & (u64::MAX >> 1))
     }
 
     #[inline(always)]

@@ -71,11 +71,13 @@ impl WithSimd for LocalLine<'_> {
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
         let (&Anchor { point, ref window, radius }, Points { x, y, weights, .. }) = (self.anchor, self.points);
         let (Conventions { margin, least_variance, least_squares }, width) = (self.conventions, Lanes::<S>::WIDTH);
-        let read = window.start..window.start + window.len().next_multiple_of(width);
-        let [xs, ys, weights] = [x, y, weights].map(|column| column[read.clone()].chunks_exact(width));
+        let length = window.len().next_multiple_of(width);
+        let (xs, ys) = (&x[window.start..][..length], &y[window.start..][..length]);
+        let weights = &weights[window.start..][..length];
         let (origin, scale) = (x[point], 1.0 / radius);
         let mut sums = [Lanes::splat(simd, 0.0); 5];
-        for ((x, y), weight) in xs.zip(ys).zip(weights) {
+        for i in 0..length / width {
+            let (x, y, weight) = (&xs[i * width..], &ys[i * width..], &weights[i * width..]);
             let (offset, y) = (Lanes::load(simd, x) - origin, Lanes::load(simd, y));
             let (distance, scaled) = (offset.abs(), offset.abs() * scale);
             let remainder = 1.0 - scaled.square() * scaled;
