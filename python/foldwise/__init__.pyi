@@ -1,3 +1,4 @@
+from . import evaluate as evaluate
 from . import normalize as normalize
 from . import stats as stats
 from ._core import __version__ as __version__
@@ -7,6 +8,10 @@ from .analysis import compare_each as compare_each
 from .analysis import compare_pairs as compare_pairs
 from .analysis import fit as fit
 from .analysis import load_fit as load_fit
+from .checks.audit_result import Audit as Audit
+from .checks.auditing import audit as audit
+from .checks.benchmark_result import Benchmark as Benchmark
+from .checks.benchmarking import benchmark as benchmark
 from .comparisons import Comparisons as Comparisons
 from .errors import InputError as InputError
 from .errors import Notice as Notice

@@ -2,8 +2,12 @@
 
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
+
+_muted = ContextVar("muted", default=False)
 
 
 class InputError(ValueError):
@@ -16,10 +20,22 @@ class Notice(UserWarning):
 
 def notify(message: str) -> None:
     """Issue a `Notice`, pointing at the line that called foldwise."""
+    if _muted.get():
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "foldwise":
         frame, level = frame.f_back, level + 1
     warnings.warn(message, Notice, stacklevel=level)
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """Drop this thread's notices, for work that repeats an analysis many times."""
+    before = _muted.set(True)
+    try:
+        yield
+    finally:
+        _muted.reset(before)
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

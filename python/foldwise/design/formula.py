@@ -59,9 +59,15 @@ def columns_of(design: Design, name: str) -> tuple[str, ...]:
     return tuple(column for part in parts for column in known[part])
 
 
+def formula_columns(design: DesignLike | None) -> list[str]:
+    """The columns of the sheet that a formula reads. A matrix reads none."""
+    reads = _parse(design)[1] if isinstance(design, str) else {}
+    return list(dict.fromkeys(column for columns in reads.values() for column in columns))
+
+
 def from_formula(text: str, sheet: pd.DataFrame) -> Design:
     formula, reads = _parse(text)
-    used = list(dict.fromkeys(column for columns in reads.values() for column in columns))
+    used = formula_columns(text)
     require_columns(sheet, used)
     data: dict[str, Any] = {}
     factors: dict[str, Factor] = {}
