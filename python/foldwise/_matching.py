@@ -34,8 +34,13 @@ def sheet_of(experiment: Experiment, samples: Any) -> pd.DataFrame:
             if known.issuperset(names) and (numbered or len(set(names)) == len(names)):
                 fitting.setdefault(names, name)
     if len(fitting) != 1:
-        called = [name for name in sheet.columns if names_ids(name)] if numbered and known else []
-        return sheet.set_index(called[0]) if called and known.isdisjoint(_names(sheet.index)) else sheet
+        # Row numbers must not stand in for names that fail to match.
+        called = [name for name in sheet.columns if names_ids(name)]
+        return (
+            sheet.set_index(called[0])
+            if called and numbered and not isinstance(counts.columns, pd.RangeIndex)
+            else sheet
+        )
     ((names, name),) = fitting.items()
     if not numbered:
         notify(f"Matched the samples by column {name!r} of the sample sheet, which has the names in the counts.")

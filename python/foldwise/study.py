@@ -66,6 +66,8 @@ def align(
     counts, columns = match_samples(experiment.counts, sheet)
     genes, samples, turned = counts.index, sheet.index, counts is not experiment.counts
     require_unique_genes(genes)
+    if tallies := [name for name in ("__no_feature", "N_noFeature") if name in genes]:
+        notify(f"Rows such as {listing(tallies)} tally unassigned reads and distort library sizes. Drop them first.")
     if len(columns) < counts.shape[1] and counts.dtypes.nunique() > 1:
         # Columns that are no samples may hold text.
         counts, columns = counts.iloc[:, columns], np.arange(len(columns))

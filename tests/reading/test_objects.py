@@ -56,6 +56,12 @@ def test_one_mistyped_name_does_not_hand_the_matching_to_another_column():
         fw.compare(COUNTS, sheet, CONTRAST)
 
 
+def test_row_numbers_do_not_stand_in_for_mistyped_names():
+    sheet = SHEET.assign(sample=[5, 4, 3, 2, 1, 99]).reset_index(drop=True)
+    with pytest.raises(fw.InputError, match="'99'"):
+        fw.compare(COUNTS.set_axis(list("012345"), axis=1), sheet, CONTRAST)
+
+
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
 def test_anndata_in_memory_backed_and_by_path(storage, tmp_path):
     data = annotated(storage(VALUES.T.astype(np.float32)))

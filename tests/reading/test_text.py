@@ -199,3 +199,8 @@ def test_any_text_is_read_or_refused(tmp_path_factory, words):
 def test_a_heading_that_is_also_a_group(saved):
     sheet = fw.read_samples(saved("Pilot\nrun,treatment\nr1,control\nr2,treatment\n"))
     assert sheet.to_dict() == {"treatment": {"r1": "control", "r2": "treatment"}}
+
+
+def test_a_word_among_numbers_is_pointed_out(saved):
+    with pytest.warns(fw.Notice, match="'age'.*not numbers.*'4O'"):
+        fw.read_samples(saved("sample,age\na,31\nb,4O\nc,52\nd,63\n"))

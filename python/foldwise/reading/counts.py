@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import IOBase
 from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
@@ -73,6 +74,8 @@ def as_paths(source: Any) -> list[Path] | None:
     """The files and folders that `source` names, or None if it is something else."""
     if isinstance(source, str | PathLike):
         return expand([source])
+    if isinstance(source, IOBase):
+        raise InputError("Give the path of the counts, not an open file.")
     if isinstance(source, list | tuple) and source and not isinstance(source[0], str | PathLike):
         return None
     listed = isinstance(source, Iterable) and getattr(source, "ndim", 1) == 1 and not hasattr(source, "columns")

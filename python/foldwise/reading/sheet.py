@@ -43,6 +43,8 @@ def read_samples(
     A table indexed by sample. Names stay text as typed. A column of numbers becomes numeric, unless they are ids such
     as ``007``. Empty cells are missing.
     """
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"Give the path of the sample sheet, not {type(path).__name__}.")
     path = Path(path).expanduser()
     if container(path) == "parquet":
         return _indexed(read_parquet(path), sample_column, path)
@@ -59,7 +61,9 @@ def read_samples(
     from_r = '"NA"' not in whole and text.lines[rows[0].line - 1 if rows[0].line <= len(text.lines) else -1][:1] == '"'
     for name, cells in list(sheet.items()):
         sheet[name] = typed(["" if from_r and cell == "NA" else cell for cell in cells])
-        if "NA" in sheet[name].tolist():
+        if sheet[name].dtype.kind == "O" and (words := _words_among_numbers(sheet[name].dropna().unique())):
+            notify(f"Column {name!r} of {path} is read as groups, not numbers, since it has {listing(words)}.")
+        elif "NA" in sheet[name].tolist():
             notify(f"Column {name!r} of {path} has 'NA', which is read as a name. Leave a cell empty if it is unknown.")
     return sheet
 
@@ -85,6 +89,11 @@ def typed(cells: Sequence[str]) -> NDArray[Any]:
     if given and all(_INTEGER.fullmatch(cell) or _DECIMAL.fullmatch(cell) for cell in pointed.values()):
         return np.array([float(pointed.get(cell, "nan")) for cell in cells])
     return np.array([cell or np.nan for cell in cells], dtype=object)
+
+
+def _words_among_numbers(cells: Sequence[str]) -> list[str]:
+    words = [cell for cell in cells if not re.fullmatch(r"[-+]?[0-9]+(\.[0-9]+)?", cell)]
+    return words if 4 * len(words) <= len(cells) else []
 
 
 def _headings_and_rows(text: Text) -> tuple[list[str], list[Row]]:

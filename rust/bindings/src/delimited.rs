@@ -13,17 +13,12 @@ crate::exports!(read_rows, format_rows);
 
 /// The kind of fault, its line, a column or a number of cells, and the cell.
 type Reported = (&'static str, usize, usize, String);
+/// The number of rows, the numbers (as integers if all are), the text columns and the first fault.
+type Body<'py> = (usize, Bound<'py, PyAny>, Vec<String>, Option<Reported>);
 
 /// Reads rows from pieces of text. `roles` has a letter for each column: `n`umber, `t`ext or `s`kip.
-///
-/// Gives the number of rows, the numbers (as integers if all are), the text columns and the first fault.
 #[pyfunction]
-fn read_rows<'py>(
-    pieces: &Bound<'py, PyAny>,
-    separator: char,
-    decimal: char,
-    roles: &str,
-) -> PyResult<(usize, Bound<'py, PyAny>, Vec<String>, Option<Reported>)> {
+fn read_rows<'py>(pieces: &Bound<'py, PyAny>, separator: char, decimal: char, roles: &str) -> PyResult<Body<'py>> {
     let py = pieces.py();
     let role = |letter| match letter {
         'n' => Role::Number,
