@@ -16,6 +16,7 @@ from .comparisons import Comparisons as Comparisons
 from .errors import InputError as InputError
 from .errors import Notice as Notice
 from .experiment import Experiment as Experiment
+from .methods.edger import EdgeR as EdgeR
 from .methods.voom import Voom as Voom
 from .methods.wilcoxon import Wilcoxon as Wilcoxon
 from .reading import read_counts as read_counts

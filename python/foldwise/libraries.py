@@ -74,12 +74,47 @@ def tmm_factors(counts: Matrix) -> Floats:
     """TMM factors of genes that each have reads, in samples that each have reads."""
     totals, quartiles = core.sample_quantiles(counts, 0.75).T
     shares = quartiles / totals
-    typical = (
-        np.argmin(np.abs(shares - shares.mean()))
-        if np.median(shares) > 0
-        else np.argmax(np.sqrt(counts.dense()).sum(axis=0))
-    )
-    return about_one(core.tmm(counts, totals, int(typical)))
+    typical = int(np.argmin(np.abs(shares - shares.mean()))) if np.median(shares) > 0 else _fullest_sample(counts)
+    return about_one(core.tmm(counts, totals, typical, singletons=False))
+
+
+def _tmmwsp_factors(counts: Matrix) -> Floats:
+    return about_one(core.tmm(counts, _totals(counts), _fullest_sample(counts), singletons=True))
+
+
+def _upper_quartile_factors(counts: Matrix) -> Floats:
+    totals, quartiles = core.sample_quantiles(counts, 0.75).T
+    if not quartiles.all():
+        raise InputError(
+            f"The upper quartile is zero in the samples numbered {listing(np.flatnonzero(quartiles == 0) + 1)}, so it "
+            "cannot normalise them. 'tmmwsp' is made for counts with many zeros."
+        )
+    return about_one(quartiles / totals)
+
+
+def _rle_factors(counts: Matrix) -> Floats:
+    complete = counts.take(core.gene_support(counts, np.ones(counts.shape[1]), 0)[:, 2] == counts.shape[1]).dense()
+    if not len(complete):
+        raise InputError("'rle' needs genes with reads in every sample, and there are none. 'tmmwsp' does not.")
+    ratios = complete / np.exp(np.log(complete).mean(axis=1, keepdims=True))
+    return about_one(core.sample_quantiles(ratios, 0.5)[:, 1] / _totals(counts))
+
+
+NORMALIZATIONS: dict[str, Callable[[Matrix], Floats]] = {
+    "tmm": tmm_factors,
+    "tmmwsp": _tmmwsp_factors,
+    "upperquartile": _upper_quartile_factors,
+    "rle": _rle_factors,
+    "none": lambda counts: np.ones(counts.shape[1]),
+}
+
+
+def _totals(counts: Matrix) -> Floats:
+    return core.sample_summaries(counts)[:, 0]
+
+
+def _fullest_sample(counts: Matrix) -> int:
+    return int(np.argmax(np.sqrt(counts.dense()).sum(axis=0)))
 
 
 def about_one(factors: Floats) -> Floats:
@@ -108,24 +143,51 @@ def prepare_libraries(study: Study, normalise: Callable[[Matrix], Floats] = tmm_
         )
         return Libraries(study, kept, mean, {}, study.values.take(kept), None)
     counts, totals = _unbiased_counts(study)
+    kept, values, totals = _filtered(study, counts, totals)
+    factors = normalise(values) if study.factors is None else _given_factors(study.factors, totals)
+    sizes = totals * factors
+    samples = {"library_size": totals, "norm_factor": factors}
+    return Libraries(study, kept, row_means(counts, about_one(sizes)), samples, values, sizes)
+
+
+def prepare_offsets(study: Study, normalise: Callable[[Matrix], Floats]) -> tuple[Libraries, Floats]:
+    """As `prepare_libraries` for a model of the raw counts, with effective sizes by sample or by kept cell.
+
+    Lengths become offsets as in tximport's recipe for edgeR.
+    """
+    by_cell = study.lengths if study.lengths is not None else study.factors
+    if by_cell is None or by_cell.ndim == 1:
+        libraries = prepare_libraries(study, normalise)
+        assert libraries.sizes is not None
+        return libraries, libraries.sizes
+    kept, values, totals = _filtered(study, study.values, study.totals)
+    relative = about_one(by_cell)
+    if study.lengths is not None:
+        corrected = Matrix.of(values.dense() / relative[kept])
+        relative *= about_one(normalise(corrected) * _totals(corrected))
+    samples = {"library_size": totals, "norm_factor": _given_factors(relative[kept], totals)}
+    libraries = Libraries(study, kept, (study.values.dense() / relative).mean(axis=1), samples, values, totals)
+    return libraries, relative[kept] * np.exp(np.log(totals).mean())
+
+
+def _filtered(study: Study, counts: Matrix, totals: Floats) -> tuple[Mask, Matrix, Floats]:
+    """The genes to test, their counts, and each sample's total of those."""
     if study.keep is None:
         kept = _require_genes(expressed_genes(counts, totals, study.design.smallest_group()))
     else:
         kept = _require_genes(study.keep & (row_means(counts) > 0))
     values = counts.take(kept)
-    totals = core.sample_summaries(values)[:, 0]
+    totals = _totals(values)
     if not totals.all():
         raise InputError(
             f"None of the {kept.sum():,} genes to test has reads in {listing(study.samples[totals == 0])}. Take such "
             "samples out of the sheet."
         )
-    if study.factors is None:
-        factors = normalise(values)
-    else:
-        factors = about_one(np.exp(np.log(np.atleast_2d(study.factors)).mean(axis=0)) / totals)
-    sizes = totals * factors
-    samples = {"library_size": totals, "norm_factor": factors}
-    return Libraries(study, kept, row_means(counts, about_one(sizes)), samples, values, sizes)
+    return kept, values, totals
+
+
+def _given_factors(divisors: Floats, totals: Floats) -> Floats:
+    return about_one(np.exp(np.log(np.atleast_2d(divisors)).mean(axis=0)) / totals)
 
 
 def _unbiased_counts(study: Study) -> tuple[Matrix, Floats]:
@@ -144,7 +206,6 @@ def _require_genes(kept: Mask) -> Mask:
     if not kept.any():
         raise InputError(
             f"None of the {len(kept):,} genes is left to test. The filter wants about 10 reads in as many samples as "
-            "the "
-            "smallest group has; keep='all' tests every gene that has reads."
+            "the smallest group has; keep='all' tests every gene that has reads."
         )
     return kept

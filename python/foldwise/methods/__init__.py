@@ -4,10 +4,12 @@ from typing import Any
 
 from foldwise.errors import InputError
 from foldwise.methods.base import Method
+from foldwise.methods.edger import EdgeR
 from foldwise.methods.voom import Voom
 from foldwise.methods.wilcoxon import Wilcoxon
 
 METHODS: dict[str, type[Method[Any]]] = {
+    "edger": EdgeR,
     "voom": Voom,
     "wilcoxon": Wilcoxon,
 }

@@ -1,11 +1,13 @@
 """Gene filters and normalised values. Counts are genes x samples; a DataFrame's names are kept."""
 
 from foldwise.normalize._exports import remove_batch, tpm
-from foldwise.normalize._libraries import cpm, filter_by_expression, tmm
+from foldwise.normalize._libraries import cpm, filter_by_cpm, filter_by_expression, library_factors, tmm
 
 __all__ = [
     "cpm",
+    "filter_by_cpm",
     "filter_by_expression",
+    "library_factors",
     "remove_batch",
     "tmm",
     "tpm",

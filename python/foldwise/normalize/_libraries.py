@@ -1,15 +1,16 @@
 """The filter, factors and counts per million of the edgeR and limma workflow."""
 
+from numbers import Integral, Real
 from typing import Any
 
 import pandas as pd
 
-from foldwise._core.normalize import transformed
+from foldwise._core.normalize import gene_support, transformed
 from foldwise._matching import per_labels, per_sample
 from foldwise.design.formula import from_matrix
 from foldwise.design.model import effective_group_size
-from foldwise.errors import InputError
-from foldwise.libraries import expressed_genes, log_cpm, row_means, tmm_factors
+from foldwise.errors import InputError, require_choice
+from foldwise.libraries import NORMALIZATIONS, expressed_genes, log_cpm, row_means
 from foldwise.normalize._table import CountTable
 
 
@@ -43,6 +44,31 @@ def filter_by_expression(
     return table.by_gene(expressed_genes(table.values, table.totals, smallest, min_count, min_total))
 
 
+def filter_by_cpm(counts: Any, min_samples: int = 3, *, cutoff: float | None = None) -> Any:
+    """Mark the genes whose counts per million exceed a cutoff in at least `min_samples` samples (Chen et al., 2016).
+
+    Parameters
+    ----------
+    min_samples
+        Usually the size of the smallest group.
+    cutoff
+        By default 10 / L, where L is the smallest library in millions: what 10 reads make there.
+
+    Examples
+    --------
+    >>> filter_by_cpm([[50, 60, 70, 0], [30, 0, 0, 30], [900, 900, 900, 900]])
+    array([ True, False,  True])
+    """
+    table = CountTable(counts)
+    if not (isinstance(min_samples, Integral) and 1 <= min_samples <= len(table.samples)):
+        raise InputError(f"min_samples must be a whole number from 1 to {len(table.samples)}, not {min_samples!r}.")
+    if cutoff is None:
+        cutoff = 10 * 1e6 / table.totals.min()
+    elif not (isinstance(cutoff, Real) and cutoff >= 0):
+        raise InputError(f"cutoff must be zero or a positive number, not {cutoff!r}.")
+    return table.by_gene(gene_support(table.values, table.totals, cutoff)[:, 2] >= min_samples)
+
+
 def tmm(counts: Any) -> Any:
     """Normalisation factors by the trimmed mean of M-values (Robinson and Oshlack, 2010), as edgeR's ``normLibSizes``.
 
@@ -53,8 +79,26 @@ def tmm(counts: Any) -> Any:
     >>> tmm([[10, 20], [20, 40], [30, 60], [40, 680]]).round(2)
     array([2. , 0.5])
     """
+    return library_factors(counts, "tmm")
+
+
+def library_factors(counts: Any, method: str = "tmm") -> Any:
+    """Normalisation factors by any method of edgeR's ``normLibSizes``. They multiply to one.
+
+    Parameters
+    ----------
+    method
+        ``"tmm"``; ``"tmmwsp"``, its variant for counts with many zeros; ``"upperquartile"`` (Bullard et al., 2010);
+        ``"rle"``, the median ratio to the genes' geometric means (Anders and Huber, 2010); or ``"none"``.
+
+    Examples
+    --------
+    >>> library_factors([[10, 20], [20, 40], [30, 60], [40, 680]], "rle").round(2)
+    array([2. , 0.5])
+    """
+    require_choice("method", method, NORMALIZATIONS)
     table = CountTable(counts)
-    return table.by_sample(tmm_factors(table.values.take(row_means(table.values) > 0)))
+    return table.by_sample(NORMALIZATIONS[method](table.values.take(row_means(table.values) > 0)))
 
 
 def cpm(counts: Any, factors: Any = None, *, log: bool = False, prior_count: float = 2) -> Any:

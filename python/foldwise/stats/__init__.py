@@ -1,6 +1,7 @@
 """The kernels, on plain arrays."""
 
 from foldwise.stats._adjust import ADJUSTMENTS, adjust
+from foldwise.stats._exact import nb_exact
 from foldwise.stats._ranks import RankTest, kruskal, rank_sum, signed_rank
 
 __all__ = [
@@ -8,6 +9,7 @@ __all__ = [
     "RankTest",
     "adjust",
     "kruskal",
+    "nb_exact",
     "rank_sum",
     "signed_rank",
 ]

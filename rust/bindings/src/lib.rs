@@ -4,6 +4,7 @@ mod adjust;
 mod arrays;
 mod delimited;
 mod design;
+mod edger;
 mod linear;
 mod negbin;
 mod normalize;
@@ -22,6 +23,7 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("delimited", delimited::register),
     ("adjust", adjust::register),
     ("design", design::register),
+    ("edger", edger::register),
     ("linear", linear::register),
     ("negbin", negbin::register),
     ("normalize", normalize::register),

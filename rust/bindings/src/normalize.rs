@@ -59,7 +59,14 @@ fn transformed<'py>(py: Python<'py>, counts: AnyMatrix, transform: AnyTransform)
 }
 
 #[pyfunction]
-fn tmm<'py>(py: Python<'py>, counts: AnyMatrix, totals: Vector, reference: usize) -> PyResult<NewVector<'py>> {
+fn tmm<'py>(
+    py: Python<'py>,
+    counts: AnyMatrix,
+    totals: Vector,
+    reference: usize,
+    singletons: bool,
+) -> PyResult<NewVector<'py>> {
     let (counts, totals) = (counts.view()?, totals.as_slice()?);
-    Ok(run(py, |runner| normalize::tmm(runner, counts, totals, reference))?.into_pyarray(py))
+    let factors = if singletons { normalize::tmm_with_singletons } else { normalize::tmm };
+    Ok(run(py, |runner| factors(runner, counts, totals, reference))?.into_pyarray(py))
 }

@@ -1,11 +1,11 @@
-use foldwise_core::smooth;
+use foldwise_core::{Matrix, smooth};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use crate::arrays::{NewVector, Vector};
-use crate::runtime::run;
+use crate::arrays::{AnyMatrix, NewTable, NewVector, Table, Vector};
+use crate::runtime::{run, run_table};
 
-crate::exports!(local_fit, lowess, weighted_lowess);
+crate::exports!(local_fit, local_means, lowess, peaks, weighted_lowess);
 
 #[pyfunction]
 fn lowess<'py>(
@@ -48,4 +48,26 @@ fn weighted_lowess<'py>(
     let (x, y, weights) = (x.as_slice()?, y.as_slice()?, weights.as_slice()?);
     let (knots, heights) = run(py, |runner| smooth::weighted_lowess(runner, x, y, weights, span))?;
     Ok((knots.into_pyarray(py), heights.into_pyarray(py)))
+}
+
+/// A local fit of degree 0 to each column, at the points themselves.
+#[pyfunction]
+fn local_means<'py>(py: Python<'py>, x: Vector, y: Table, span: f64) -> PyResult<NewTable<'py>> {
+    let (x, y) = (x.as_slice()?, y.as_array());
+    run_table(py, |runner| Ok(smooth::LocalFit::new(runner, x, y, None, span, 0)?.predict(x)))
+}
+
+#[pyfunction]
+#[pyo3(signature = (own, shared=None, weight=None))]
+fn peaks<'py>(
+    py: Python<'py>,
+    own: AnyMatrix,
+    shared: Option<AnyMatrix>,
+    weight: Option<AnyMatrix>,
+) -> PyResult<NewTable<'py>> {
+    let own = own.view()?;
+    let [shared, weight] =
+        [&shared, &weight].map(|part| part.as_ref().map_or(Ok(Matrix::absent(own.rows())), AnyMatrix::view));
+    let (shared, weight) = (shared?, weight?);
+    run_table(py, |runner| smooth::peaks(runner, own, shared, weight))
 }

@@ -6,6 +6,7 @@
 pub mod adjust;
 pub mod delimited;
 pub mod design;
+pub mod edger;
 mod error;
 pub mod genewise;
 pub mod linear;

@@ -15,7 +15,7 @@ mod profile;
 pub use data::{Block, Data, Loader, Means};
 pub use fit::{Algorithm, fit};
 pub use glm::{Glm, Prior};
-pub use likelihood::Dispersion;
+pub use likelihood::{Baseline, Dispersion};
 pub use maximum::{Search, dispersions};
 pub use profile::{Point, Profile};
 

@@ -4,9 +4,11 @@ mod curve;
 mod line;
 mod local;
 mod lowess;
+mod peak;
 mod weighted;
 
 pub use curve::Curve;
 pub use local::LocalFit;
 pub use lowess::lowess;
+pub use peak::peaks;
 pub use weighted::weighted_lowess;

@@ -6,8 +6,8 @@ use crate::simd::{self, Function, extremes, sum_by};
 use crate::{Matrix, Result, Runner, autovectorized, require};
 
 /// The shares trimmed from each end of the log ratios, and of the mean log abundances.
-const RATIO_TRIM: f64 = 0.3;
-const ABUNDANCE_TRIM: f64 = 0.05;
+pub(super) const RATIO_TRIM: f64 = 0.3;
+pub(super) const ABUNDANCE_TRIM: f64 = 0.05;
 /// Values this close, relatively, may tie or swap once their logarithms are rounded.
 const ROUNDING: f64 = 1e-12;
 

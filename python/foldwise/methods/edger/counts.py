@@ -1,0 +1,66 @@
+"""The counts and offsets, and all else that does not depend on the labels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from foldwise._core import edger as core
+from foldwise._matrix import Floats, Mask, Matrix
+from foldwise.design import Design
+from foldwise.libraries import Prepared, prepare_offsets, row_means
+from foldwise.negbin import CountData
+from foldwise.study import Study
+
+GRID = 0.1 * 2.0 ** np.arange(-10, 11)
+"""The dispersions at which each gene's likelihood is found."""
+USUAL_DISPERSION = 0.05
+# Genes with fewer reads than this in all play no part in estimating dispersions.
+_FEWEST_READS = 5
+_ABUNDANCE_PRIOR_COUNT = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Counts(Prepared):
+    values: Matrix
+    """The kept genes."""
+    offsets: Floats
+    """Log effective library sizes, for each sample or for each kept gene and sample."""
+    sizes: Floats
+    """The library sizes that abundances go by."""
+
+    @classmethod
+    def of(cls, study: Study, normalise: Callable[[Matrix], Floats]) -> Self:
+        libraries, cell_sizes = prepare_offsets(study, normalise)
+        assert libraries.sizes is not None
+        basics = (study, libraries.kept, libraries.mean, libraries.samples, libraries.values)
+        return cls(*basics, np.log(cell_sizes), libraries.sizes)
+
+    def data(self, design: Design) -> CountData:
+        return CountData.of(self.values, self.offsets, design.matrix)
+
+    @cached_property
+    def informative(self) -> Mask:
+        return row_means(self.values) * len(self.sizes) >= _FEWEST_READS - 1e-9
+
+    @cached_property
+    def count_parts(self) -> Floats:
+        """The terms of each informative gene's likelihood on the `GRID` that do not depend on the means."""
+        return core.count_parts(self.values.take(self.informative), GRID.tolist())
+
+    @cached_property
+    def log_cpm(self) -> Floats:
+        return self.abundance(USUAL_DISPERSION)
+
+    def abundance(self, dispersion: Floats | float, weights: Matrix | None = None) -> Floats:
+        """Each gene's log2 mean count per million, as ``aveLogCPM``."""
+        data = CountData.of(self.values, np.log(self.sizes), np.ones((len(self.sizes), 1)), weights)
+        level = core.fit_with_prior_count(data, by_gene(dispersion, data), _ABUNDANCE_PRIOR_COUNT)[:, 0]
+        return (level + np.log(1e6)) / np.log(2)
+
+
+def by_gene(values: Floats | float, data: CountData) -> Floats:
+    """One column with a row for each gene, as the core takes dispersions."""
+    return np.broadcast_to(np.asarray(values, dtype=float), data.counts.shape[:1])[:, None]

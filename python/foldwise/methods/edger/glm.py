@@ -1,0 +1,145 @@
+"""Likelihood ratio, quasi-likelihood F and threshold tests, as ``glmLRT``, ``glmQLFTest`` and ``glmTreat``."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from foldwise._core import edger as core
+from foldwise._matrix import Floats, Matrix
+from foldwise._tails import f_tail
+from foldwise.design import Design, Hypothesis
+from foldwise.errors import InputError
+from foldwise.methods.base import Model, Outcome
+from foldwise.methods.edger.dispersion import Dispersions, gene_columns
+from foldwise.methods.edger.quasi import Quasi
+from foldwise.negbin import CountData, GlmFit, Solver
+
+# Under the threshold test's null, the true effect is spread evenly over this many standard errors inside each bound.
+_NULL_WIDTH = 1.470402
+
+
+@dataclass(frozen=True, eq=False)
+class GlmModel(Model):
+    data: CountData
+    estimates: Dispersions
+    dispersion: Floats
+    prior_count: float
+    design: Design
+    fit: GlmFit
+    quasi: Quasi | None = None
+
+    @classmethod
+    def of(
+        cls, data: CountData, estimates: Dispersions, dispersion: Floats, prior_count: float, design: Design
+    ) -> Self:
+        return cls(data, estimates, dispersion, prior_count, design, data.fit(dispersion, Solver()))
+
+    @property
+    def genes(self) -> dict[str, Floats]:
+        return gene_columns(self.estimates, self.dispersion) | (self.quasi.genes if self.quasi else {})
+
+    def test(self, hypothesis: Hypothesis) -> Outcome:
+        hypothesis.require_only("EdgeR", "lfc_threshold", "one-sided", "within", "reduced")
+        null = self.design.reduced(hypothesis.constraints)
+        if not null.shape[1]:
+            raise InputError(f"Testing {hypothesis.contrast.label!r} leaves no model to compare with, not even a mean.")
+        ratio = _Ratio(self.data, self._fitted_dispersion, self.fit.log_likelihood, self.fit.coefficients, null)
+        quasi = self.quasi
+        if quasi is None:
+            statistic, pvalue = ratio.test(hypothesis)
+        else:
+            # The prior cannot be worth more than all the genes that it came from.
+            df = np.minimum(quasi.df + quasi.squeezed.prior_df, self.design.residual_df * len(quasi.df))
+            statistic, pvalue = replace(ratio, variance=quasi.squeezed.posterior, df=df).test(hypothesis)
+            if (low := quasi.below_poisson) is not None and low.any():
+                data = self.data.take(low)
+                fit = data.fit(0, Solver(), self.fit.coefficients[low])
+                bound = _Ratio(data, 0, fit.log_likelihood, fit.coefficients, null).test(hypothesis)[1]
+                pvalue[low] = np.maximum(pvalue[low], bound)
+        pvalue[~self.fit.converged] = np.nan
+        weights = hypothesis.contrast.weights
+        log2fc = _log2fc(self._shrunken, weights[0]) if len(weights) == 1 else None
+        name = "quasi-likelihood F test" if quasi else "likelihood ratio test"
+        return Outcome(name, statistic, pvalue, log2fc)
+
+    @property
+    def _fitted_dispersion(self) -> Floats:
+        return self.dispersion / (self.quasi.scale if self.quasi else 1)
+
+    @cached_property
+    def _shrunken(self) -> Floats:
+        return core.fit_with_prior_count(self.data, self._fitted_dispersion[:, None], self.prior_count)
+
+
+@dataclass(frozen=True, eq=False)
+class _Ratio:
+    """A fit against the fit of a nested design."""
+
+    data: CountData
+    dispersion: Floats | float
+    log_likelihood: Floats
+    coefficients: Floats
+    null: Floats
+    variance: Floats | None = None
+    df: Floats | float = np.inf
+
+    def test(self, hypothesis: Hypothesis) -> tuple[Floats, Floats]:
+        """The statistic and the p-value."""
+        threshold, alternative = hypothesis.question.lfc_threshold, hypothesis.question.alternative
+        if not threshold and alternative == "two-sided":
+            rank, ratio = self.data.design.shape[1] - self.null.shape[1], self._ratio(self.data)
+            return ratio if self.variance is None else ratio / rank, f_tail(ratio / rank, rank, self.df)
+        # A reduced design gives its one constraint no direction or unit, so the contrast must be the same question.
+        weights = hypothesis.contrast.weights[0]
+        if np.linalg.matrix_rank(np.vstack([hypothesis.contrast.weights, hypothesis.constraints])) > 1:
+            raise InputError("A threshold or a one-sided test goes with a contrast alone, not with a reduced design.")
+        if alternative == "greater":
+            z = self._z(weights, threshold)
+            return z, special.ndtr(-z)
+        if alternative == "less":
+            z = self._z(weights, -threshold)
+            return z, special.ndtr(z)
+        above, below = self._z(weights, threshold), -self._z(weights, -threshold)
+        beyond = np.maximum(above, below)
+        if alternative == "within":
+            return np.maximum(-beyond, 0), special.ndtr(beyond)
+        # The nearer bound counts as negative once the estimate has passed it.
+        near = np.copysign(np.minimum(np.abs(above), np.abs(below)), -beyond)
+        far = -np.maximum(np.abs(above), np.abs(below))
+        width = np.minimum(near - far, _NULL_WIDTH)
+        pvalue = _mean_tail(far, far + width) + _mean_tail(near - width, near)
+        return np.sign(above - below) * np.maximum(beyond, 0), np.minimum(pvalue, 1)
+
+    def _ratio(self, data: CountData) -> Floats:
+        """Twice the log-likelihood that the null design loses, over the variance."""
+        null = replace(data, design=self.null).fit(self.dispersion, Solver())
+        ratio = np.where(null.converged, np.maximum(2 * (self.log_likelihood - null.log_likelihood), 0), np.nan)
+        return ratio if self.variance is None else ratio / np.maximum(self.variance, np.finfo(float).eps ** 2)
+
+    def _z(self, weights: Floats, log2fc: float) -> Floats:
+        """The normal deviate of the estimate from this fold change, by the signed root of the ratio."""
+        offsets = self.data.offsets
+        shift = self.data.design @ weights * (log2fc * np.log(2) / (weights @ weights))
+        shared = offsets.array.strides[0] == 0
+        moved = np.broadcast_to((offsets.array[0] if shared else offsets.dense()) + shift, offsets.shape)
+        ratio = self._ratio(replace(self.data, offsets=Matrix(moved)))
+        if self.variance is None:
+            size = np.sqrt(ratio)
+        else:
+            size = -special.ndtri_exp(f_tail(ratio, 1, self.df, log=True) - np.log(2))
+        return np.where(_log2fc(self.coefficients, weights) > log2fc, size, -size)
+
+
+def _log2fc(coefficients: Floats, weights: Floats) -> Floats:
+    used = np.flatnonzero(weights)
+    return np.einsum("gc,c->g", coefficients[:, used], weights[used] / np.log(2))
+
+
+def _mean_tail(start: Floats, end: Floats) -> Floats:
+    """The mean of the normal distribution function between two points."""
+    first, last = (x * special.ndtr(x) + np.exp(-x * x / 2) / np.sqrt(2 * np.pi) for x in (start, end))
+    wide = end - start > 1e-6
+    return np.where(wide, np.maximum(last - first, 0) / np.where(wide, end - start, 1), special.ndtr(end))
