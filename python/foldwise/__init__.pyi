@@ -17,6 +17,7 @@ from .errors import InputError as InputError
 from .errors import Notice as Notice
 from .experiment import Experiment as Experiment
 from .methods.edger import EdgeR as EdgeR
+from .methods.deseq2 import DESeq2 as DESeq2
 from .methods.voom import Voom as Voom
 from .methods.wilcoxon import Wilcoxon as Wilcoxon
 from .reading import read_counts as read_counts

@@ -95,6 +95,10 @@ class CountData:
         column = np.broadcast_to(np.asarray(dispersions, dtype=float), self.counts.shape[:1])[:, None]
         return GlmFit(self.design, solver, core.fit(self, column, start, solver))
 
+    def log_likelihood(self, dispersions: Floats, coefficients: Floats) -> Floats:
+        """As `GlmFit.log_likelihood`, at given coefficients."""
+        return core.log_likelihood(self, dispersions[:, None], coefficients)[:, 0]
+
     def dispersions(self, coefficients: Floats, start: Floats, search: Search, prior: Floats | float = 1.0) -> Floats:
         """Each gene's most likely dispersion, at the means that the coefficients give."""
         return core.dispersions(self, coefficients, np.array(np.broadcast_arrays(start, prior)).T, search)[:, 0]

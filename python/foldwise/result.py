@@ -161,7 +161,7 @@ def gene_table(prepared: Prepared, columns: dict[str, Any]) -> dict[str, Any]:
     table, kept = {"mean": prepared.mean.copy()}, np.flatnonzero(prepared.kept)
     for name, values in columns.items():
         is_flag = values is not None and values.dtype == bool
-        table[name] = np.full(len(prepared.kept), False if is_flag else np.nan)
+        table.setdefault(name, np.full(len(prepared.kept), False if is_flag else np.nan))
         if values is not None:
             table[name][kept] = values
     return table
@@ -172,7 +172,7 @@ def result_table(prepared: Prepared, outcome: Outcome, adjust: str) -> pd.DataFr
     usual = {name: getattr(outcome, name) for name in ("log2fc", "log2fc_se", "statistic", "pvalue")} | {"padj": padj}
     columns = gene_table(prepared, usual)
     columns["status"] = _status(prepared, {"no convergence": np.isnan(padj)} | outcome.status)
-    columns |= gene_table(prepared, outcome.extra)
+    columns |= gene_table(prepared, outcome.extra | ({} if outcome.mean is None else {"mean": outcome.mean}))
     if (annotation := prepared.study.annotation) is not None:
         columns |= {name: column.array for name, column in annotation.items() if name not in columns}
     return pd.DataFrame(columns, index=prepared.study.genes, copy=False)

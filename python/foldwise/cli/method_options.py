@@ -5,6 +5,7 @@ import click
 METHOD_NAMES = [
     "auto",
     "edger",
+    "deseq2",
     "voom",
     "wilcoxon",
 ]

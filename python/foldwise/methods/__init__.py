@@ -5,11 +5,13 @@ from typing import Any
 from foldwise.errors import InputError
 from foldwise.methods.base import Method
 from foldwise.methods.edger import EdgeR
+from foldwise.methods.deseq2 import DESeq2
 from foldwise.methods.voom import Voom
 from foldwise.methods.wilcoxon import Wilcoxon
 
 METHODS: dict[str, type[Method[Any]]] = {
     "edger": EdgeR,
+    "deseq2": DESeq2,
     "voom": Voom,
     "wilcoxon": Wilcoxon,
 }

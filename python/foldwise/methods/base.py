@@ -33,6 +33,8 @@ class Outcome:
     """The genes that are not plainly "ok", by reason. A later reason replaces an earlier one."""
     extra: dict[str, Floats] = field(default_factory=dict)
     """The method's own columns."""
+    mean: Floats | None = None
+    """Set only where the method changed the counts."""
 
     def adjusted(self, method: str) -> Floats:
         return adjust(self.pvalue, method) if self.padj is None else self.padj

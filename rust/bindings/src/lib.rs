@@ -3,6 +3,7 @@
 mod adjust;
 mod arrays;
 mod delimited;
+mod deseq;
 mod design;
 mod edger;
 mod linear;
@@ -22,6 +23,7 @@ type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 const SUBMODULES: &[(&str, Register)] = &[
     ("delimited", delimited::register),
     ("adjust", adjust::register),
+    ("deseq", deseq::register),
     ("design", design::register),
     ("edger", edger::register),
     ("linear", linear::register),

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use crate::arrays::{AnyMatrix, NewTable, Table};
 use crate::runtime::run_table;
 
-crate::exports!(fit, dispersions);
+crate::exports!(fit, log_likelihood, dispersions);
 
 /// A `foldwise.negbin.CountData`.
 #[derive(FromPyObject)]
@@ -58,6 +58,17 @@ fn fit<'py>(
     let algorithm = floor.map_or(Algorithm::Newton { observed }, |floor| Algorithm::Scoring { tolerance, floor });
     let (dispersions, start, prior) = (dispersions.view()?, data.or_absent(&start)?, Prior { ridge: &ridge, cauchy });
     data.run(py, |runner, data| negbin::fit(runner, data, dispersions, start, prior, algorithm))
+}
+
+#[pyfunction]
+fn log_likelihood<'py>(
+    py: Python<'py>,
+    data: CountData,
+    dispersions: AnyMatrix,
+    coefficients: AnyMatrix,
+) -> PyResult<NewTable<'py>> {
+    let (dispersions, coefficients) = (dispersions.view()?, coefficients.view()?);
+    data.run(py, |runner, data| negbin::fit(runner, data, dispersions, coefficients, Prior::default(), Algorithm::Stay))
 }
 
 /// A `foldwise.negbin.Search`.

@@ -5,6 +5,7 @@
 
 pub mod adjust;
 pub mod delimited;
+pub mod deseq;
 pub mod design;
 pub mod edger;
 mod error;

@@ -78,6 +78,19 @@ pub struct Block<'a, S: Simd> {
     pub weights: &'a [Lanes<S>],
 }
 
+impl<S: Simd> Block<'_, S> {
+    /// Fills `values` with the counts over their size factors, and returns their mean.
+    #[inline(always)]
+    pub fn normalize(self, values: &mut [Lanes<S>]) -> Lanes<S> {
+        let mut total = self.counts[0].like(0.0);
+        for ((value, &count), &factor) in values.iter_mut().zip(self.counts).zip(self.factors) {
+            *value = count / factor;
+            total += *value;
+        }
+        total / values.len() as f64
+    }
+}
+
 /// Fitted means, by sample.
 pub struct Means<S: Simd> {
     pub values: Vec<Lanes<S>>,

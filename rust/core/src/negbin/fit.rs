@@ -17,6 +17,8 @@ pub enum Algorithm {
     /// [`Glm::scoring`], and Newton's method for the genes on which that fails. The information is the expected one,
     /// with the means raised to `floor`.
     Scoring { tolerance: f64, floor: f64 },
+    /// No search: the start is evaluated as it is.
+    Stay,
 }
 
 /// Fits each gene at its dispersion, from `start` or, if that is [absent](Matrix::absent), from the counts.
@@ -90,6 +92,7 @@ impl Kernel<5> for Fit<'_> {
         }
         let (mut unsettled, mut floor, mut observed) = (Mask::splat(simd, true), 0.0, false);
         match self.algorithm {
+            Algorithm::Stay => unsettled = !unsettled,
             Algorithm::Newton { observed: wanted } => observed = wanted,
             Algorithm::Scoring { tolerance, floor: least } => {
                 coefficients.copy_from_slice(&glm.coefficients);

@@ -32,8 +32,8 @@ impl Default for Search {
 }
 
 impl Search {
-    /// Climbs from the log dispersion `start`. Returns the log of the maximum, and the derivatives at the start and at
-    /// the last point tried.
+    /// Climbs from the log dispersion `start`. Returns the log of the maximum, and the derivatives at the last
+    /// point tried.
     pub fn climb<S: Simd>(
         &self,
         profile: &mut Profile<S>,
@@ -41,25 +41,22 @@ impl Search {
         block: Block<S>,
         start: Lanes<S>,
         prior_mean: Lanes<S>,
-    ) -> (Lanes<S>, [Point<S>; 2]) {
+    ) -> (Lanes<S>, Point<S>) {
         vectorized!(start.simd(), {
             let ([least, most], precision) = (self.bounds.map(f64::ln), self.prior_variance.recip());
             let mut at = start.clamp(least, most);
             // The maximum lies between these. They start outside the bounds, so that a bound itself can be tried.
             let (mut below, mut above) = (at.like(least - 1.0), at.like(most + 1.0));
             let (mut searching, mut reach) = (Mask::splat(at.simd(), true), at.like(LONGEST_FIRST_STEP));
-            let mut points = [Point { slope: at, curvature: at }; 2];
+            let mut last = Point { slope: at, curvature: at };
             let mut last_step = at.like(0.0);
-            for steps in 0..MOST_STEPS {
+            for _ in 0..MOST_STEPS {
                 let point = profile.derivatives(design, block, Dispersion::from_log(at));
                 let (slope, curvature) = (point.slope - (at - prior_mean) * precision, point.curvature - precision);
-                points[1] = Point {
-                    slope: searching.select(slope, points[1].slope),
-                    curvature: searching.select(curvature, points[1].curvature),
+                last = Point {
+                    slope: searching.select(slope, last.slope),
+                    curvature: searching.select(curvature, last.curvature),
                 };
-                if steps == 0 {
-                    points[0] = points[1];
-                }
                 let rising = slope.gt(0.0);
                 (below, above) = (rising.select(at, below), rising.select(above, at));
                 let (newton, stride) = (-slope / curvature, rising.select(reach, -reach));
@@ -77,7 +74,7 @@ impl Search {
                     break;
                 }
             }
-            (at, points)
+            (at, last)
         })
     }
 }

@@ -1,0 +1,112 @@
+"""Dispersions: each gene's own, and then shrunken towards the trend."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from foldwise._core import deseq as core
+from foldwise._core.normalize import sample_summaries
+from foldwise._matrix import Floats, Mask, Matrix, Positions
+from foldwise.methods.deseq2.prior_width import prior_variance
+from foldwise.methods.deseq2.trend import INFORMATIVE, LEAST_DISPERSION, Trend, fit_trend
+from foldwise.negbin import CountData, Search, Solver
+
+LEAST_MEAN = 0.5
+WIDE_VARIANCE = 1e6
+"""The variance, on the log2 scale, of the prior that stands for none."""
+# A gene this many standard deviations above the trend keeps its own dispersion.
+_OUTLYING = 2
+
+
+def scoring(prior_variances: Floats, tolerance: float = 1e-8) -> Solver:
+    """DESeq2's GLM, with a normal prior of this variance on each log2 coefficient."""
+    return Solver(ridge=(1 / (prior_variances * np.log(2) ** 2)).tolist(), floor=LEAST_MEAN, tolerance=tolerance)
+
+
+def plain_scoring(design: Floats) -> Solver:
+    return scoring(np.full(design.shape[1], WIDE_VARIANCE))
+
+
+@dataclass(frozen=True, eq=False)
+class GeneWise:
+    """Each gene's dispersion from its own counts."""
+
+    data: CountData
+    mean: Floats
+    dispersion: Floats
+    means_design: Floats
+    means_coefficients: Floats
+    """With `means_design`, the means at which dispersions are estimated."""
+
+    @classmethod
+    def of(cls, data: CountData, cells: Positions) -> Self:
+        """`cells` numbers the distinct rows of the design."""
+        one_way = cells.max() + 1 == data.design.shape[1]
+        fixed = replace(data, design=np.eye(cells.max() + 1)[cells]) if one_way else data
+        table = core.moments(fixed)
+        mean, variance, about_fit = table[:, :3].T
+        about_mean = (variance - mean * np.mean(1 / _mean_factors(data.offsets))) / mean**2
+        start = np.clip(np.minimum(about_fit, about_mean), *_bounds(data))
+        if one_way:
+            coefficients = np.log(np.maximum(table[:, 3:], np.finfo(float).tiny))
+        else:
+            coefficients = np.array(data.fit(start, plain_scoring(data.design)).coefficients)
+        return cls(data, mean.copy(), _climb(fixed, Matrix(coefficients), start), fixed.design, coefficients)
+
+
+def _bounds(data: CountData) -> tuple[float, float]:
+    return LEAST_DISPERSION, max(10, len(data.design))
+
+
+def _mean_factors(offsets: Matrix) -> Floats:
+    if offsets.array.strides[0] == 0:
+        return np.exp(offsets.array[0])
+    return sample_summaries(np.exp(offsets.dense()))[:, 0] / offsets.shape[0]
+
+
+def _climb(data: CountData, coefficients: Matrix, start: Floats) -> Floats:
+    estimates, starts = start.copy(), Matrix(start[:, None])
+
+    def stage(name: str, genes: Positions) -> Positions:
+        table = core.genewise_dispersions(
+            data.take(genes), coefficients.take(genes), starts.take(genes), _bounds(data), name
+        )
+        estimates[genes], still_open = table[:, 0], table[:, 1] > 0
+        return genes[still_open][np.argsort(table[still_open, 2])]
+
+    # From the floor, the first short step nearly always ends the climb, so Newton's method would be wasted.
+    at_floor = start == LEAST_DISPERSION
+    flat = stage("newton", np.flatnonzero(~at_floor))
+    stage("grid", stage("steps", np.concatenate([flat, np.flatnonzero(at_floor)])))
+    return estimates
+
+
+@dataclass(frozen=True, eq=False)
+class Shrinkage:
+    """What all the genes together say of any one gene's dispersion."""
+
+    trend: Trend
+    spread: float
+    """The robust standard deviation of the log gene-wise estimates about the trend."""
+    prior_variance: float
+
+    @classmethod
+    def of(cls, genewise: GeneWise, kind: str, residual_df: int) -> Self:
+        trend = fit_trend(genewise.mean, genewise.dispersion, kind)
+        informative = genewise.dispersion >= INFORMATIVE
+        residuals = np.log(genewise.dispersion[informative] / trend(genewise.mean[informative]))
+        spread = float(np.median(np.abs(residuals - np.median(residuals))) / special.ndtri(0.75))
+        return cls(trend, spread, prior_variance(residuals, spread, residual_df))
+
+    def apply(self, genewise: GeneWise) -> tuple[Floats, Floats, Mask]:
+        """The trend at each gene, its final dispersion, and whether it lies too far above the trend to be shrunken."""
+        own, expected = genewise.dispersion, self.trend(genewise.mean)
+        data = replace(genewise.data, design=genewise.means_design)
+        search = Search(_bounds(data), 5e-3, self.prior_variance, LEAST_MEAN)
+        shrunken = data.dispersions(
+            genewise.means_coefficients, np.where(own > 0.1 * expected, own, expected), search, expected
+        )
+        outlier = own > expected * np.exp(_OUTLYING * self.spread)
+        return expected, np.where(outlier, own, shrunken), outlier

@@ -1,0 +1,61 @@
+//! First estimates of the dispersion, by the method of moments.
+
+use ndarray::Array2;
+
+use crate::genewise::{self, Kernel};
+use crate::negbin::{Data, Glm, Loader};
+use crate::simd::{Lanes, Simd};
+use crate::{Result, Runner};
+
+/// For each gene, of its normalised counts: the mean, the variance, the dispersion about their least squares fit, and
+/// that fit's coefficients.
+pub fn moments(runner: &Runner, data: Data) -> Result<Array2<f64>> {
+    data.check(None)?;
+    genewise::run(runner, [data.counts, data.offsets], &Moments(data))
+}
+
+struct Moments<'a>(Data<'a>);
+
+impl Kernel<2> for Moments<'_> {
+    type Workspace<S: Simd> = (Loader<S>, Glm<S>, Vec<Lanes<S>>);
+
+    fn outputs(&self) -> usize {
+        3 + self.0.design.coefficients()
+    }
+
+    fn workspace<S: Simd>(&self, simd: S) -> Self::Workspace<S> {
+        (self.0.loader(simd), Glm::new(simd, self.0.design), Lanes::zeros(simd, self.0.design.samples()))
+    }
+
+    #[inline(always)]
+    fn block<S: Simd>(
+        &self,
+        simd: S,
+        [counts, offsets]: [&[Lanes<S>]; 2],
+        (loader, glm, values): &mut Self::Workspace<S>,
+        outputs: &mut [Lanes<S>],
+    ) {
+        let (design, samples) = (self.0.design, counts.len() as f64);
+        let mean = loader.load(counts, offsets, &[]).normalize(values);
+        glm.least_squares(
+            design,
+            #[inline(always)]
+            |sample| values[sample],
+        );
+        let [mut squares, mut excess] = [Lanes::splat(simd, 0.0); 2];
+        for cell in design.cells() {
+            let (fitted, mut residuals) = (cell.predict(&glm.coefficients).max(1.0), squares.like(0.0));
+            for &sample in &cell.samples {
+                squares += (values[sample] - mean).square();
+                residuals += (values[sample] - fitted).square() - fitted;
+            }
+            excess += residuals / fitted.square();
+        }
+        outputs[..3].copy_from_slice(&[
+            mean,
+            squares / (samples - 1.0),
+            excess / (samples - design.coefficients() as f64),
+        ]);
+        outputs[3..].copy_from_slice(&glm.coefficients);
+    }
+}
