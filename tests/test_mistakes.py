@@ -217,3 +217,68 @@ def test_several_samples_per_donor(run):
     assert "signed-rank" in run(design="~ donor + group", method="wilcoxon")[1]
     with refused("Wilcoxon cannot be used.*'age'"):
         run(samples=SHEET.assign(age=np.arange(12.0) ** 2), design="~ age + group", method="wilcoxon")
+
+
+@pytest.mark.parametrize("method", ["deseq2", "edger", "voom"])
+def test_fractional_counts_with_lengths(run, method):
+    """Twice the reads from an isoform twice as long is no change."""
+    lengths = pd.DataFrame(1000.0, COUNTS.index, COUNTS.columns)
+    lengths.iloc[100:120, 1::3] = 2000
+    counts = COUNTS * lengths / 1000 + 0.25
+    assert run(counts, method=method)[0]["log2fc"][100:120].mean() > 0.8
+    assert abs(run(counts, method=method, lengths=lengths)[0]["log2fc"][100:120].mean()) < 0.2
+
+
+def test_every_gene_has_a_zero(run):
+    counts = COUNTS.mask(np.arange(300)[:, None] % 12 == np.arange(12), 0)
+    table, told = run(counts, method="deseq2")
+    assert "poscounts" in told and table["pvalue"].notna().sum() > 200
+
+
+@pytest.mark.parametrize("method", ["deseq2", fw.EdgeR(test="lrt")])
+def test_several_coefficients_at_once(run, method):
+    table, told = run(contrast=None, design="~ donor + group", reduced="~ donor", method=method)
+    assert re.search("likelihood.ratio", told) and (table["padj"][:20] < 0.05).all()
+    with refused("not nested"):
+        run(contrast=None, design="~ group", reduced="~ donor", method=method)
+
+
+@pytest.mark.parametrize("method", ["deseq2", "voom"])
+def test_thresholds_and_sides_follow_the_contrast(run, method):
+    def pvalues(above, below, alternative):
+        return run(contrast=("group", above, below), method=method, lfc_threshold=1, alternative=alternative)[0][
+            "pvalue"
+        ]
+
+    greater = pvalues("b", "c", "greater")
+    np.testing.assert_allclose(greater, pvalues("c", "b", "less"), rtol=1e-6)
+    assert greater[:20].max() < 0.01 < greater[20:].min()
+
+
+@pytest.mark.parametrize("shrink", ["normal", "apeglm"])
+def test_shrinking_any_contrast(run, shrink):
+    counts = COUNTS.copy()
+    counts.iloc[0] *= 1_000_000
+
+    def log2fc(*levels, **options):
+        return run(counts, contrast=("group", *levels), method="deseq2", **options)[0]["log2fc"]
+
+    shrunk, plain = log2fc("b", "c", shrink=shrink), log2fc("b", "c")
+    np.testing.assert_allclose(shrunk, -log2fc("c", "b", shrink=shrink), atol=1e-6)
+    assert shrunk[20:].abs().mean() < plain[20:].abs().mean() and 0.8 < shrunk["g0"] / plain["g0"] < 1.01
+
+
+@pytest.mark.parametrize("method", ["deseq2", "edger", "voom", "wilcoxon"])
+def test_reads_in_one_sample_only(run, method):
+    counts = pd.concat([COUNTS, pd.DataFrame([[0, 30] + [0] * 10], ["lone"], COUNTS.columns)])
+    row = run(counts, method=method, keep="all")[0].loc["lone"]
+    assert 0 < row["log2fc"] < np.inf and (row["pvalue"] <= 1 or row["status"] == "outlier")
+
+
+def test_a_missing_pvalue_has_a_reason(run):
+    counts = COUNTS.copy()
+    counts.iloc[50], counts.iloc[51], counts.iloc[52, 0] = 0, [1] + [0] * 11, 100_000
+    for method, expected in ("voom", ["all zeros", "filtered", "ok"]), ("deseq2", ["all zeros", "outlier"]):
+        table = run(counts, method=method)[0]
+        assert list(table["status"][["g50", "g51", "g52"] if method == "voom" else ["g50", "g52"]]) == expected
+        assert (table["status"][table["padj"].isna()] != "ok").all()

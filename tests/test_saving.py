@@ -46,7 +46,10 @@ def altered(tmp_path, change=None, **members):
     return tmp_path / "altered.fit"
 
 
-@pytest.mark.parametrize("method", ["auto", *METHODS])
+@pytest.mark.parametrize(
+    "method",
+    ["auto", *METHODS, fw.DESeq2(control_genes=COUNTS.index[90:]), fw.EdgeR("exact", approximate_above=np.inf)],
+)
 def test_every_method_gives_the_same_after_loading(method, tmp_path):
     assert_round_trip(fw.fit(COUNTS, SHEET, "~ group", method=method), tmp_path / "f", CONTRAST)
 

@@ -54,8 +54,12 @@ class Libraries(Prepared):
     """The kept genes."""
     sizes: Floats | None
     """Effective library sizes, or None for values that came normalised."""
+    divisors: Floats | None = None
+    """For a model with offsets by gene and sample, what they divide every gene's counts by."""
 
     def normalized(self) -> Floats:
+        if self.divisors is not None:
+            return self.study.values.dense() / self.divisors
         if self.sizes is None:
             return super().normalized()
         return _unbiased_counts(self.study)[0].dense() / about_one(self.sizes)
@@ -166,7 +170,9 @@ def prepare_offsets(study: Study, normalise: Callable[[Matrix], Floats]) -> tupl
         corrected = Matrix.of(values.dense() / relative[kept])
         relative *= about_one(normalise(corrected) * _totals(corrected))
     samples = {"library_size": totals, "norm_factor": _given_factors(relative[kept], totals)}
-    libraries = Libraries(study, kept, (study.values.dense() / relative).mean(axis=1), samples, values, totals)
+    libraries = Libraries(
+        study, kept, (study.values.dense() / relative).mean(axis=1), samples, values, totals, relative
+    )
     return libraries, relative[kept] * np.exp(np.log(totals).mean())
 
 

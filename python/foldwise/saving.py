@@ -130,7 +130,7 @@ def _describe_method(method: Any) -> dict[str, Any]:
     names = {kind: name for name, kind in METHODS.items()}
     if type(method) not in names:
         raise InputError(f"Only fits of foldwise's own methods can be saved, and {method!r} is not one.")
-    options = {field.name: _scalar(getattr(method, field.name)) for field in fields(method) if field.init}
+    options = {field.name: _option(getattr(method, field.name)) for field in fields(method) if field.init}
     return {"name": names[type(method)], "options": options}
 
 
@@ -143,7 +143,15 @@ def _method(described: dict[str, Any] | None, path: Path) -> Method[Any] | None:
             f"{path} needs the method {described['name']!r} with the options {listing(described['options'])}, which "
             "this version of foldwise does not have."
         )
-    return kind(**described["options"])
+    return kind(**{name: tuple(x) if isinstance(x, list) else x for name, x in described["options"].items()})
+
+
+def _option(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(map(_option, value))
+    if not (value is None or isinstance(value, str | int | float | np.generic)):
+        raise InputError(f"A method's option cannot be saved unless it is a number or text, and one is {value!r}.")
+    return _scalar(value)
 
 
 def _scalar(value: Any) -> Any:

@@ -77,6 +77,19 @@ def test_methods_without_offsets_get_length_scaled_counts(method):
     pd.testing.assert_frame_equal(ours.sort_index(), theirs, rtol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("name", "method", "bound"),
+    # DESeq2's dispersions come from a search, so they agree less closely than a given one does.
+    [("deseq2", fw.DESeq2(trend="mean"), 1e-4), ("edger", fw.EdgeR(test="lrt", dispersion=0.2), 1e-7)],
+)
+def test_count_models_get_offsets(name, method, bound):
+    result = fw.compare(HERE / "quants", SHEET, ("group", "b", "a"), method=method, tx2gene=MAP, keep="all")
+    theirs = pd.read_csv(HERE / f"{name}.csv", index_col=0)
+    np.testing.assert_allclose(result.table.loc[theirs.index, theirs.columns], theirs, rtol=0, atol=bound)
+    if name == "deseq2":
+        assert_as_in_r(result.normalized(), "deseq2_normalized")
+
+
 def test_tpm_is_the_quantifiers():
     assert_as_in_r(fw.normalize.tpm(fw.read_experiment(HERE / "quants", tx2gene=MAP)), "tpm")
 

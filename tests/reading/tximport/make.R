@@ -28,3 +28,17 @@ batch <- c("x", "y", "z", "x", "x", "y")
 rin <- c(7.1, 8.4, 6.2, 9, 7.7, 8)
 adjusted <- limma::removeBatchEffect(log2(scaled + 1), batch, covariates = rin, design = model.matrix(~group))
 write.csv(adjusted, "without_batch.csv")
+
+# The two recipes of tximport's vignette for offsets.
+suppressMessages({library(DESeq2); library(edgeR)})
+dds <- DESeq(DESeqDataSetFromTximport(plain, data.frame(group), ~group), fitType = "mean", quiet = TRUE)
+found <- results(dds)
+write.csv(data.frame(log2fc = found$log2FoldChange, pvalue = found$pvalue, row.names = rownames(found)), "deseq2.csv")
+write.csv(counts(dds, normalized = TRUE), "deseq2_normalized.csv")
+
+relative <- plain$length / exp(rowMeans(log(plain$length)))
+sizes <- normLibSizes(plain$counts / relative) * colSums(plain$counts / relative)
+y <- scaleOffset(DGEList(plain$counts), log(sweep(relative, 2, sizes, "*")))
+y <- y[rowSums(y$counts) > 0, ]
+found <- glmLRT(glmFit(y, model.matrix(~group), dispersion = 0.2))$table
+write.csv(data.frame(log2fc = found$logFC, pvalue = found$PValue, row.names = rownames(found)), "edger.csv")

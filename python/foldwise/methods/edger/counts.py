@@ -10,7 +10,7 @@ import numpy as np
 from foldwise._core import edger as core
 from foldwise._matrix import Floats, Mask, Matrix
 from foldwise.design import Design
-from foldwise.libraries import Prepared, prepare_offsets, row_means
+from foldwise.libraries import Libraries, Prepared, prepare_offsets, row_means
 from foldwise.negbin import CountData
 from foldwise.study import Study
 
@@ -30,13 +30,17 @@ class Counts(Prepared):
     """Log effective library sizes, for each sample or for each kept gene and sample."""
     sizes: Floats
     """The library sizes that abundances go by."""
+    libraries: Libraries
 
     @classmethod
     def of(cls, study: Study, normalise: Callable[[Matrix], Floats]) -> Self:
         libraries, cell_sizes = prepare_offsets(study, normalise)
         assert libraries.sizes is not None
         basics = (study, libraries.kept, libraries.mean, libraries.samples, libraries.values)
-        return cls(*basics, np.log(cell_sizes), libraries.sizes)
+        return cls(*basics, np.log(cell_sizes), libraries.sizes, libraries)
+
+    def normalized(self) -> Floats:
+        return self.libraries.normalized()
 
     def data(self, design: Design) -> CountData:
         return CountData.of(self.values, self.offsets, design.matrix)
