@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from foldwise._matrix import Floats, Mask, Positions
 from foldwise.checks.contenders import evidence, ranking
+from foldwise.checks.ranked import Ranked
 from foldwise.design import Hypothesis
 from foldwise.design.shuffles import Exchange, Shuffles
 from foldwise.libraries import Prepared
 from foldwise.methods.base import Method
 from foldwise.result import Result
+from foldwise.stats import adjust
 
 Counts = NDArray[np.int64]
 
@@ -45,6 +47,7 @@ class Refits:
     real: Floats
     """Each gene's p-value with the real labels."""
     thresholds: Floats
+    ranked: Ranked | None
 
     @classmethod
     def of(cls, result: Result, permutations: int, fdr: float, *seed: int) -> Self:
@@ -53,12 +56,12 @@ class Refits:
         real = ranking(result.table)
         thresholds = np.sort(real[~np.isnan(real)]) * (1 + _ROUNDING)
         shuffles = Shuffles.of(exchange, permutations, *seed)
-        return cls(result.method, result.prepared, hypothesis, shuffles, fdr, real, thresholds)
+        return cls(result.method, result.prepared, hypothesis, shuffles, fdr, real, thresholds, Ranked.of(result))
 
     @property
     def batch(self) -> int:
         """How many shuffles make a task."""
-        return 4
+        return 4 if self.ranked is None else 50
 
     def __call__(self, numbers: range) -> Tally:
         calls, called = [], np.zeros(len(self.real), dtype=np.int64)
@@ -85,6 +88,10 @@ class Refits:
     def _tests(self, orders: Positions) -> Iterator[tuple[Mask, Floats, Floats]]:
         """For each shuffle: the genes tested, their p-values and their adjusted p-values."""
         exchange, study = self.shuffles.exchange, self.prepared.study
+        if self.ranked is not None:
+            for pvalue in self.ranked.pvalues(orders):
+                yield self.prepared.kept, pvalue, adjust(pvalue, self.hypothesis.question.adjust)
+            return
         for order in orders:
             design, prepared = exchange.relabelled(order), self.prepared
             if not exchange.moves_whole_rows and design.smallest_group() != study.design.smallest_group():

@@ -4,8 +4,8 @@ from typing import Any
 
 from foldwise.errors import InputError
 from foldwise.methods.base import Method
-from foldwise.methods.edger import EdgeR
 from foldwise.methods.deseq2 import DESeq2
+from foldwise.methods.edger import EdgeR
 from foldwise.methods.voom import Voom
 from foldwise.methods.wilcoxon import Wilcoxon
 

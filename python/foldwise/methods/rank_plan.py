@@ -9,7 +9,13 @@ from foldwise._core import ranks as core
 from foldwise._matrix import Floats, Matrix, Positions
 from foldwise.design import Design, Hypothesis
 from foldwise.errors import InputError, listing
+from foldwise.methods.rank_adjusted import Covariates
 from foldwise.stats._ranks import chi_squared_pvalue
+
+# Blocks assume less than a model does, so several factors are crossed until that wastes a quarter of the information.
+_LEAST_WITHIN_BLOCKS = 0.75
+# With fewer, as when a covariate joins pairs, the proportional-odds fit is biased.
+_SAMPLES_PER_COEFFICIENT = 3
 
 
 class NoRankTestError(InputError):
@@ -29,6 +35,7 @@ class Kind(StrEnum):
     VAN_ELTEREN = "van Elteren test within blocks"
     KRUSKAL = "Kruskal-Wallis test"
     BLOCKED_KRUSKAL = "Kruskal-Wallis test within blocks"
+    ADJUSTED = "rank test with covariates (proportional odds)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +46,19 @@ class RankPlan:
     groups: Positions
     """The group of each of those. Of two groups, the numerator is 0."""
     block_sizes: list[int]
+    covariates: Covariates | None = None
+
+    def chosen(self, values: Matrix, sizes: Floats | None) -> tuple[Matrix, Floats | None]:
+        """The values and library sizes of `samples`."""
+        return values.take(columns=self.samples), None if sizes is None else sizes[self.samples]
 
     def run(
         self, values: Matrix, sizes: Floats | None, alternative: str, exact: bool | None = None
     ) -> tuple[Floats, Floats]:
         """Each gene's statistic and p-value. `sizes` turn counts into counts per million."""
-        values, sizes = values.take(columns=self.samples), None if sizes is None else sizes[self.samples]
+        values, sizes = self.chosen(values, sizes)
+        if self.covariates is not None:
+            return self.covariates.test(values, sizes, self.groups, alternative)
         if self.kind in (Kind.RANK_SUM, Kind.SIGNED_RANK):
             test = core.rank_sum if self.kind is Kind.RANK_SUM else core.signed_rank
             sides = values.take(columns=self.groups == 0), values.take(columns=self.groups == 1)
@@ -58,6 +72,8 @@ class RankPlan:
 
     def best_pvalue(self, alternative: str) -> float:
         """The p-value of a gene that separates the groups perfectly, by the normal approximation that ties force."""
+        if self.covariates is not None:
+            return self.covariates.best_pvalue(self.groups, alternative)
         count = len(self.samples)
         separated = np.zeros((1, self.samples.max() + 1))
         separated[0, self.samples] = (self.groups.max() + 1 - self.groups) * (count + np.arange(count) / count)
@@ -69,7 +85,7 @@ class RankPlan:
 
 
 def plan_rank_test(design: Design, hypothesis: Hypothesis) -> RankPlan:
-    """Compare the contrast's groups, within each combination of the design's other factors."""
+    """Compare the contrast's groups, within each combination of the other factors or adjusted for the other terms."""
     contrast = hypothesis.contrast
     if options := hypothesis.unsupported(*["one-sided"] * (contrast.levels is not None)):
         raise NoRankTestError(f"a rank test of {contrast.label!r} does not take {' or '.join(options)}")
@@ -79,16 +95,24 @@ def plan_rank_test(design: Design, hypothesis: Hypothesis) -> RankPlan:
     others = [column for column in design.columns if column != variable]
     if contrast.at:
         raise NoRankTestError(f"a rank test cannot fit the interaction of {variable!r} with {listing(contrast.at)}")
-    if numeric := [column for column in others if column not in design.factors]:
-        raise NoRankTestError(f"a rank test cannot adjust for the numeric {listing(numeric)}")
     codes = design.factors[variable].codes
     levels = contrast.levels or tuple(reversed(range(codes.max() + 1)))
     numbers = np.full(codes.max() + 1, -1)
     numbers[list(levels)] = np.arange(len(levels))
     samples = np.flatnonzero(numbers[codes] >= 0)
-    groups, blocks = numbers[codes[samples]], np.unique(design.groups(others)[samples], return_inverse=True)[1]
+    factors = [column for column in others if column in design.factors]
+    groups, blocks = numbers[codes[samples]], np.unique(design.groups(factors)[samples], return_inverse=True)[1]
     table = np.zeros((blocks.max() + 1, len(levels)), dtype=int)
     np.add.at(table, (blocks, groups), 1)
+    numeric = len(factors) < len(others)
+    if numeric or len(others) > 1:
+        own = [i for term in design.terms if variable in term.columns for i in term.coefficients]
+        covariates = Covariates.of(np.delete(design.matrix[samples], own, axis=1))
+        obstacle = _obstacle(covariates, groups, others)
+        if numeric and obstacle:
+            raise NoRankTestError(obstacle)
+        if not obstacle and (numeric or _within_blocks(table) < _LEAST_WITHIN_BLOCKS * covariates.free_share(groups)):
+            return RankPlan(Kind.ADJUSTED, samples, groups, [len(samples)], covariates)
     if not ((table > 0).sum(axis=1) > 1).any():
         raise NoRankTestError(f"no combination of {listing(others)} holds more than one of the compared groups")
     if contrast.levels is None:
@@ -97,3 +121,23 @@ def plan_rank_test(design: Design, hypothesis: Hypothesis) -> RankPlan:
         kind = Kind.RANK_SUM if not others else Kind.SIGNED_RANK if (table == 1).all() else Kind.VAN_ELTEREN
     order = np.lexsort((blocks, groups) if kind is Kind.SIGNED_RANK else (groups, blocks))
     return RankPlan(kind, samples[order], groups[order], table.sum(axis=1).tolist())
+
+
+def _obstacle(covariates: Covariates, groups: Positions, columns: list[str]) -> str | None:
+    """Why the ranks cannot be adjusted for these covariates, if they cannot."""
+    coefficients = covariates.basis.shape[1] + groups.max() + 1
+    if len(groups) < _SAMPLES_PER_COEFFICIENT * coefficients:
+        return (
+            f"a rank test needs {_SAMPLES_PER_COEFFICIENT * coefficients} samples to adjust for {listing(columns)}, "
+            f"and has {len(groups)}"
+        )
+    if covariates.directions(groups).shape[1] < groups.max():
+        return f"among the compared samples, the groups follow from {listing(columns)}"
+    return None
+
+
+def _within_blocks(table: Positions) -> float:
+    """The share of the variation of the groups that lies within blocks, from a table of blocks x groups."""
+    sizes = table.sum(axis=0)
+    within = (table * (1 - table / table.sum(axis=1, keepdims=True))).sum(axis=0)
+    return float((within / (sizes * (1 - sizes / sizes.sum()))).mean())

@@ -7,8 +7,9 @@ import numpy as np
 from foldwise._core.normalize import weighted_sums
 from foldwise._matrix import Floats
 from foldwise.design import Design, Hypothesis
-from foldwise.libraries import Libraries, prepare_libraries
+from foldwise.libraries import Libraries, Log2, log_cpm, prepare_libraries
 from foldwise.methods.base import Method, Model, Outcome
+from foldwise.methods.linear import LinearFit
 from foldwise.methods.rank_plan import RankPlan, plan_rank_test
 from foldwise.study import Study
 
@@ -18,10 +19,12 @@ class Wilcoxon(Method[Libraries]):
     """Rank tests of TMM-normalised counts per million, as in Li et al. (2022).
 
     The design picks the test: rank-sum for two groups (R's ``wilcox.test``), signed-rank for pairs, van Elteren for
-    blocks, and Kruskal-Wallis for all the levels of a column.
+    blocks, and Kruskal-Wallis for all the levels of a column. With numeric covariates, or factors that cut the
+    samples into blocks too small to use, it is the score test of the proportional-odds model.
 
     The fold change is the log2 ratio of the groups' mean counts per million. If one group is all zeros, half a read
-    among its samples is added to both means, so that the ratio is finite and keeps its sign.
+    among its samples is added to both means, so that the ratio is finite and keeps its sign. With covariates
+    it is the adjusted difference in log2 counts per million, from least squares.
     """
 
     def prepare(self, study: Study) -> Libraries:
@@ -41,7 +44,19 @@ class RankModel(Model):
     def test(self, hypothesis: Hypothesis) -> Outcome:
         plan = plan_rank_test(self.design, hypothesis)
         statistic, pvalue = plan.run(self.libraries.values, self.libraries.sizes, hypothesis.question.alternative)
-        return Outcome(plan.kind.value, statistic, pvalue, self._log2fc(plan) if plan.groups.max() == 1 else None)
+        log2fc = None
+        if plan.groups.max() == 1:
+            log2fc = self._log2fc(plan) if plan.covariates is None else self._adjusted_log2fc(hypothesis)
+        return Outcome(plan.kind.value, statistic, pvalue, log2fc)
+
+    def _adjusted_log2fc(self, hypothesis: Hypothesis) -> Floats:
+        """A ratio of plain means would hold the covariates' effects, and could point against the test."""
+        values, sizes = self.libraries.values, self.libraries.sizes
+        transform = None if sizes is None else log_cpm(sizes)
+        if self.libraries.study.scale == "linear":
+            dense = values.dense()
+            transform = Log2(np.full(values.shape[1], 0.5 * dense[dense > 0].min()), np.zeros(values.shape[1]))
+        return LinearFit.of(values, transform, self.design).contrasts(hypothesis.contrast.weights)[0][:, 0]
 
     def _log2fc(self, plan: RankPlan) -> Floats:
         values, sizes = self.libraries.values, self.libraries.sizes

@@ -11,6 +11,7 @@ mod negbin;
 mod normalize;
 mod ranks;
 mod runtime;
+mod scores;
 mod smooth;
 mod tails;
 
@@ -31,6 +32,7 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("normalize", normalize::register),
     ("ranks", ranks::register),
     ("runtime", runtime::register),
+    ("scores", scores::register),
     ("smooth", smooth::register),
     ("tails", tails::register),
 ];
