@@ -16,8 +16,8 @@ from .comparisons import Comparisons as Comparisons
 from .errors import InputError as InputError
 from .errors import Notice as Notice
 from .experiment import Experiment as Experiment
-from .methods.edger import EdgeR as EdgeR
 from .methods.deseq2 import DESeq2 as DESeq2
+from .methods.edger import EdgeR as EdgeR
 from .methods.voom import Voom as Voom
 from .methods.wilcoxon import Wilcoxon as Wilcoxon
 from .reading import read_counts as read_counts

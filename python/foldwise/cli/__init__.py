@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from foldwise.cli.checks import audit, benchmark
 from foldwise.cli.compare import compare, test
 from foldwise.cli.export import export
 from foldwise.errors import InputError, Notice
@@ -52,3 +53,5 @@ def main() -> None:
 main.add_command(compare)
 main.add_command(test)
 main.add_command(export)
+main.add_command(audit)
+main.add_command(benchmark)

@@ -30,12 +30,12 @@ def check_outputs(flags: dict[str, Any], tables: list[Path | None], others: list
         taken.add(os.path.realpath(path))
 
 
-def emit(table: Any, output: Path | None) -> None:
+def emit(table: Any, output: Path | None, index_label: str = "gene") -> None:
     """Write a table to its file, or else as CSV to standard output."""
     from foldwise.writing import delimited, write_table
 
     if output is None:
-        sys.stdout.buffer.writelines(delimited(table))
+        sys.stdout.buffer.writelines(delimited(table, index_label=index_label))
         sys.stdout.buffer.flush()
     else:
-        write_table(table, output)
+        write_table(table, output, index_label=index_label)

@@ -8,15 +8,67 @@ from scipy import special
 
 from foldwise import _threads
 from foldwise._core.normalize import transformed
-from foldwise._matrix import Floats, Mask
+from foldwise._matrix import Floats, Matrix
 from foldwise.analysis import fit
+from foldwise.checks.running import require_count
 from foldwise.design import DesignLike
 from foldwise.errors import InputError
 from foldwise.libraries import Libraries, log_cpm
+from foldwise.negbin import CountData, Search, Solver
 from foldwise.result import gene_table
 from foldwise.stats import adjust
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 5, 5000
+_START = 0.1
+_DISPERSIONS = (1e-5, 1e3)
+# Means and dispersions hardly depend on each other, so fitting them in turn settles at once.
+_ROUNDS = 3
+_NO_ROOM = 1e-8
+
+
+def goodness_of_fit(
+    counts: Any, samples: Any = None, design: DesignLike | None = None, *, seed: int = 0, **options: Any
+) -> pd.DataFrame:
+    """Test whether each gene's counts are negative binomial about the design's fit, as DESeq2 and edgeR assume.
+
+    Each gene gets its own most likely dispersion. Its counts are turned into quantile residuals, which are normal if
+    the model is right (Dunn and Smyth, 1996), and those are tested as in `normality`. The residuals spread each
+    count at random over its step of the distribution; `seed` fixes that. The other arguments are those of
+    `foldwise.fit`.
+
+    Returns
+    -------
+    A row for each gene: ``mean``, ``dispersion``, ``statistic``, ``pvalue`` and ``padj``.
+    """
+    require_count("seed", seed, 0)
+    libraries = _libraries(counts, samples, design, options)
+    libraries.study.require_counts("The negative binomial distribution")
+    assert libraries.sizes is not None
+    values, matrix = np.round(libraries.values.dense()), libraries.study.design.matrix
+    data = CountData.of(Matrix(values), np.log(libraries.sizes), matrix)
+    dispersions = np.full(len(values), _START)
+    with _threads.using(options.get("threads")):
+        for _ in range(_ROUNDS):
+            coefficients = data.fit(dispersions, Solver()).coefficients
+            dispersions = data.dispersions(coefficients, dispersions, Search(bounds=_DISPERSIONS))
+    means = np.exp(coefficients @ matrix.T) * libraries.sizes
+    residuals = _quantile_residuals(values, means, dispersions[:, None], np.random.default_rng(seed))
+    return _table(libraries, residuals[:, _room(matrix)[1] > _NO_ROOM], {"dispersion": dispersions})
+
+
+def _quantile_residuals(counts: Floats, means: Floats, dispersions: Floats, rng: np.random.Generator) -> Floats:
+    """Each is worked out from its nearer tail, so that an outlier keeps its size."""
+    low, shape = counts < means, 1 / dispersions
+    chance = np.where(low, shape, means) / (shape + means)
+
+    def tail(edge: Floats) -> Floats:
+        """The chance of a count below the edge or, on the high side, of one at or above it."""
+        inside = special.betainc(np.where(low, shape, edge), np.where(low, edge, shape), chance)
+        return np.where(edge > 0, inside, ~low)
+
+    tails = tail(counts)
+    tails += rng.random(counts.shape) * (tail(counts + 1) - tails)
+    return np.where(low, 1, -1) * special.ndtri(np.clip(tails, 1e-300, 1 - 1e-16))
 
 
 def normality(counts: Any, samples: Any = None, design: DesignLike | None = None, **options: Any) -> pd.DataFrame:
@@ -48,11 +100,16 @@ def _libraries(counts: Any, samples: Any, design: DesignLike | None, options: di
     return libraries
 
 
+def _room(matrix: Floats) -> tuple[Floats, Floats]:
+    """An orthonormal basis of the design, and one less each sample's leverage."""
+    basis = np.linalg.qr(matrix)[0]
+    return basis, 1 - np.square(basis).sum(axis=1)
+
+
 def _residuals(values: Floats, matrix: Floats) -> Floats:
     """Least-squares residuals at one variance. Samples that the design fits exactly are dropped."""
-    basis = np.linalg.qr(matrix)[0]
-    room = 1 - np.square(basis).sum(axis=1)
-    free: Mask = room > 1e-8
+    basis, room = _room(matrix)
+    free = room > _NO_ROOM
     residuals = (values - values @ basis @ basis.T)[:, free] / np.sqrt(room[free])
     return np.where(np.abs(residuals) > 1e-10 * np.abs(values).max(axis=1, keepdims=True), residuals, 0)
 
