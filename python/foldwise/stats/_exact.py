@@ -10,7 +10,7 @@ from foldwise._core import edger as core
 from foldwise._matrix import Floats, Mask, Matrix
 from foldwise._tails import f_tail
 from foldwise.errors import InputError, require_choice
-from foldwise.negbin import CountData, Solver
+from foldwise.negbin import CountData
 
 # Above this, a float can no longer count in steps of one.
 _LARGEST_SUM = 2.0**52
@@ -78,7 +78,7 @@ def require_limit(approximate_above: object) -> None:
 
 def equalized_sums(data: CountData, dispersions: Floats, in_second: Mask) -> Floats:
     """Genes x two groups: the sums of the counts, once adjusted to one library size under the model of `data`."""
-    coefficients = data.fit(dispersions, Solver()).coefficients
+    coefficients = core.fit(data, dispersions[:, None], None, 0, scored=False)[:, :-1]
     return core.equalized(data, coefficients, dispersions[:, None], in_second.astype(int).tolist())
 
 

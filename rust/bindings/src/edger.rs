@@ -8,7 +8,7 @@ use crate::runtime::run_table;
 crate::exports!(
     profiles,
     count_parts,
-    fit_with_prior_count,
+    fit,
     deviances,
     deviance_moments,
     adjusted_deviances,
@@ -36,14 +36,16 @@ fn count_parts<'py>(py: Python<'py>, counts: AnyMatrix, dispersions: Vec<f64>) -
 }
 
 #[pyfunction]
-fn fit_with_prior_count<'py>(
+fn fit<'py>(
     py: Python<'py>,
     data: CountData,
     dispersions: AnyMatrix,
+    start: Option<AnyMatrix>,
     prior_count: f64,
+    scored: bool,
 ) -> PyResult<NewTable<'py>> {
-    let dispersions = dispersions.view()?;
-    data.run(py, |runner, data| edger::fit_with_prior_count(runner, data, dispersions, prior_count))
+    let (dispersions, start) = (dispersions.view()?, data.or_absent(&start)?);
+    data.run(py, |runner, data| edger::fit(runner, data, dispersions, start, prior_count, scored))
 }
 
 #[pyfunction]

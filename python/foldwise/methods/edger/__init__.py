@@ -1,6 +1,6 @@
 """edgeR: negative binomial models, with dispersions that borrow strength between genes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
@@ -10,7 +10,7 @@ from foldwise.design import Design
 from foldwise.errors import InputError, require_choice
 from foldwise.libraries import NORMALIZATIONS
 from foldwise.methods.base import Method, Model
-from foldwise.methods.edger.counts import Counts
+from foldwise.methods.edger.counts import Counts, Fitted
 from foldwise.methods.edger.dispersion import Dispersions, Fixed, Moderated
 from foldwise.methods.edger.exact import ExactModel
 from foldwise.methods.edger.glm import GlmModel
@@ -101,13 +101,13 @@ class EdgeR(Method[Counts]):
         dispersion = self._chosen(estimates)
         if self.test == "exact":
             return ExactModel(data, estimates, dispersion, self.prior_count, design.cells(), self.approximate_above)
-        model = GlmModel.of(data, estimates, dispersion, self.prior_count, design)
-        if self.test == "ql-legacy":
-            return replace(model, quasi=legacy_fit(data, model.fit, dispersion, estimates.log_cpm, self.robust))
+        if self.test == "lrt":
+            return GlmModel(data, estimates, dispersion, self.prior_count, design, Fitted.of(data, dispersion))
         if self.test == "ql":
-            fit, quasi = adjusted_fit(data, model.fit, dispersion[0], estimates.log_cpm, self.robust)
-            return replace(model, fit=fit, quasi=quasi)
-        return model
+            fit, quasi = adjusted_fit(data, dispersion[0], estimates.log_cpm, self.robust)
+        else:
+            fit, quasi = legacy_fit(data, dispersion, estimates.log_cpm, self.robust)
+        return GlmModel(data, estimates, dispersion, self.prior_count, design, fit, quasi)
 
     @property
     def _given(self) -> bool:

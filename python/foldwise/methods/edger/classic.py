@@ -7,9 +7,9 @@ import numpy as np
 
 from foldwise._core import edger as core
 from foldwise._matrix import Floats, Positions
-from foldwise.methods.edger.counts import GRID, by_gene
+from foldwise.methods.edger.counts import GRID, by_gene, coefficients
 from foldwise.methods.edger.pooled import best_dispersions
-from foldwise.negbin import CountData, Solver
+from foldwise.negbin import CountData
 
 _FIRST_GUESS = 0.01
 _BOUNDS = (1e-4 / (1 - 1e-4), 100.0)
@@ -26,8 +26,9 @@ def conditional_profiles(data: CountData, groups: Positions) -> Floats:
 
 
 def _equalized(data: CountData, dispersion: float) -> Floats:
-    coefficients = data.fit(dispersion, Solver()).coefficients
-    counts = core.equalized(data, coefficients, by_gene(dispersion, data), list(range(len(data.design))))
+    counts = core.equalized(
+        data, coefficients(data, dispersion), by_gene(dispersion, data), list(range(len(data.design)))
+    )
     return np.maximum(counts, 0, out=counts)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -61,10 +61,27 @@ class Counts(Prepared):
     def abundance(self, dispersion: Floats | float, weights: Matrix | None = None) -> Floats:
         """Each gene's log2 mean count per million, as ``aveLogCPM``."""
         data = CountData.of(self.values, np.log(self.sizes), np.ones((len(self.sizes), 1)), weights)
-        level = core.fit_with_prior_count(data, by_gene(dispersion, data), _ABUNDANCE_PRIOR_COUNT)[:, 0]
+        level = coefficients(data, dispersion, prior_count=_ABUNDANCE_PRIOR_COUNT)[:, 0]
         return (level + np.log(1e6)) / np.log(2)
 
 
 def by_gene(values: Floats | float, data: CountData) -> Floats:
     """One column with a row for each gene, as the core takes dispersions."""
     return np.broadcast_to(np.asarray(values, dtype=float), data.counts.shape[:1])[:, None]
+
+
+def coefficients(
+    data: CountData, dispersion: Floats | float, start: Floats | None = None, prior_count: float = 0
+) -> Floats:
+    return core.fit(data, by_gene(dispersion, data), start, prior_count, scored=False)[:, :-1]
+
+
+class Fitted(NamedTuple):
+    coefficients: Floats
+    log_likelihood: Floats
+    """Without the terms that do not depend on the means. NaN where the fit did not converge."""
+
+    @classmethod
+    def of(cls, data: CountData, dispersion: Floats | float, start: Floats | None = None) -> Self:
+        table = core.fit(data, by_gene(dispersion, data), start, 0, scored=True)
+        return cls(table[:, :-1], table[:, -1])

@@ -11,9 +11,9 @@ from foldwise._core.smooth import local_means, peaks
 from foldwise._matrix import Floats, Mask, Positions
 from foldwise.errors import InputError
 from foldwise.methods.edger.classic import conditional_profiles
-from foldwise.methods.edger.counts import GRID, Counts, by_gene
+from foldwise.methods.edger.counts import GRID, Counts, by_gene, coefficients
 from foldwise.methods.squeeze import squeeze
-from foldwise.negbin import CountData, Solver
+from foldwise.negbin import CountData
 
 # A prior worth this many genes is the trend itself.
 _CERTAIN = 1e6
@@ -97,7 +97,7 @@ class Moderated:
     def tagwise(self) -> Floats:
         """How far genes lie from the trend, as their deviances show it, says how much to draw them towards it."""
         data, trend = self.data, self.trend[self.informative]
-        deviance, df, _ = core.deviances(data, data.fit(trend, Solver()).coefficients, trend[:, None]).T
+        deviance, df, _ = core.deviances(data, coefficients(data, trend), trend[:, None]).T
         prior = squeeze(mean_deviance(deviance, df), df, self.log_cpm[self.informative], robust=self.robust)
         weight = by_gene(prior.prior_df / (data.design.shape[0] - data.design.shape[1]), data)
         tagwise = self.trend.copy()

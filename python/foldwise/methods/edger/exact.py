@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from foldwise._core import edger as core
 from foldwise._matrix import Floats, Positions
 from foldwise.design import Hypothesis
 from foldwise.errors import InputError
 from foldwise.methods.base import Model, Outcome
+from foldwise.methods.edger.counts import coefficients
 from foldwise.methods.edger.dispersion import Dispersions, gene_columns
 from foldwise.negbin import CountData
 from foldwise.stats._exact import equalized_sums, exact_pvalues
@@ -40,7 +40,7 @@ class ExactModel(Model):
         sums, alternative = equalized_sums(pooled, self.dispersion, in_second), hypothesis.question.alternative
         pvalue = exact_pvalues(sums, samples, self.dispersion, alternative, self.approximate_above)
         apart = replace(pooled, design=np.column_stack([~in_second, in_second]).astype(float))
-        levels = core.fit_with_prior_count(apart, self.dispersion[:, None], self.prior_count)
+        levels = coefficients(apart, self.dispersion, prior_count=self.prior_count)
         log2fc = (levels[:, 0] - levels[:, 1]) / np.log(2)
         return Outcome("exact test", _deviate(pvalue, np.sign(log2fc), alternative), pvalue, log2fc)
 

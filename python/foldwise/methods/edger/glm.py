@@ -2,20 +2,19 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 from scipy import special
 
-from foldwise._core import edger as core
 from foldwise._matrix import Floats, Matrix
 from foldwise._tails import f_tail
 from foldwise.design import Design, Hypothesis
 from foldwise.errors import InputError
 from foldwise.methods.base import Model, Outcome
+from foldwise.methods.edger.counts import Fitted, coefficients
 from foldwise.methods.edger.dispersion import Dispersions, gene_columns
 from foldwise.methods.edger.quasi import Quasi
-from foldwise.negbin import CountData, GlmFit, Solver
+from foldwise.negbin import CountData
 
 # Under the threshold test's null, the true effect is spread evenly over this many standard errors inside each bound.
 _NULL_WIDTH = 1.470402
@@ -28,14 +27,8 @@ class GlmModel(Model):
     dispersion: Floats
     prior_count: float
     design: Design
-    fit: GlmFit
+    fit: Fitted
     quasi: Quasi | None = None
-
-    @classmethod
-    def of(
-        cls, data: CountData, estimates: Dispersions, dispersion: Floats, prior_count: float, design: Design
-    ) -> Self:
-        return cls(data, estimates, dispersion, prior_count, design, data.fit(dispersion, Solver()))
 
     @property
     def genes(self) -> dict[str, Floats]:
@@ -46,7 +39,7 @@ class GlmModel(Model):
         null = self.design.reduced(hypothesis.constraints)
         if not null.shape[1]:
             raise InputError(f"Testing {hypothesis.contrast.label!r} leaves no model to compare with, not even a mean.")
-        ratio = _Ratio(self.data, self._fitted_dispersion, self.fit.log_likelihood, self.fit.coefficients, null)
+        ratio = _Ratio(self.data, self._fitted_dispersion, self.fit, null)
         quasi = self.quasi
         if quasi is None:
             statistic, pvalue = ratio.test(hypothesis)
@@ -56,10 +49,8 @@ class GlmModel(Model):
             statistic, pvalue = replace(ratio, variance=quasi.squeezed.posterior, df=df).test(hypothesis)
             if (low := quasi.below_poisson) is not None and low.any():
                 data = self.data.take(low)
-                fit = data.fit(0, Solver(), self.fit.coefficients[low])
-                bound = _Ratio(data, 0, fit.log_likelihood, fit.coefficients, null).test(hypothesis)[1]
+                bound = _Ratio(data, 0, Fitted.of(data, 0), null).test(hypothesis)[1]
                 pvalue[low] = np.maximum(pvalue[low], bound)
-        pvalue[~self.fit.converged] = np.nan
         weights = hypothesis.contrast.weights
         log2fc = _log2fc(self._shrunken, weights[0]) if len(weights) == 1 else None
         name = "quasi-likelihood F test" if quasi else "likelihood ratio test"
@@ -71,7 +62,7 @@ class GlmModel(Model):
 
     @cached_property
     def _shrunken(self) -> Floats:
-        return core.fit_with_prior_count(self.data, self._fitted_dispersion[:, None], self.prior_count)
+        return coefficients(self.data, self._fitted_dispersion, prior_count=self.prior_count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +71,7 @@ class _Ratio:
 
     data: CountData
     dispersion: Floats | float
-    log_likelihood: Floats
-    coefficients: Floats
+    fit: Fitted
     null: Floats
     variance: Floats | None = None
     df: Floats | float = np.inf
@@ -115,8 +105,8 @@ class _Ratio:
 
     def _ratio(self, data: CountData) -> Floats:
         """Twice the log-likelihood that the null design loses, over the variance."""
-        null = replace(data, design=self.null).fit(self.dispersion, Solver())
-        ratio = np.where(null.converged, np.maximum(2 * (self.log_likelihood - null.log_likelihood), 0), np.nan)
+        null = Fitted.of(replace(data, design=self.null), self.dispersion)
+        ratio = np.maximum(2 * (self.fit.log_likelihood - null.log_likelihood), 0)
         return ratio if self.variance is None else ratio / np.maximum(self.variance, np.finfo(float).eps ** 2)
 
     def _z(self, weights: Floats, log2fc: float) -> Floats:
@@ -130,12 +120,12 @@ class _Ratio:
             size = np.sqrt(ratio)
         else:
             size = -special.ndtri_exp(f_tail(ratio, 1, self.df, log=True) - np.log(2))
-        return np.where(_log2fc(self.coefficients, weights) > log2fc, size, -size)
+        return np.where(_log2fc(self.fit.coefficients, weights) > log2fc, size, -size)
 
 
-def _log2fc(coefficients: Floats, weights: Floats) -> Floats:
+def _log2fc(fitted: Floats, weights: Floats) -> Floats:
     used = np.flatnonzero(weights)
-    return np.einsum("gc,c->g", coefficients[:, used], weights[used] / np.log(2))
+    return np.einsum("gc,c->g", fitted[:, used], weights[used] / np.log(2))
 
 
 def _mean_tail(start: Floats, end: Floats) -> Floats:

@@ -7,9 +7,9 @@ import numpy as np
 from foldwise._core import edger as core
 from foldwise._core.smooth import lowess, peaks
 from foldwise._matrix import Floats, Mask, Matrix, Positions
-from foldwise.methods.edger.counts import Counts
+from foldwise.methods.edger.counts import Counts, coefficients
 from foldwise.methods.edger.pooled import cox_reid_dispersions
-from foldwise.negbin import CountData, Solver
+from foldwise.negbin import CountData
 
 _ROUNDS = 6
 _HUBER_LIMIT = 1.345
@@ -33,10 +33,10 @@ class Binned:
 
 def reweighted(counts: Counts, data: CountData) -> tuple[CountData, Binned]:
     """Estimate dispersions and weights in turn. The data come back with their weights."""
-    estimates, coefficients = _estimate(data, counts.log_cpm, counts.informative, None), None
+    estimates, fitted = _estimate(data, counts.log_cpm, counts.informative, None), None
     for _ in range(_ROUNDS):
-        coefficients = data.fit(estimates.tagwise, Solver(), coefficients).coefficients
-        weights = Matrix(core.huber_weights(data, coefficients, estimates.tagwise[:, None], _HUBER_LIMIT))
+        fitted = coefficients(data, estimates.tagwise, fitted)
+        weights = Matrix(core.huber_weights(data, fitted, estimates.tagwise[:, None], _HUBER_LIMIT))
         data = replace(data, weights=weights)
         estimates = _estimate(data, counts.abundance(estimates.trend, weights), counts.informative, estimates.trend)
     return data, estimates

@@ -7,11 +7,11 @@ import numpy as np
 from foldwise._core import edger as core
 from foldwise._core.smooth import lowess
 from foldwise._matrix import Floats, Mask, Positions
-from foldwise.methods.edger.counts import Counts, by_gene
+from foldwise.methods.edger.counts import Counts, Fitted, by_gene, coefficients
 from foldwise.methods.edger.dispersion import Dispersions, mean_deviance, require_informative
 from foldwise.methods.edger.pooled import cox_reid_dispersions
 from foldwise.methods.squeeze import Squeezed, squeeze
-from foldwise.negbin import CountData, GlmFit, Solver
+from foldwise.negbin import CountData
 
 _SCALE_UPDATES = 2
 
@@ -38,28 +38,27 @@ class Quasi:
         }
 
 
-def legacy_fit(data: CountData, fit: GlmFit, dispersion: Floats, log_cpm: Floats, robust: bool) -> Quasi:
+def legacy_fit(data: CountData, dispersion: Floats, log_cpm: Floats, robust: bool) -> tuple[Fitted, Quasi]:
     """As ``glmQLFit(legacy=TRUE)``."""
+    fit = Fitted.of(data, dispersion)
     deviance, df, least_mean = core.deviances(data, fit.coefficients, dispersion[:, None]).T
     variance = mean_deviance(deviance, df)
     squeezed = squeeze(variance, df, log_cpm, robust=robust, legacy=True)
-    return Quasi(variance, df, squeezed, below_poisson=squeezed.posterior * (1 + dispersion * least_mean) < 1)
+    return fit, Quasi(variance, df, squeezed, below_poisson=squeezed.posterior * (1 + dispersion * least_mean) < 1)
 
 
-def adjusted_fit(
-    data: CountData, fit: GlmFit, dispersion: float, log_cpm: Floats, robust: bool
-) -> tuple[GlmFit, Quasi]:
+def adjusted_fit(data: CountData, dispersion: float, log_cpm: Floats, robust: bool) -> tuple[Fitted, Quasi]:
     """As edgeR 4's ``glmQLFit``, which adjusts the deviances and degrees of freedom of small counts."""
-    moments, scale = core.deviance_moments(dispersion), 1.0
+    moments, first, scale = core.deviance_moments(dispersion), coefficients(data, dispersion), 1.0
 
-    def variances(fit: GlmFit) -> tuple[Floats, Floats]:
-        deviance, df = core.adjusted_deviances(data, fit.coefficients, by_gene(dispersion, data), moments, scale).T
+    def variances(fitted: Floats) -> tuple[Floats, Floats]:
+        deviance, df = core.adjusted_deviances(data, fitted, by_gene(dispersion, data), moments, scale).T
         return mean_deviance(deviance, df), df
 
     for _ in range(_SCALE_UPDATES):
-        scale = _typical_variance(*variances(fit), log_cpm)
-    fit = data.fit(dispersion / scale, Solver(), fit.coefficients)
-    variance, df = variances(fit)
+        scale = _typical_variance(*variances(first), log_cpm)
+    fit = Fitted.of(data, dispersion / scale, first)
+    variance, df = variances(fit.coefficients)
     return fit, Quasi(variance, df, squeeze(variance, df, log_cpm, robust=robust, legacy=False), scale)
 
 

@@ -42,20 +42,18 @@ impl Moments {
         Ok(Self { knots: Box::new(std::array::from_fn(|k| [table[[k, 0]], table[[k, 1]], rise(k, 0), rise(k, 1)])) })
     }
 
+    /// Replaces each log mean by the scale there, and gives the degrees of freedom in `df`.
     #[inline(always)]
-    pub fn at<S: Simd>(&self, log_mean: Lanes<S>) -> [Lanes<S>; 2] {
-        // Adding 2^52 rounds to a whole number and leaves it in the low bits.
-        const SHIFT: f64 = (1u64 << 52) as f64;
-        let position = ((log_mean - LEAST_LOG) * STEPS_PER_UNIT).clamp(0.0, (KNOTS - 1) as f64);
-        let shifted = (position - 0.5).max(0.0) + SHIFT;
-        let mut parts = [position; 4];
-        for (lane, knot) in shifted.values().iter().enumerate() {
-            for (part, &value) in parts.iter_mut().zip(&self.knots[knot.to_bits() as usize % KNOTS]) {
-                part.values_mut()[lane] = value;
-            }
+    pub fn look_up(&self, logs: &mut [f64], df: &mut [f64]) {
+        for (value, df) in logs.iter_mut().zip(df) {
+            let position = (*value - LEAST_LOG) * STEPS_PER_UNIT;
+            let position = if position > 0.0 { position } else { 0.0 };
+            // The last knot rises no further.
+            let knot = (position as u32).min(KNOTS as u32 - 1);
+            let ([scale, freedom, scale_rise, freedom_rise], along) =
+                (self.knots[knot as usize], position - f64::from(knot));
+            (*value, *df) = (scale + scale_rise * along, freedom + freedom_rise * along);
         }
-        let along = position - (shifted - SHIFT);
-        [parts[2].mul_add(along, parts[0]), parts[3].mul_add(along, parts[1])]
     }
 }
 
@@ -105,7 +103,7 @@ impl Kernel<1> for Summation {
         let mut sums = [log.like(0.0); 3];
         for &(count, weight) in &*nodes {
             // A count's probability is what it would be if the count were the mean, times exp(-deviance / 2).
-            let deviance = dispersion.deviance(count, mean, log);
+            let deviance = dispersion.deviance(count, mean);
             let saturated = gamma_rest(count + dispersion.size) - factorial_rest(count);
             let mass = deviance.mul_add(-0.5, saturated).exp() * weight;
             sums = [sums[0] + mass, mass.mul_add(deviance, sums[1]), mass.mul_add(deviance.square(), sums[2])];

@@ -63,7 +63,7 @@ impl Residuals<'_> {
 }
 
 impl Kernel<5> for Residuals<'_> {
-    type Workspace<S: Simd> = (Loader<S>, Means<S>, Zeros<S>, Information<S>, Vec<Lanes<S>>);
+    type Workspace<S: Simd> = (Loader<S>, Means<S>, Zeros<S>, Information<S>, [Vec<Lanes<S>>; 3]);
 
     fn outputs(&self) -> usize {
         match self.kind {
@@ -76,7 +76,13 @@ impl Kernel<5> for Residuals<'_> {
     fn workspace<S: Simd>(&self, simd: S) -> Self::Workspace<S> {
         let (design, samples) = (self.data.design, self.data.design.samples());
         let (zeros, information) = (Zeros::new(simd, design), Information::new(simd, design));
-        (self.data.loader(simd), Means::new(simd, samples), zeros, information, Lanes::zeros(simd, samples))
+        (
+            self.data.loader(simd),
+            Means::new(simd, samples),
+            zeros,
+            information,
+            [(); 3].map(|()| Lanes::zeros(simd, samples)),
+        )
     }
 
     #[inline(always)]
@@ -88,42 +94,50 @@ impl Kernel<5> for Residuals<'_> {
         outputs: &mut [Lanes<S>],
     ) {
         let ([counts, offsets, weights, coefficients, dispersion], design) = (inputs, self.data.design);
-        let ((loader, means, zeros, information, precisions), zero) = (own, Lanes::splat(simd, 0.0));
+        let ((loader, means, zeros, information, [precisions, units, worths]), zero) = (own, Lanes::splat(simd, 0.0));
         let (block, dispersion) = (loader.load(counts, offsets, weights), Dispersion::new(dispersion[0]));
         means.set(design, block, coefficients, 0.0);
         match self.kind {
             Kind::Deviance => {
                 let (mut deviance, mut least) = (zero, means.values[0]);
                 for (i, &count) in counts.iter().enumerate() {
-                    deviance += dispersion.deviance(count, means.values[i], means.logs[i]) * block.weights[i];
+                    deviance += dispersion.deviance(count, means.values[i]) * block.weights[i];
                     least = least.min(means.values[i]);
                 }
                 outputs.copy_from_slice(&[deviance, zeros.find(design, block, means, information), least]);
             }
             Kind::Adjusted { moments, scale } => {
                 let (scaled, log_scale) = (Dispersion::new(dispersion.value * scale.recip()), scale.ln());
-                for ((precision, &mean), &weight) in precisions.iter_mut().zip(&means.values).zip(block.weights) {
-                    *precision = (mean * scaled.poisson_share(mean * weight)).max(TRACE);
+                for (((precision, log), &mean), &weight) in
+                    precisions.iter_mut().zip(&mut means.logs).zip(&means.values).zip(block.weights)
+                {
+                    (*precision, *log) = ((mean * scaled.poisson_share(mean * weight)).max(TRACE), *log - log_scale);
                 }
+                if weights.is_empty() {
+                    for ((unit, &count), &mean) in units.iter_mut().zip(counts).zip(&means.values) {
+                        *unit = scaled.deviance(count, mean);
+                    }
+                }
+                for (i, &weight) in weights.iter().enumerate() {
+                    units[i] = Dispersion::new(scaled.value * weight).deviance(counts[i], means.values[i]) * weight;
+                    means.logs[i] += weight.ln();
+                }
+                let factors = &mut means.logs;
+                moments.look_up(Lanes::flatten_mut(factors), Lanes::flatten_mut(worths));
                 information.factor(
                     design,
                     #[inline(always)]
-                    |sample| precisions[sample],
+                    |_, sample| precisions[sample],
                 );
                 information.invert(design);
                 let (mut deviance, mut df) = (zero, zero);
                 for cell in design.cells() {
                     let variance = design.system().quadratic(&information.inverse, cell);
                     for &i in &cell.samples {
-                        let (weight, mut own, mut log) = (block.weights[i], scaled, means.logs[i] - log_scale);
-                        if !weights.is_empty() {
-                            (own, log) = (Dispersion::new(scaled.value * weight), log + weight.ln());
-                        }
-                        let ([factor, worth], freedom) = (moments.at(log), 1.0 - precisions[i] * variance);
-                        let (free, unit) =
-                            (freedom.ge(LEAST_FREEDOM), own.deviance(counts[i], means.values[i], means.logs[i]));
-                        deviance += free.select(unit * factor * weight, 0.0);
-                        df += free.select(freedom * worth, 0.0);
+                        let freedom = 1.0 - precisions[i] * variance;
+                        let free = freedom.ge(LEAST_FREEDOM);
+                        deviance += free.select(units[i] * factors[i], 0.0);
+                        df += free.select(freedom * worths[i], 0.0);
                     }
                 }
                 outputs.copy_from_slice(&[deviance, df]);

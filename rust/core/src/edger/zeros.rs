@@ -22,14 +22,15 @@ impl<S: Simd> Information<S> {
         Self { inverse: factors.clone(), factors }
     }
 
+    /// `weight` is given the numbers of a cell and of a sample in it.
     #[inline(always)]
-    pub fn factor(&mut self, design: &Design, mut weight: impl FnMut(usize) -> Lanes<S>) {
+    pub fn factor(&mut self, design: &Design, mut weight: impl FnMut(usize, usize) -> Lanes<S>) {
         let zero = self.factors[0].like(0.0);
         self.factors.fill(zero);
-        for cell in design.cells() {
+        for (number, cell) in design.cells().iter().enumerate() {
             let mut sum = zero;
             for &sample in &cell.samples {
-                sum += weight(sample);
+                sum += weight(number, sample);
             }
             design.system().add(&mut self.factors, cell, sum);
         }
@@ -80,7 +81,7 @@ impl<S: Simd> Zeros<S> {
                 information.factor(
                     design,
                     #[inline(always)]
-                    |sample| self.fitted[sample].select(TRACE, 1.0),
+                    |_, sample| self.fitted[sample].select(TRACE, 1.0),
                 );
                 information.invert(design);
                 for cell in design.cells() {

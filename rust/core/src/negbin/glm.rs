@@ -12,6 +12,8 @@ const RUNAWAY: f64 = 30.0;
 /// The third derivative of the log-likelihood never exceeds the second. So a Newton step that moves no log mean further
 /// than this is sure to gain, and so is a longer one `d` cut to `ln(1 + d)`: no line search is needed.
 const SAFE_STEP: f64 = 1.5;
+/// A log mean on its way to minus infinity falls by one at each step of Newton's, so such steps are stretched.
+const SINKING_STRIDE: f64 = 10.0;
 /// Keeps the system definite while the mean of a group with no reads sinks towards zero.
 const DAMPING: f64 = 1e-13;
 
@@ -32,6 +34,8 @@ pub struct Glm<S: Simd> {
     score: Vec<Lanes<S>>,
     step: Vec<Lanes<S>>,
     factors: Vec<Lanes<S>>,
+    /// For each cell, its linear predictor and the exponential of that.
+    levels: Vec<[Lanes<S>; 2]>,
     /// The factors of `X' X`.
     unweighted: Vec<Lanes<S>>,
 }
@@ -51,6 +55,7 @@ impl<S: Simd> Glm<S> {
             score: vector.clone(),
             step: vector,
             factors: matrix,
+            levels: vec![[Lanes::splat(simd, 0.0); 2]; design.cells().len()],
             unweighted,
         }
     }
@@ -81,6 +86,40 @@ impl<S: Simd> Glm<S> {
         })
     }
 
+    /// A start from each cell's total count over its total size, which for plain groups is close to the answer.
+    pub fn start_by_cells(&mut self, design: &Design, block: Block<S>) {
+        // In a design of plain groups, nothing holds up the mean of a group with no reads.
+        let least = if design.cells().len() == design.coefficients() { 1e-12 } else { 0.2 };
+        vectorized!(self.step[0].simd(), {
+            let zero = self.step[0].like(0.0);
+            self.coefficients.fill(zero);
+            for (cell, [rate, _]) in design.cells().iter().zip(&mut self.levels) {
+                let (mut count, mut size) = (zero, zero);
+                for &sample in &cell.samples {
+                    (count, size) = (count + block.counts[sample], size + block.factors[sample]);
+                }
+                *rate = (count.max(least) / size).ln();
+            }
+            for (cell, [rate, _]) in design.cells().iter().zip(&self.levels) {
+                cell.add_to(&mut self.coefficients, *rate * cell.samples.len() as f64);
+            }
+            design.system().solve(&self.unweighted, &mut self.coefficients);
+        })
+    }
+
+    /// For each cell, the linear predictor at the coefficients, and its exponential.
+    #[inline(always)]
+    pub fn set_levels(&mut self, design: &Design) -> &[[Lanes<S>; 2]] {
+        for (cell, [linear, _]) in design.cells().iter().zip(&mut self.levels) {
+            *linear = cell.predict(&self.coefficients);
+        }
+        // In a loop of their own, the exponentials overlap.
+        for [linear, level] in &mut self.levels {
+            *level = linear.exp();
+        }
+        &self.levels
+    }
+
     /// Fills in the score and the information, observed or expected, with the means raised to `floor`.
     ///
     /// If `VALUE`, returns the sum of [`Dispersion::mean_part`].
@@ -97,9 +136,9 @@ impl<S: Simd> Glm<S> {
             let mut value = zero;
             self.score.fill(zero);
             self.information.fill(zero);
-            for cell in design.cells() {
-                let linear = cell.predict(&self.coefficients);
-                let (level, mut score, mut information) = (linear.exp(), zero, zero);
+            self.set_levels(design);
+            for (cell, &[linear, level]) in design.cells().iter().zip(&self.levels) {
+                let (mut score, mut information) = (zero, zero);
                 for &sample in &cell.samples {
                     let (count, weight) = (block.counts[sample], block.weights[sample]);
                     let mean = (level * block.factors[sample]).max(floor);
@@ -159,9 +198,25 @@ impl<S: Simd> Glm<S> {
         }
     }
 
+    /// Whether the step lowers the means of cells with no reads, and leaves all others nearly alone.
+    #[inline(always)]
+    fn only_zeros_move(&self, design: &Design, block: Block<S>) -> Mask<S> {
+        let mut only = Mask::splat(self.step[0].simd(), true);
+        for cell in design.cells() {
+            let change = cell.predict(&self.step);
+            let mut sinking = change.lt(0.0) & change.gt(-SAFE_STEP);
+            for &sample in &cell.samples {
+                sinking = sinking & block.counts[sample].eq(0.0);
+            }
+            only = only & (sinking | change.abs().lt(1e-3));
+        }
+        only
+    }
+
     /// Climbs to the maximum by Newton's method, in the lanes of `moving`, from any start.
     ///
-    /// Ends after a step that promised to lower the deviance by less than `tolerance`. Returns the lanes that never did.
+    /// Ends after a step that promised to lower the deviance by less than `tolerance`, or that moved no log mean further
+    /// than its root. Returns the lanes that never did.
     pub fn newton(
         &mut self,
         design: &Design,
@@ -180,10 +235,16 @@ impl<S: Simd> Glm<S> {
                     longest = longest.max(cell.predict(&self.step).abs());
                 }
                 let too_long = longest.gt(SAFE_STEP);
-                let length =
-                    if too_long.any() { too_long.select(longest.ln_1p() / longest, 1.0) } else { longest.like(1.0) };
+                let mut length = longest.like(1.0);
+                if too_long.any() {
+                    length = too_long.select(longest.ln_1p() / longest, length);
+                }
+                let creeping = moving & longest.gt(0.5) & promise.lt(1.0);
+                if prior.ridge.is_empty() && prior.cauchy.is_none() && creeping.any() {
+                    length = (creeping & self.only_zeros_move(design, block)).select(SINKING_STRIDE, length);
+                }
                 self.advance(moving, length);
-                moving = moving & !promise.lt(tolerance);
+                moving = moving & !(promise.lt(tolerance) | longest.square().lt(tolerance));
                 if !moving.any() {
                     break;
                 }

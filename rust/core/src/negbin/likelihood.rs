@@ -51,9 +51,9 @@ impl<S: Simd> Dispersion<S> {
     #[inline(always)]
     pub fn mean_part(self, count: Lanes<S>, mean: Lanes<S>, log_mean: Lanes<S>) -> Lanes<S> {
         // Of ln(1 + t) and ln(1 + 1/t), the smaller is computed, and the other exceeds it by |ln t|.
-        let (share, log_t) = (self.poisson_share(mean), self.log + log_mean);
-        let smaller = (-share.min(self.value * mean * share)).ln_1p();
-        (count + self.size).mul_add(smaller, log_t.gt(0.0).select(-self.size, count) * log_t)
+        let (t, log_t) = (self.value * mean, self.log + log_mean);
+        let smaller = t.min(1.0).ln_1p_over(t.max(1.0));
+        t.gt(1.0).select(-self.size, count).mul_add(log_t, -((count + self.size) * smaller))
     }
 
     /// The weighted sum of [`mean_part`](Self::mean_part) over the samples.
@@ -70,8 +70,15 @@ impl<S: Simd> Dispersion<S> {
 
     /// Twice what the log-likelihood would gain if the mean were the count.
     #[inline(always)]
-    pub fn deviance(self, count: Lanes<S>, mean: Lanes<S>, log_mean: Lanes<S>) -> Lanes<S> {
-        ((self.mean_part(count, count, count.ln()) - self.mean_part(count, mean, log_mean)) * 2.0).max(0.0)
+    pub fn deviance(self, count: Lanes<S>, mean: Lanes<S>) -> Lanes<S> {
+        let mean = mean.max(1e-200);
+        let (seen, expected) = (self.value.mul_add(count, 1.0), self.value.mul_add(mean, 1.0));
+        let scale = (seen * expected * mean).recip();
+        let (over_expected, over_rest) = (scale * seen * mean, scale * expected);
+        let gap = count - mean;
+        let own = (count * expected * over_rest).ln_given_excess(gap * over_rest);
+        let sizes = (seen * over_expected).ln_given_excess(gap * self.value * over_expected);
+        ((count * own - self.size * sizes) * 2.0).max(0.0)
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! Logarithms and the exponential, within a few units in the last place, from their Taylor series.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, SQRT_2};
 
 use super::{Lanes, Simd};
 
@@ -57,6 +57,17 @@ impl<S: Simd> Lanes<S> {
     pub fn ln_given_excess(self, excess: Self) -> Self {
         let (exponent, mantissa) = self.split();
         exponent.mul_add(LN_2, exponent.eq(0.0).select(excess, mantissa - 1.0).ln_1p_near_zero())
+    }
+
+    /// `ln(1 + self / larger)` for a ratio from 0 to 1, at the cost of one division.
+    #[inline(always)]
+    pub fn ln_1p_over(self, larger: Self) -> Self {
+        // Above √2, one plus the ratio is halved.
+        let halved = self.gt(larger * (SQRT_2 - 1.0));
+        let shift = halved.select(larger, 0.0);
+        let s = (self - shift) / (larger.mul_add(2.0, self) + shift);
+        let square = s.square();
+        s.mul_add(square.mul_add(square.polynomial(ATANH_SERIES), 2.0), halved.select(LN_2, 0.0))
     }
 
     /// The exponential. Arguments are clamped to ±708, so the result is never zero or infinite.
