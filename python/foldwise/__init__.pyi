@@ -1,5 +1,6 @@
 from . import evaluate as evaluate
 from . import normalize as normalize
+from . import plot as plot
 from . import stats as stats
 from ._core import __version__ as __version__
 from .analysis import Fit as Fit
@@ -20,6 +21,7 @@ from .methods.deseq2 import DESeq2 as DESeq2
 from .methods.edger import EdgeR as EdgeR
 from .methods.voom import Voom as Voom
 from .methods.wilcoxon import Wilcoxon as Wilcoxon
+from .quality import sample_quality as sample_quality
 from .reading import read_counts as read_counts
 from .reading import read_experiment as read_experiment
 from .reading import read_samples as read_samples

@@ -1,0 +1,104 @@
+"""The look that all figures share. Nothing here touches matplotlib's global settings."""
+
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter
+from numpy.typing import ArrayLike
+
+from foldwise.errors import InputError
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+BLUE, RED, GREEN, PINK, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
+GREY, INK = "#ABABAB", "#222222"
+_COLOURS = (BLUE, RED, GREEN, PINK, ORANGE, SKY, INK)
+_MARKERS = "osD^vPX*"
+
+_POINT: dict[str, Any] = {"marker": "o", "markersize": 2.5, "markeredgewidth": 0, "alpha": 0.6, "color": GREY}
+
+SIZE = (6.0, 4.5)
+SMALL = 8
+_MOST_VECTOR_POINTS = 1000
+_MOST_INSIDE_KEY, _MOST_IN_KEY = 6, 20
+
+
+class NothingToPlotError(InputError):
+    """The analysis does not have what the figure shows."""
+
+
+def axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
+    """The given axes or new ones, labelled."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=SIZE, layout="constrained")[1]
+    ax.set(xlabel=plain(xlabel, 70), ylabel=plain(ylabel, 55))
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def plain(text: object, width: int = 28) -> str:
+    """A user's text on one short line, which matplotlib will not read as mathematics."""
+    line = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    if len(line) > width:
+        line = f"{line[: width // 2]}…{line[-(width - 1) // 2 :]}"
+    return line.replace("$", r"\$")
+
+
+def style(number: int) -> dict[str, Any]:
+    """The colour and the marker of a group, so that colour is never the only cue."""
+    return {"color": _COLOURS[number % len(_COLOURS)], "marker": _MARKERS[number % len(_MARKERS)]}
+
+
+def points(ax: Axes, x: ArrayLike, y: ArrayLike, label: str | None = None, **look: Any) -> None:
+    """Draw points as the markers of one line, which is far quicker than ``scatter``; as pixels if they are many."""
+    ax.plot(x, y, linestyle="", label=label, rasterized=np.size(x) > _MOST_VECTOR_POINTS, **(_POINT | look))
+
+
+def guide(ax: Axes, *, x: float | None = None, y: float | None = None, label: str | None = None) -> None:
+    """A dashed line to read the data against."""
+    look: dict[str, Any] = {"color": INK, "linewidth": 0.8, "linestyle": "--", "label": label}
+    if x is not None:
+        ax.axvline(x, **look)
+    if y is not None:
+        ax.axhline(y, **look)
+
+
+def log_scale(ax: Axes, which: Literal["x", "y"], *, with_zero: bool = False) -> None:
+    """A logarithmic axis marked with plain numbers. `with_zero` makes it linear below one."""
+    scale, axis = (ax.set_xscale, ax.xaxis) if which == "x" else (ax.set_yscale, ax.yaxis)
+    if with_zero:
+        scale("symlog", linthresh=1, linscale=0.4)
+    else:
+        scale("log")
+    low, high = axis.get_data_interval()
+    number = FuncFormatter(lambda value, _: EngFormatter(sep="").format_data(value) if value >= 1000 else f"{value:g}")
+    axis.set_major_formatter(number)
+    if low > 0 and high < 30 * low and not with_zero:
+        axis.get_minor_locator().set_params(subs=(2, 3, 5) if high > 3 * low else "auto")  # type: ignore[call-arg]
+        axis.set_minor_formatter(number)
+    else:
+        axis.set_minor_formatter(NullFormatter())
+        axis.set_tick_params(which="minor", length=0)
+
+
+def key(ax: Axes, title: str | None = None, names: list[str] | None = None, handles: list[Any] | None = None) -> None:
+    """A legend that covers no data: in room made at the top or, if it is long, at the side. Call it last."""
+    if handles is None or names is None:
+        handles, names = ax.get_legend_handles_labels()
+    if not 0 < len(names) <= _MOST_IN_KEY:
+        return
+    look: dict[str, Any] = {"frameon": False, "fontsize": SMALL + 1, "title_fontsize": SMALL + 1, "handletextpad": 0.4}
+    look |= {"title": title and plain(title), "alignment": "left", "columnspacing": 1.2}
+    if len(names) > _MOST_INSIDE_KEY:
+        legend = ax.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1), **look)
+    else:
+        columns = min(len(names), max(1, 66 // (max(map(len, names)) + 5)))
+        legend = ax.legend(handles, names, loc="upper left", ncols=columns, borderaxespad=0.2, **look)
+        scale = ax.yaxis.get_transform()
+        low, high = scale.transform(np.array(ax.get_ylim()))
+        taken = min(legend.get_window_extent().height / ax.bbox.height, 0.4)
+        ax.set_ylim(*scale.inverted().transform(np.array([low, low + (high - low) / (1 - taken)])))
+    for line in legend.get_lines():
+        line.set(markersize=6, alpha=1, rasterized=False)

@@ -1,0 +1,175 @@
+"""Figures of a result's table: every gene is a point."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from scipy import special
+
+from foldwise._expression import best_first
+from foldwise._matrix import Floats, Mask
+from foldwise.checks.running import require_count, require_rate
+from foldwise.errors import InputError
+from foldwise.plot._canvas import BLUE, GREY, INK, RED, NothingToPlotError, axes, guide, key, log_scale, points
+from foldwise.plot._labels import label_points
+from foldwise.plot._names import Genes, Names, choose_genes, gene_names
+from foldwise.result import Result
+
+
+def volcano(result: Any, *, fdr: float = 0.05, label: Genes = 10, names: Names = None, ax: Axes | None = None) -> Axes:
+    """Each gene's significance against its fold change. P-values too small for a float are triangles at the top.
+
+    Parameters
+    ----------
+    result
+        A result, or its table.
+    fdr
+        Genes with ``padj`` below this are coloured.
+    label
+        How many of the best calls to name, or the ids or names of the genes to name.
+    names
+        A column of the annotation, or a mapping from ids to names. By default ``gene_name``, if there is one.
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> result = fw.compare("examples/counts.csv", "examples/samples.csv", ("group", "treated", "control"))
+    >>> len(volcano(result, label=5).texts)
+    5
+    """
+    table = table_of(result, "log2fc", "pvalue", "padj")
+    column = "padj" if table["pvalue"].isna().all() else "pvalue"
+    height, beyond = _heights(table[column].to_numpy())
+    labels = _fold_change_label(result), "-log10 p-value" if column == "pvalue" else "-log10 padj"
+    ax = _draw_genes(ax, labels, table, _log2fc(table), height, fdr, label, names, beyond)
+    reach = max(map(abs, ax.get_xlim()))
+    ax.set_xlim(-reach, reach)
+    key(ax)
+    return ax
+
+
+def mean_difference(
+    result: Any, *, fdr: float = 0.05, label: Genes = 0, names: Names = None, ax: Axes | None = None
+) -> Axes:
+    """Each gene's fold change against its mean, also known as an MA plot. The options are those of `volcano`."""
+    table = table_of(result, "mean", "log2fc", "pvalue", "padj")
+    mean, log2fc = table["mean"].to_numpy(), _log2fc(table)
+    scale = result.prepared.study.scale if isinstance(result, Result) else "log2" if (mean < 0).any() else "linear"
+    xlabel = {"counts": "Mean normalised count", "linear": "Mean", "log2": "Mean log2 value"}[scale]
+    if scale != "log2":
+        mean = np.where(mean > 0, mean, np.nan)
+    ax = _draw_genes(ax, (xlabel, _fold_change_label(result)), table, mean, log2fc, fdr, label, names)
+    if scale != "log2":
+        log_scale(ax, "x")
+    guide(ax, y=0)
+    key(ax)
+    return ax
+
+
+def pvalue_histogram(result: Any, *, bins: int = 40, ax: Axes | None = None) -> Axes:
+    """The p-values of a result or a table. A sound test gives a flat floor, and real differences a peak at zero."""
+    require_count("bins", bins)
+    pvalues = _pvalues(result)
+    ax = axes(ax, "p-value", "Genes")
+    ax.stairs(*np.histogram(pvalues, bins, (0, 1)), fill=True, color=BLUE)
+    guide(ax, y=len(pvalues) / bins, label="If no gene differed")
+    ax.set_xlim(0, 1)
+    key(ax)
+    return ax
+
+
+def qq(result: Any, *, ax: Axes | None = None) -> Axes:
+    """The sorted p-values of a result or a table against those expected by chance, with their 95% band."""
+    pvalues = np.sort(_pvalues(result))
+    count = len(pvalues)
+    expected = -np.log10(np.arange(1, count + 1) / (count + 1))
+    height, beyond = _heights(pvalues)
+    ax = axes(ax, "Expected -log10 p-value", "Observed -log10 p-value")
+    ranks = np.unique(np.geomspace(1, count, 100).round().astype(int))
+    low, high = (-np.log10(special.betaincinv(ranks, count + 1 - ranks, tail)) for tail in (0.025, 0.975))
+    ax.fill_between(expected[ranks - 1], low, high, color=GREY, alpha=0.5, linewidth=0, label="95% band")
+    ax.plot([0, expected[0]], [0, expected[0]], color=INK, linewidth=0.8, linestyle="--", label="Chance")
+    points(ax, expected[~beyond], height[~beyond], color=BLUE, markersize=3.5)
+    points(ax, expected[beyond], height[beyond], color=BLUE, marker="^", markersize=6)
+    key(ax)
+    return ax
+
+
+def table_of(given: Any, *columns: str) -> pd.DataFrame:
+    """A table with these columns: the given one, or that of a result."""
+    table = given if isinstance(given, pd.DataFrame) else getattr(given, "table", None)
+    if not isinstance(table, pd.DataFrame) or not set(columns) <= set(table.columns):
+        raise InputError(
+            f"Expected a result or a table with {', '.join(columns)}, and this {type(given).__name__} is not."
+        )
+    return table
+
+
+def _pvalues(result: Any) -> Floats:
+    """Those that were adjusted. The rest are of genes with a read or two, whose few possible values make spikes."""
+    table = table_of(result, "pvalue")
+    pvalues = table.dropna(subset=table.columns.intersection(["pvalue", "padj"]))["pvalue"].to_numpy()
+    if not len(pvalues):
+        raise NothingToPlotError("There are no p-values to plot.")
+    return pvalues
+
+
+def _log2fc(table: pd.DataFrame) -> Floats:
+    if table["log2fc"].isna().all():
+        raise NothingToPlotError("This test gives no single fold change to plot. Compare two groups.")
+    return table["log2fc"].to_numpy()
+
+
+def _fold_change_label(result: Any) -> str:
+    return f"log2 fold change, {result.hypothesis.contrast.label}" if isinstance(result, Result) else "log2 fold change"
+
+
+def _heights(pvalues: Floats) -> tuple[Floats, Mask]:
+    """-log10 of the p-values, with those that are zero a little above the rest; and which those are."""
+    zero = pvalues == 0
+    heights = -np.log10(np.where(zero, 1, pvalues))
+    return np.where(zero, 1.05 * heights.max(where=heights > 0, initial=1), heights), zero
+
+
+def _draw_genes(
+    ax: Axes | None,
+    titles: tuple[str, str],
+    table: pd.DataFrame,
+    x: Floats,
+    y: Floats,
+    fdr: float,
+    label: Genes,
+    names: Names,
+    beyond: Mask | None = None,
+) -> Axes:
+    require_rate("fdr", fdr)
+    called, log2fc = (table["padj"] < fdr).to_numpy(), table["log2fc"].to_numpy()
+    shown, best, known = np.isfinite(x) & np.isfinite(y), best_first(table), gene_names(table.index, table, names)
+    named = choose_genes(label, best[(called & shown)[best]], table.index, known)
+    named = named[shown[named]]
+    beyond = np.zeros(len(x), dtype=bool) if beyond is None else beyond
+    ax = axes(ax, *titles)
+    down, up = called & (log2fc < 0), called & (log2fc > 0)
+    for genes, colour, name in [
+        (~down & ~up, GREY, f"padj ≥ {fdr:g}"),
+        (down, BLUE, f"Down ({down.sum():,})"),
+        (up, RED, f"Up ({up.sum():,})"),
+    ]:
+        within = genes & shown & ~beyond
+        points(ax, x[within], y[within], name, color=colour, markersize=2.5 if within.sum() > 1000 else 4)
+        points(ax, x[genes & beyond], y[genes & beyond], color=colour, marker="^", markersize=6)
+        own = named[within[named]]
+        points(
+            ax,
+            x[own],
+            y[own],
+            color=colour,
+            markeredgecolor=INK,
+            markeredgewidth=0.6,
+            markersize=4.5,
+            alpha=1,
+            zorder=3,
+        )
+    label_points(ax, x[named], y[named], known[named])
+    return ax

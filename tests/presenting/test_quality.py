@@ -1,0 +1,32 @@
+import foldwise as fw
+import numpy as np
+import pytest
+
+
+def flags(result):
+    return {sample: flag for sample, flag in fw.sample_quality(result)["flag"].items() if flag}
+
+
+def test_sound_samples_are_not_flagged_even_with_labels_that_mean_nothing(compare, counts, samples, result):
+    assert not flags(result)
+    unchanged, rng = counts[np.arange(1, len(counts) + 1) % 10 > 0], np.random.default_rng(0)
+    for _ in range(5):
+        assert not flags(compare(unchanged, samples.assign(group=rng.permutation(samples["group"]))))
+
+
+@pytest.mark.parametrize("design", ["~ group", "~ batch + group"])
+@pytest.mark.parametrize("size", [3, 6])
+def test_a_swap_is_found(size, design, compare, counts, samples):
+    swapped = counts.rename(columns={"s01": "s07", "s07": "s01"})
+    assert flags(compare(swapped, samples.groupby("group").head(size), design=design)) == {
+        "s01": "may be swapped: it looks like treated",
+        "s07": "may be swapped: it looks like control",
+    }
+
+
+def test_failed_samples_are_found(compare, counts):
+    rng = np.random.default_rng(0)
+    found = flags(compare(counts.assign(s02=rng.binomial(counts["s02"], 0.001), s09=rng.permutation(counts["s09"]))))
+    assert list(found) == ["s02", "s09"]
+    assert found["s02"].startswith("may have failed: few reads, few genes detected")
+    assert found["s09"] == "may have failed: unlike all other samples"
