@@ -79,6 +79,13 @@ class Comparisons(Mapping[Any, Result]):
     def __repr__(self) -> str:
         return self.summary()
 
+    def _repr_html_(self) -> str:
+        from foldwise.report.notebook import display
+
+        facts = [(_label(key), dict(result.facts())["Calls"]) for key, result in self.items()]
+        facts += [(_label(key), f"Not tested. {reason}") for key, reason in self.skipped.items()]
+        return display(facts, self.significant().sort_values(["padj", "pvalue"]), "The calls, best first")
+
     def _stacked(self, pick: Callable[[Result], pd.DataFrame]) -> pd.DataFrame:
         tables = []
         for key, result in self.items():

@@ -96,15 +96,25 @@ class Result:
         """Write `table` as CSV, TSV, Parquet or xlsx, by the name's ending; see `write_table`."""
         write_table(self.table, path)
 
+    def report(self, path: str | PathLike[str], *, fdr: float = 0.05) -> None:
+        """Write one HTML file that works offline: the finding, the samples' quality, plots, the table and methods."""
+        from foldwise.report.comparison import comparison_page
+
+        comparison_page(self, fdr).write(path)
+
     def summary(self, fdr: float = 0.05) -> str:
         """The method and why, the samples, the genes up, down and untested, and advice on the design."""
+        return "\n".join(f"{title:9}{text}" for title, text in self.facts(fdr))
+
+    def facts(self, fdr: float = 0.05) -> list[tuple[str, str]]:
+        """The lines of `summary`, each as a title and a text."""
         question = self.hypothesis.question
         options = [
             f"{name}={value!r}"
             for name in ("lfc_threshold", "alternative", "shrink", "adjust")
             if (value := getattr(question, name)) != getattr(type(question), name)
         ]
-        lines = [
+        return [
             ("Contrast", ", ".join([self.hypothesis.contrast.label, *options])),
             ("Design", self.design.formula or f"a matrix of {len(self.design.coefficients)} columns"),
             (
@@ -117,10 +127,14 @@ class Result:
             ("Calls", self._calls(fdr)),
             *(("Check", hint) for hint in self.hints),
         ]
-        return "\n".join(f"{title:9}{text}" for title, text in lines)
 
     def __repr__(self) -> str:
         return self.summary()
+
+    def _repr_html_(self) -> str:
+        from foldwise.report.notebook import display
+
+        return display(self.facts(), self.significant(), "The calls, best first")
 
     def _samples(self) -> str:
         contrast, total = self.hypothesis.contrast, len(self.design.matrix)

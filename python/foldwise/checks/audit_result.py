@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -127,8 +128,18 @@ class Audit:
             finding = f"{found}, which gives no sign that it exceeds an FDR of {rate} on these data."
         return f"{finding} Shuffles cannot reveal a batch or a donor that the design leaves out."
 
+    def report(self, path: str | PathLike[str]) -> None:
+        """Write one HTML file that works offline: the verdict, the samples' quality, plots, the genes and methods."""
+        from foldwise.report.checks import audit_page
+
+        audit_page(self).write(path)
+
     def summary(self) -> str:
         """The shuffles, their calls against the real ones, and the verdict."""
+        return "\n".join(f"{title:9}{text}" for title, text in self.facts())
+
+    def facts(self) -> list[tuple[str, str]]:
+        """The lines of `summary`, each as a title and a text."""
         held, bands = self.shuffles.exchange.held, self.by_fold_change["null_rate"]
         lines = [
             ("Contrast", self.result.hypothesis.contrast.label),
@@ -149,11 +160,15 @@ class Audit:
         if bands.any():
             rates = ", ".join(f"{rate:.2%} from {band.left:g}" for band, rate in bands.items())
             lines.append(("By size", f"a gene's rate of false calls by its real |log2fc|: {rates}"))
-        lines += [("Verdict", self.verdict), *(("Check", hint) for hint in self.result.hints)]
-        return "\n".join(f"{title:9}{text}" for title, text in lines)
+        return [*lines, ("Verdict", self.verdict), *(("Check", hint) for hint in self.result.hints)]
 
     def __repr__(self) -> str:
         return self.summary()
+
+    def _repr_html_(self) -> str:
+        from foldwise.report.notebook import display
+
+        return display(self.facts(), self.significant(), "The calls by calibrated FDR, best first")
 
     @property
     def _name(self) -> str:

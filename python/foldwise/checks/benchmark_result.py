@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 
 import pandas as pd
 
+from foldwise.analysis import Fit
 from foldwise.errors import InputError
 
 _MEASURES = ["fdr", "power", "power_at_fdr"]
@@ -27,12 +29,15 @@ class Benchmark:
         Their number in each replicate.
     contrast
         What was compared.
+    source
+        The data from which the sets were made.
     """
 
     runs: pd.DataFrame
     truth: str
     true_genes: int
     contrast: str
+    source: Fit
 
     @property
     def replicates(self) -> int:
@@ -55,11 +60,31 @@ class Benchmark:
         shown = rows[["method", "n"]].copy()
         for name, title in zip(_MEASURES, ["FDR %", "power %", "power at that actual FDR %"], strict=True):
             shown[title] = [f"{100 * a:.1f} +- {100 * b:.1f}" for a, b in rows[[name, f"{name}_se"]].to_numpy()]
-        made = "keep their real difference" if self.truth == "real" else "differ by thinning"
         return (
-            f"{self.contrast}. {self.replicates} replicates, in each of which {self.true_genes:,} genes {made}.\n"
+            f"{self.contrast}. {self.replicates} replicates, in each of which {self._true}.\n"
             f"At a target of {100 * target:g}%, with standard errors:\n{shown.to_string(index=False)}"
         )
 
+    def facts(self) -> list[tuple[str, str]]:
+        """What was run, as titles and texts."""
+        return [("Contrast", self.contrast), ("Replicates", str(self.replicates)), ("Truth", f"{self._true} in each")]
+
+    def report(self, path: str | PathLike[str]) -> None:
+        """Write one HTML file that works offline: the finding, the samples' quality, curves, scores and methods."""
+        from foldwise.report.checks import benchmark_page
+
+        benchmark_page(self).write(path)
+
     def __repr__(self) -> str:
         return self.summary()
+
+    def _repr_html_(self) -> str:
+        from foldwise.report.notebook import display
+
+        rows = self.table[self.table["target"] == self.table["target"].max()].set_index("method")
+        return display(self.facts(), rows, "The scores at the largest target", len(rows))
+
+    @property
+    def _true(self) -> str:
+        made = "keep their real difference" if self.truth == "real" else "differ by thinning"
+        return f"{self.true_genes:,} genes {made}"

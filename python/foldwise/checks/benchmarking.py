@@ -9,6 +9,7 @@ import numpy as np
 
 from foldwise import _threads
 from foldwise._matrix import Floats, Mask
+from foldwise.analysis import Fit
 from foldwise.checks.benchmark_result import Benchmark
 from foldwise.checks.contenders import Contenders, are_thread_safe, by_name, donor_columns, ranking
 from foldwise.checks.refits import Refits
@@ -106,7 +107,7 @@ def benchmark(
     runs = collect_rows(
         job, replicates, "replicate", _COLUMNS, are_thread_safe(named.values()), executor, threads, progress
     )
-    return Benchmark(runs, truth, maker.count, hypothesis.contrast.label)
+    return Benchmark(runs, truth, maker.count, hypothesis.contrast.label, Fit(study, threads=threads, progress=False))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,12 @@ from typing import Any, Self
 import click
 
 from foldwise.cli.options import analysis_arguments, analysis_options, question_arguments, some_options
-from foldwise.cli.output import OUTPUT_FILE, check_outputs, emit, output_option
+from foldwise.cli.output import OUTPUT_FILE, check_outputs, emit, output_option, report_option
 
 _OUTPUT_OPTIONS = [
     click.option("--pairs", metavar="COLUMN", help="Compare every pair of this column's groups."),
     output_option,
+    report_option,
     click.option(
         "--fdr",
         type=click.FloatRange(0, 1, min_open=True),
@@ -38,6 +39,7 @@ class _Outputs:
 
     pairs: str | None
     output: Path | None
+    report: Path | None
     fdr: float
     ranked: Path | None
     ranked_by: str | None
@@ -53,13 +55,14 @@ class _Outputs:
             if outputs.each or flags["contrast"] or flags["term"] or flags["weight"]:
                 raise click.UsageError("--pairs stands in place of --contrast, --term, --weight and --each.")
             flags["term"] = outputs.pairs
-        if outputs.ranked and (outputs.pairs or outputs.each):
-            raise click.UsageError("--ranked needs one comparison, so it does not go with --pairs or --each.")
+        if (outputs.ranked or outputs.report) and (outputs.pairs or outputs.each):
+            flag = "--ranked" if outputs.ranked else "--report"
+            raise click.UsageError(f"{flag} needs one comparison, so it does not go with --pairs or --each.")
         if outputs.each and (outputs.normalized or outputs.save_fit):
             raise click.UsageError("--normalized and --save-fit need one fit, so they do not go with --each.")
         if outputs.ranked_by and not outputs.ranked:
             raise click.UsageError("--ranked-by goes with --ranked.")
-        check_outputs(flags, [outputs.output, outputs.ranked, outputs.normalized], [outputs.save_fit])
+        check_outputs(flags, [outputs.output, outputs.ranked, outputs.normalized], [outputs.save_fit, outputs.report])
         return outputs
 
     def answer(self, fitted: Any, question: Any) -> None:
@@ -70,6 +73,8 @@ class _Outputs:
             write_table(result.ranked(self.ranked_by), self.ranked)
         if self.normalized:
             write_table(fitted.normalized(), self.normalized)
+        if self.report:
+            result.report(self.report, fdr=self.fdr)
         if self.save_fit:
             fitted.save(self.save_fit)
         self.show(result)

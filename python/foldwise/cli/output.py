@@ -11,6 +11,7 @@ OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 output_option = click.option(
     "-o", "--output", type=OUTPUT_FILE, help="Write a .csv, .tsv, .parquet or .xlsx file, not to standard output."
 )
+report_option = click.option("--report", type=OUTPUT_FILE, help="Write a report with plots, as one HTML file.")
 
 
 def check_outputs(flags: dict[str, Any], tables: list[Path | None], others: list[Path | None]) -> None:
