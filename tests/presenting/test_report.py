@@ -2,6 +2,7 @@ import base64
 import json
 import re
 import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import foldwise as fw
@@ -15,6 +16,7 @@ from foldwise.report import page
 from foldwise.report.methods import TESTS, comparison_sentences
 from foldwise.report.references import WORKS, Prose
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 MARKUP = "</script><b id='made'>$x^$ & 基因"
 
 
@@ -81,12 +83,26 @@ def test_a_test_of_several_groups_gets_the_figures_that_it_has(compare, samples,
     assert list(figures_of(written(result, tmp_path))) == titles
 
 
+def from_command_line(command, folder):
+    inputs = [
+        f"{EXAMPLES}/counts.csv",
+        f"--samples={EXAMPLES}/samples.csv",
+        "--contrast",
+        "group",
+        "treated",
+        "control",
+    ]
+    run = CliRunner().invoke(main, [*command.split(), *inputs, f"--report={folder}/r.html"])
+    assert run.exit_code == 0, run.output
+    return (folder / "r.html").read_text(encoding="utf-8")
+
+
 def test_reports_of_an_audit_and_a_benchmark(audit, benchmark, tmp_path):
-    html = written(audit, tmp_path)
+    html = from_command_line("audit --method deseq2 --permutations 20", tmp_path)
     assert f'id="finding">{audit.verdict}<' in html
     assert "Calls per shuffle" in figures_of(html)
     assert "20 permutations" in html
-    html = written(benchmark, tmp_path)
+    html = from_command_line("benchmark --methods voom,wilcoxon --sizes 3,6 --replicates 2 --truth thinning", tmp_path)
     assert "With 6 samples a group and a target FDR of 5%" in html
     assert "Power" in figures_of(html)
     assert len(rows_of(html)) == len(benchmark.table)
@@ -111,9 +127,8 @@ def test_the_command_line_writes_a_report(counts, samples, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     counts.to_csv("c.csv")
     samples.to_csv("s.csv")
-    command = "compare c.csv --samples s.csv --contrast group treated control --fdr 0.1 --report "
-    assert CliRunner().invoke(main, command + "r.html").exit_code == 0
-    assert "false discovery rate of 10%" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    command = "compare c.csv --samples s.csv --contrast group treated control --report "
+    assert "false discovery rate of 10%" in from_command_line("compare --fdr 0.1", tmp_path)
     for refused in ["s.csv", "nowhere/r.html", "other.html --each batch"]:
         assert CliRunner().invoke(main, command + refused).exit_code == 2
     pd.testing.assert_frame_equal(fw.read_samples("s.csv"), samples)

@@ -11,7 +11,7 @@ import click
 
 from foldwise.cli.method_options import METHOD_NAMES
 from foldwise.cli.options import analysis_arguments, analysis_options
-from foldwise.cli.output import OUTPUT_FILE, check_outputs, emit, output_option
+from foldwise.cli.output import OUTPUT_FILE, check_outputs, emit, output_option, report_option
 
 _RATE = click.FloatRange(0, 1, min_open=True, max_open=True)
 _seed_option = click.option("--seed", type=click.IntRange(0), help="Fixes the result.  [default: 0]")
@@ -37,9 +37,17 @@ class _Several(click.ParamType[list[Any]]):
 @_seed_option
 @_scheduler_option
 @output_option
+@report_option
 @click.option("--calls", type=OUTPUT_FILE, help="Write the number of calls in each shuffle.")
 @click.option("--labels", type=OUTPUT_FILE, help="Write the labels of each shuffle.")
-def audit(output: Path | None, calls: Path | None, labels: Path | None, scheduler: str | None, **flags: Any) -> None:
+def audit(
+    output: Path | None,
+    report: Path | None,
+    calls: Path | None,
+    labels: Path | None,
+    scheduler: str | None,
+    **flags: Any,
+) -> None:
     """Count what a method calls on shuffled labels.
 
     The table of genes, with each one's rate of false calls and calibrated FDR, goes to standard output as CSV, and the
@@ -50,7 +58,7 @@ def audit(output: Path | None, calls: Path | None, labels: Path | None, schedule
     from foldwise.checks import auditing
     from foldwise.writing import write_table
 
-    check_outputs(flags, [output, calls, labels], [])
+    check_outputs(flags, [output, calls, labels], [report])
     arguments = analysis_arguments(flags)
     with _cluster(scheduler) as executor:
         check = auditing.audit(**arguments, executor=executor)
@@ -58,6 +66,8 @@ def audit(output: Path | None, calls: Path | None, labels: Path | None, schedule
         write_table(pd.DataFrame({"calls": check.calls}), calls, index_label="shuffle")
     if labels:
         write_table(check.labels.rename(columns=str), labels, index_label="sample")
+    if report:
+        check.report(report)
     emit(check.genes, output)
     click.echo(check.summary(), err=True)
 
@@ -81,17 +91,20 @@ def audit(output: Path | None, calls: Path | None, labels: Path | None, schedule
 @_seed_option
 @_scheduler_option
 @output_option
-def benchmark(output: Path | None, scheduler: str | None, **flags: Any) -> None:
+@report_option
+def benchmark(output: Path | None, report: Path | None, scheduler: str | None, **flags: Any) -> None:
     """Measure methods' actual FDR and power on semi-synthetic data.
 
     The table goes to standard output as CSV, and a summary to standard error. Lists are joined by commas.
     """
     from foldwise.checks import benchmarking
 
-    check_outputs(flags, [output], [])
+    check_outputs(flags, [output], [report])
     arguments = analysis_arguments(flags)
     with _cluster(scheduler) as executor:
         scores = benchmarking.benchmark(**arguments, executor=executor)
+    if report:
+        scores.report(report)
     emit(scores.table.set_index("method"), output, index_label="method")
     click.echo(scores.summary(), err=True)
 
