@@ -1,11 +1,11 @@
-use foldwise_core::deseq::{self, Cooks, Stage};
+use foldwise_core::deseq::{self, Cooks, Options, Stage};
 use pyo3::prelude::*;
 
 use crate::arrays::{AnyMatrix, NewTable, Vector};
 use crate::negbin::CountData;
 use crate::runtime::{named, run, run_table};
 
-crate::exports!(log_geometric_means, median_ratios, moments, genewise_dispersions, cooks, calls_by_cutoff);
+crate::exports!(log_geometric_means, median_ratios, moments, dispersions, simulated_residuals, cooks, calls_by_cutoff);
 
 #[pyfunction]
 fn log_geometric_means<'py>(py: Python<'py>, counts: AnyMatrix) -> PyResult<NewTable<'py>> {
@@ -25,17 +25,24 @@ fn moments<'py>(py: Python<'py>, data: CountData) -> PyResult<NewTable<'py>> {
 }
 
 #[pyfunction]
-fn genewise_dispersions<'py>(
+fn dispersions<'py>(
     py: Python<'py>,
     data: CountData,
     coefficients: AnyMatrix,
-    start: AnyMatrix,
+    guides: AnyMatrix,
     bounds: [f64; 2],
+    prior_variance: f64,
     stage: &str,
 ) -> PyResult<NewTable<'py>> {
     let stage = named(stage, &[("newton", Stage::Newton), ("steps", Stage::Steps), ("grid", Stage::Grid)])?;
-    let (coefficients, start) = (coefficients.view()?, start.view()?);
-    data.run(py, |runner, data| deseq::genewise_dispersions(runner, data, coefficients, start, bounds, stage))
+    let (coefficients, guides, options) =
+        (coefficients.view()?, guides.view()?, Options { stage, bounds, prior_variance });
+    data.run(py, |runner, data| deseq::dispersions(runner, data, coefficients, guides, options))
+}
+
+#[pyfunction]
+fn simulated_residuals(py: Python<'_>, df: usize, variances: Vec<f64>, edges: Vec<f64>) -> PyResult<NewTable<'_>> {
+    run_table(py, |_| deseq::simulated_residuals(df, &variances, &edges))
 }
 
 #[pyfunction]

@@ -4,13 +4,15 @@ mod cooks;
 mod estimate;
 mod filtering;
 mod moments;
+mod simulation;
 mod size_factors;
 mod trimmed;
 
 pub use cooks::{Cooks, cooks};
-pub use estimate::{Stage, genewise_dispersions};
+pub use estimate::{Options, Stage, dispersions};
 pub use filtering::calls_by_cutoff;
 pub use moments::moments;
+pub use simulation::simulated_residuals;
 pub use size_factors::{log_geometric_means, median_ratios};
 
 /// Fitted means below this count as this.

@@ -11,6 +11,7 @@ mod gamma;
 use std::ops::{Add, AddAssign, BitAnd, BitOr, Div, Mul, MulAssign, Neg, Not, Sub, SubAssign};
 use std::sync::OnceLock;
 
+pub use elementary::LogSum;
 pub use gamma::{Rising, STIRLING_SHIFT};
 use pulp::Arch;
 pub use pulp::{Simd, WithSimd};
@@ -160,6 +161,14 @@ impl<S: Simd> Lanes<S> {
         const { assert!(size_of::<Self>() == Self::WIDTH * size_of::<f64>()) };
         // SAFETY: by the assertion a vector is WIDTH plain f64 and nothing else; its token takes no room.
         unsafe { std::slice::from_raw_parts_mut(vectors.as_mut_ptr().cast(), vectors.len() * Self::WIDTH) }
+    }
+
+    /// Sets every lane of these vectors to zero.
+    #[inline(always)]
+    pub fn clear(vectors: &mut [Self]) {
+        for vector in vectors {
+            *vector = vector.like(0.0);
+        }
     }
 
     /// Applies scalar code to each lane.

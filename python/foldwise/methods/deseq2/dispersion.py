@@ -11,13 +11,15 @@ from foldwise._core.normalize import sample_summaries
 from foldwise._matrix import Floats, Mask, Matrix, Positions
 from foldwise.methods.deseq2.prior_width import prior_variance
 from foldwise.methods.deseq2.trend import INFORMATIVE, LEAST_DISPERSION, Trend, fit_trend
-from foldwise.negbin import CountData, Search, Solver
+from foldwise.negbin import CountData, Solver
 
 LEAST_MEAN = 0.5
 WIDE_VARIANCE = 1e6
 """The variance, on the log2 scale, of the prior that stands for none."""
 # A gene this many standard deviations above the trend keeps its own dispersion.
 _OUTLYING = 2
+# With fewer residual degrees of freedom, few profiles are peaked enough for Newton's method to save time.
+_PEAKED_DF = 24
 
 
 def scoring(prior_variances: Floats, tolerance: float = 1e-8) -> Solver:
@@ -53,7 +55,7 @@ class GeneWise:
             coefficients = np.log(np.maximum(table[:, 3:], np.finfo(float).tiny))
         else:
             coefficients = np.array(data.fit(start, plain_scoring(data.design)).coefficients)
-        return cls(data, mean.copy(), _climb(fixed, Matrix(coefficients), start), fixed.design, coefficients)
+        return cls(data, mean.copy(), _climb(fixed, coefficients, mean, start, start), fixed.design, coefficients)
 
 
 def _bounds(data: CountData) -> tuple[float, float]:
@@ -66,20 +68,24 @@ def _mean_factors(offsets: Matrix) -> Floats:
     return sample_summaries(np.exp(offsets.dense()))[:, 0] / offsets.shape[0]
 
 
-def _climb(data: CountData, coefficients: Matrix, start: Floats) -> Floats:
-    estimates, starts = start.copy(), Matrix(start[:, None])
+def _climb(
+    data: CountData, coefficients: Floats, mean: Floats, start: Floats, centre: Floats, variance: float = np.inf
+) -> Floats:
+    """The estimates that R reaches from `start`, with a prior of this centre and variance."""
+    estimates, guides = start.copy(), Matrix(np.array([start, centre]).T)
 
     def stage(name: str, genes: Positions) -> Positions:
-        table = core.genewise_dispersions(
-            data.take(genes), coefficients.take(genes), starts.take(genes), _bounds(data), name
-        )
-        estimates[genes], still_open = table[:, 0], table[:, 1] > 0
-        return genes[still_open][np.argsort(table[still_open, 2])]
+        chosen = data.take(genes), Matrix(coefficients).take(genes), guides.take(genes)
+        estimates[genes], still_open = core.dispersions(*chosen, _bounds(data), variance, name).T
+        return genes[still_open > 0]
 
-    # From the floor, the first short step nearly always ends the climb, so Newton's method would be wasted.
     at_floor = start == LEAST_DISPERSION
-    flat = stage("newton", np.flatnonzero(~at_floor))
-    stage("grid", stage("steps", np.concatenate([flat, np.flatnonzero(at_floor)])))
+    genes = np.flatnonzero(~at_floor)
+    if len(data.design) - data.design.shape[1] >= _PEAKED_DF:
+        genes = stage("newton", genes)
+    # The flatter a profile, the more steps it takes, and genes in one vector wait for each other.
+    genes = genes[np.argsort((start * mean)[genes])]
+    stage("grid", stage("steps", np.concatenate([genes, np.flatnonzero(at_floor)])))
     return estimates
 
 
@@ -104,9 +110,7 @@ class Shrinkage:
         """The trend at each gene, its final dispersion, and whether it lies too far above the trend to be shrunken."""
         own, expected = genewise.dispersion, self.trend(genewise.mean)
         data = replace(genewise.data, design=genewise.means_design)
-        search = Search(_bounds(data), 5e-3, self.prior_variance, LEAST_MEAN)
-        shrunken = data.dispersions(
-            genewise.means_coefficients, np.where(own > 0.1 * expected, own, expected), search, expected
-        )
+        start = np.where(own > 0.1 * expected, own, expected)
+        shrunken = _climb(data, genewise.means_coefficients, genewise.mean, start, expected, self.prior_variance)
         outlier = own > expected * np.exp(_OUTLYING * self.spread)
         return expected, np.where(outlier, own, shrunken), outlier

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 from scipy import special
 
+from foldwise._core.deseq import simulated_residuals
 from foldwise._matrix import Floats
 
 _NARROWEST = 0.25
@@ -13,9 +14,9 @@ _FEW_DF = 3
 _EDGES = np.linspace(-10, 10, 41)
 _VARIANCES = np.linspace(0, 8, 200)
 _FINE_VARIANCES = np.linspace(0, 8, 1000)
-# R compares with a simulation of this size, so no density that it sees is below one draw's.
-_DRAWS = 10_000
+# The loess curve uses this share of the points, and is solved once in each stretch of at most this many.
 _SPAN = 0.2
+_STRETCH = 8
 
 
 def prior_variance(residuals: Floats, spread: float, residual_df: int) -> float:
@@ -23,29 +24,41 @@ def prior_variance(residuals: Floats, spread: float, residual_df: int) -> float:
     counts = np.histogram(residuals, _EDGES)[0] if residual_df <= _FEW_DF else np.zeros(1)
     if not counts.any():
         return max(spread**2 - float(special.polygamma(1, residual_df / 2)), _NARROWEST)
-    observed = counts / counts.sum()
-    small = min(observed[observed > 0].min(), 1 / _DRAWS)
-    divergences = np.einsum("b,vb->v", observed, np.log((observed + small) / (_bin_chances(residual_df) + small)))
-    return max(float(_FINE_VARIANCES[np.argmin(np.einsum("fv,v->f", _smoother(), divergences))]), _NARROWEST)
+    observed, simulated = counts / counts.sum(), _simulated_shares(residual_df)
+    small = simulated.min(axis=1, keepdims=True, where=simulated > 0, initial=observed[observed > 0].min())
+    divergences = (observed * np.log((observed + small) / (simulated + small))).sum(axis=1)
+    return max(float(_FINE_VARIANCES[np.argmin(_loess(divergences))]), _NARROWEST)
 
 
 @cache
-def _bin_chances(df: int) -> Floats:
-    """Variances x bins: where the log of a scaled chi-squared, plus a normal, falls, by Fourier inversion."""
-    t = (np.arange(300) + 0.5) * 0.08
-    log_chi_squared = np.exp(special.loggamma(df / 2 + 1j * t) - special.gammaln(df / 2) - 1j * t * np.log(df / 2))
-    above_edges = (log_chi_squared[:, None] * np.exp(-1j * np.outer(t, _EDGES))).imag / t[:, None]
-    chances = np.maximum(np.einsum("vt,tb->vb", np.exp(-np.outer(_VARIANCES, t * t) / 2), -np.diff(above_edges)), 0)
-    return chances / chances.sum(axis=1, keepdims=True)
+def _simulated_shares(df: int) -> Floats:
+    counts = simulated_residuals(df, _VARIANCES, _EDGES)
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+def _loess(values: Floats) -> Floats:
+    """From the coarse variances to the fine: local parabolas at a few knots, joined by cubics, as R's ``loess``."""
+    knots, smoother = _local_parabolas()
+    heights, slopes = np.einsum("kdv,v->dk", smoother, values)
+    left = np.searchsorted(knots, _FINE_VARIANCES) - 1
+    width = np.diff(knots)[left]
+    t = (_FINE_VARIANCES - knots[left]) / width
+    bend = width * t * (1 - t) * ((1 - t) * slopes[left] - t * slopes[left + 1])
+    return heights[left] + np.diff(heights)[left] * t * t * (3 - 2 * t) + bend
 
 
 @cache
-def _smoother() -> Floats:
-    """Fine x coarse variances: local quadratic regression with tricube weights. R's answer includes its bias."""
-    offsets = _VARIANCES - _FINE_VARIANCES[:, None]
-    nearest = int(_SPAN * len(_VARIANCES)) - 1
-    scaled = offsets / np.partition(np.abs(offsets), nearest, axis=1)[:, [nearest]]
-    weights = np.maximum(1 - np.abs(scaled) * scaled * scaled, 0) ** 3
-    powers = np.stack([np.ones_like(scaled), scaled, scaled * scaled], axis=1)
-    weighted = powers * weights[:, None]
-    return np.einsum("fk,fkv->fv", np.linalg.inv(np.einsum("fjv,fkv->fjk", weighted, powers))[:, 0], weighted)
+def _local_parabolas() -> tuple[Floats, Floats]:
+    """The knots, and the weights on the values that give the height and the slope at each."""
+
+    def medians(points: Floats) -> list[float]:
+        half = (len(points) + 1) // 2
+        return [*medians(points[:half]), points[half - 1], *medians(points[half:])] if len(points) > _STRETCH else []
+
+    margin = 0.005 * np.ptp(_VARIANCES)
+    knots = np.array([_VARIANCES[0] - margin, *medians(_VARIANCES), _VARIANCES[-1] + margin])
+    offsets = _VARIANCES - knots[:, None]
+    radii = np.sort(np.abs(offsets), axis=1)[:, [int(_SPAN * len(_VARIANCES)) - 1]]
+    powers = offsets[:, None] ** np.arange(3)[:, None]
+    weighted = powers * np.maximum(1 - np.abs(offsets / radii) ** 3, 0)[:, None] ** 3
+    return knots, np.linalg.solve(weighted @ powers.swapaxes(1, 2), weighted)[:, :2]

@@ -1,4 +1,4 @@
-//! DESeq2's gene-wise dispersion, which is not always the maximum of the Cox-Reid profile.
+//! DESeq2's dispersion estimates, which are not always the maximum of the Cox-Reid profile.
 //!
 //! R climbs by short gradient steps from a moments estimate. On a peaked profile it arrives, so Newton's method finds
 //! the same point sooner. But towards the Poisson limit the profile is flat, and R stops wherever its steps gain too
@@ -18,6 +18,8 @@ use crate::{Matrix, Result, Runner, require};
 /// Short steps then cannot stall, and get within about 2e-3 of the maximum.
 const PEAKED_CURVATURE: f64 = 0.6;
 const ABOVE_PLATEAU: f64 = 0.3;
+/// Shrunken estimates reach the result, so they are held closer: from this curvature, R ends within about 4e-4.
+const SHARP_CURVATURE: f64 = 12.0;
 /// No step leaves this range of the log dispersion.
 const REACH: [f64; 2] = [-30.0, 10.0];
 const MOST_STEPS: usize = 100;
@@ -37,34 +39,40 @@ pub enum Stage {
     Grid,
 }
 
-/// Runs one stage from the dispersions `start`, at the means that `coefficients` give.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub stage: Stage,
+    pub bounds: [f64; 2],
+    /// The variance of the normal prior on the log dispersion; infinite for the gene-wise estimate.
+    pub prior_variance: f64,
+}
+
+/// Runs one stage, at the means that `coefficients` give. `guides` are as in [`crate::negbin::dispersions`].
 ///
-/// The columns of the result are the estimate, whether the gene stays open, and its profile's curvature if known.
-/// Genes of like curvature take a like number of short steps, so they should be neighbours in that stage.
-pub fn genewise_dispersions(
+/// The columns of the result are the estimate, and whether the gene stays open.
+pub fn dispersions(
     runner: &Runner,
     data: Data,
     coefficients: Matrix,
-    start: Matrix,
-    bounds: [f64; 2],
-    stage: Stage,
+    guides: Matrix,
+    options: Options,
 ) -> Result<Array2<f64>> {
     data.check(Some(coefficients))?;
-    require(start.columns() == 1 && 0.0 < bounds[0] && bounds[0] < bounds[1], "each gene needs a start, and bounds")?;
-    genewise::run(runner, [data.counts, data.offsets, coefficients, start], &Estimate { data, bounds, stage })
+    let [least, most] = options.bounds;
+    require(guides.columns() == 2 && 0.0 < least && least < most, "each gene needs a start, a prior and bounds")?;
+    genewise::run(runner, [data.counts, data.offsets, coefficients, guides], &Estimate { data, options })
 }
 
 struct Estimate<'a> {
     data: Data<'a>,
-    bounds: [f64; 2],
-    stage: Stage,
+    options: Options,
 }
 
 impl Kernel<4> for Estimate<'_> {
     type Workspace<S: Simd> = (Loader<S>, Profile<S>);
 
     fn outputs(&self) -> usize {
-        3
+        2
     }
 
     fn workspace<S: Simd>(&self, simd: S) -> Self::Workspace<S> {
@@ -74,23 +82,23 @@ impl Kernel<4> for Estimate<'_> {
     #[inline(always)]
     fn block<S: Simd>(
         &self,
-        _: S,
+        simd: S,
         inputs: [&[Lanes<S>]; 4],
         (loader, profile): &mut Self::Workspace<S>,
         outputs: &mut [Lanes<S>],
     ) {
-        let ([counts, offsets, coefficients, start], design, [least, most]) = (inputs, self.data.design, self.bounds);
-        let block = loader.load(counts, offsets, &[]);
+        let ([counts, offsets, coefficients, guides], design) = (inputs, self.data.design);
+        let Options { stage, bounds: [least, most], prior_variance } = self.options;
+        let (block, start) = (loader.load(counts, offsets, &[]), guides[0].ln());
         profile.means.set(design, block, coefficients, LEAST_MEAN);
-        let (mut gene, start) = (Gene { design, block, profile, least }, start[0].ln());
-        let (estimate, open, curvature) = match self.stage {
+        let mut gene =
+            Gene { design, block, profile, least, prior_mean: guides[1].ln(), precision: prior_variance.recip() };
+        let (estimate, open) = match stage {
             Stage::Newton => gene.newton(start),
             Stage::Steps => gene.short_steps(start),
-            Stage::Grid => {
-                (gene.grid(start.like(least.ln()), most.ln()), Mask::splat(start.simd(), false), start.like(0.0))
-            }
+            Stage::Grid => (gene.grid(start.like(least.ln()), most.ln()), Mask::splat(simd, false)),
         };
-        outputs.copy_from_slice(&[estimate.exp().clamp(least, most), open.count(), curvature]);
+        outputs.copy_from_slice(&[estimate.exp().clamp(least, most), open.count()]);
     }
 }
 
@@ -100,21 +108,26 @@ struct Gene<'a, S: Simd> {
     block: Block<'a, S>,
     profile: &'a mut Profile<S>,
     least: f64,
+    prior_mean: Lanes<S>,
+    precision: f64,
 }
 
 impl<S: Simd> Gene<'_, S> {
     #[inline(always)]
     fn height(&mut self, at: Lanes<S>) -> Lanes<S> {
-        self.profile.value(self.design, self.block, Dispersion::from_log(at))
+        let prior = (at - self.prior_mean).square() * (-0.5 * self.precision);
+        self.profile.value(self.design, self.block, Dispersion::from_log(at)) + prior
     }
 
     #[inline(always)]
-    fn slope(&mut self, at: Lanes<S>) -> Lanes<S> {
-        self.profile.derivatives(self.design, self.block, Dispersion::from_log(at)).slope
+    fn height_and_slope(&mut self, at: Lanes<S>) -> [Lanes<S>; 2] {
+        let [height, slope] = self.profile.value_and_slope(self.design, self.block, Dispersion::from_log(at));
+        let pull = (self.prior_mean - at) * self.precision;
+        [height - pull * (self.prior_mean - at) * 0.5, slope + pull]
     }
 
     /// Whether the climb gained more than a millionth of the starting height, as R measures that: without the terms
-    /// `count ln mean`, so about the gene's total count. A gene that did not keeps its moments estimate.
+    /// `count ln mean`, so about the gene's total count. A gene-wise estimate that did not stays at its start.
     #[inline(always)]
     fn gained(&self, first: Lanes<S>, last: Lanes<S>) -> Mask<S> {
         let mut level = first;
@@ -125,45 +138,59 @@ impl<S: Simd> Gene<'_, S> {
     }
 
     #[inline(always)]
-    fn newton(&mut self, start: Lanes<S>) -> (Lanes<S>, Mask<S>, Lanes<S>) {
-        let search = Search { bounds: [self.least, REACH[1].exp()], tolerance: 1e-2, ..Search::default() };
-        let (best, last) = search.climb(self.profile, self.design, self.block, start, start);
-        let (first, plateau) = (self.height(start), self.height(start.like(self.least.ln())));
-        let peaked = last.curvature.lt(-PEAKED_CURVATURE) & (first - plateau).gt(ABOVE_PLATEAU);
-        let top = if peaked.any() { self.height(best) } else { first };
-        (self.gained(first, top).select(best, start), !peaked, last.curvature)
+    fn newton(&mut self, start: Lanes<S>) -> (Lanes<S>, Mask<S>) {
+        let (bounds, prior_variance) = ([self.least, REACH[1].exp()], self.precision.recip());
+        let search = Search { bounds, tolerance: 1e-2, prior_variance, ..Search::default() };
+        let (best, last) = search.climb(self.profile, self.design, self.block, start, self.prior_mean);
+        if self.precision > 0.0 {
+            return (best, last.curvature.gt(-SHARP_CURVATURE));
+        }
+        let mut peaked = last.curvature.lt(-PEAKED_CURVATURE);
+        if !peaked.any() {
+            return (best, !peaked);
+        }
+        let (first, top) = (self.height(start), self.height(best));
+        peaked = peaked & (first - self.height(start.like(self.least.ln()))).gt(ABOVE_PLATEAU);
+        (self.gained(first, top).select(best, start), !peaked)
     }
 
     #[inline(always)]
-    fn short_steps(&mut self, start: Lanes<S>) -> (Lanes<S>, Mask<S>, Lanes<S>) {
-        let first = self.height(start);
-        let (mut at, mut height, mut slope) = (start, first, self.slope(start));
+    fn short_steps(&mut self, start: Lanes<S>) -> (Lanes<S>, Mask<S>) {
+        let [first, mut slope] = self.height_and_slope(start);
+        let (mut at, mut height) = (start, first);
         let (mut rate, mut since_slowing, mut tries) = (start.like(1.0), start.like(0.0), start.like(0.0));
-        let mut climbing = Mask::splat(start.simd(), true);
+        // At the floor a first step gains the slope squared. If that is too little, the gene stays where it is.
+        let mut climbing = start.gt((self.least * 2.0).ln()) | slope.square().gt(0.9 * LEAST_GAIN);
         for _ in 0..MOST_STEPS {
+            if !climbing.any() {
+                break;
+            }
             tries += climbing.count();
             let wanted = slope.mul_add(rate, at);
             let trial = wanted.clamp(REACH[0], REACH[1]);
             rate = trial.eq(wanted).select(rate, (trial - at) / slope);
-            let gain = self.height(trial) - height;
+            let [trial_height, trial_slope] = self.height_and_slope(trial);
+            let gain = trial_height - height;
             let accepted = climbing & gain.ge(rate * slope.square() * SUFFICIENT_SHARE);
-            (at, height) = (accepted.select(trial, at), accepted.select(height + gain, height));
+            (at, height, slope) = (
+                accepted.select(trial, at),
+                accepted.select(trial_height, height),
+                accepted.select(trial_slope, slope),
+            );
             climbing = climbing & !(accepted & (gain.lt(LEAST_GAIN) | at.lt((self.least / 10.0).ln())));
-            if !climbing.any() {
-                break;
-            }
-            if accepted.any() {
-                slope = accepted.select(self.slope(at), slope);
-            }
+
             // The rate grows a tenth with each success, and halves on a failure and on every fifth success.
             since_slowing += accepted.count();
             let slowing = since_slowing.eq(5.0);
             rate = accepted.select((rate * 1.1).min(1.0), rate) * (slowing | !accepted).select(0.5, 1.0);
             since_slowing = slowing.select(0.0, since_slowing);
         }
+        let endless = tries.eq(MOST_STEPS as f64);
+        if self.precision > 0.0 {
+            return (at, endless);
+        }
         let estimate = self.gained(first, height).select(at, start);
-        let suspect = tries.eq(1.0) | tries.eq(MOST_STEPS as f64);
-        (estimate, suspect & estimate.gt((self.least * 10.0).ln()), start.like(0.0))
+        (estimate, (endless | tries.eq(1.0)) & estimate.gt((self.least * 10.0).ln()))
     }
 
     #[inline(always)]

@@ -59,11 +59,13 @@ impl<S: Simd> Loader<S> {
             }
             self.loaded = true;
         }
+        let weighted = !weights.is_empty();
         Block {
             counts,
             offsets,
             factors: &self.factors,
-            weights: if weights.is_empty() { &self.ones } else { weights },
+            weights: if weighted { weights } else { &self.ones },
+            weighted,
         }
     }
 }
@@ -76,6 +78,8 @@ pub struct Block<'a, S: Simd> {
     /// The exponentials of the offsets.
     pub factors: &'a [Lanes<S>],
     pub weights: &'a [Lanes<S>],
+    /// False if the weights are all one.
+    pub weighted: bool,
 }
 
 impl<S: Simd> Block<'_, S> {

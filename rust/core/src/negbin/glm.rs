@@ -64,7 +64,7 @@ impl<S: Simd> Glm<S> {
     #[inline(always)]
     pub fn least_squares(&mut self, design: &Design, value: impl Fn(usize) -> Lanes<S>) {
         let zero = self.step[0].like(0.0);
-        self.coefficients.fill(zero);
+        Lanes::clear(&mut self.coefficients);
         for cell in design.cells() {
             let mut sum = zero;
             for &sample in &cell.samples {
@@ -134,8 +134,8 @@ impl<S: Simd> Glm<S> {
         vectorized!(dispersion.value.simd(), {
             let zero = dispersion.value.like(0.0);
             let mut value = zero;
-            self.score.fill(zero);
-            self.information.fill(zero);
+            Lanes::clear(&mut self.score);
+            Lanes::clear(&mut self.information);
             self.set_levels(design);
             for (cell, &[linear, level]) in design.cells().iter().zip(&self.levels) {
                 let (mut score, mut information) = (zero, zero);
@@ -268,12 +268,11 @@ impl<S: Simd> Glm<S> {
         floor: f64,
     ) -> Mask<S> {
         vectorized!(dispersion.value.simd(), {
-            let (one, baseline) = (dispersion.value.like(1.0), dispersion.baseline());
-            let mut constant = one.like(0.0);
-            for (&count, &weight) in block.counts.iter().zip(block.weights) {
-                constant =
-                    (dispersion.count_part(&baseline, count) - (count + 1.0).ln_gamma()).mul_add(weight, constant);
-            }
+            let one = dispersion.value.like(1.0);
+            // At a dispersion of one, the count part is the log factorial.
+            let unit = Dispersion { value: one, log: one.like(0.0), size: one };
+            let constant =
+                dispersion.count_parts(&dispersion.baseline(), block) - unit.count_parts(&unit.baseline(), block);
             let (mut moving, mut lost) = (one.gt(0.0), one.lt(0.0));
             let mut before = one;
             for steps in 0..MOST_SCORING_STEPS {

@@ -1,26 +1,51 @@
-//! A value with its first two derivatives. Factoring a matrix of these gives the derivatives of its determinant.
+//! A value with its first derivatives. Factoring a matrix of these gives the derivatives of its determinant.
 
 use crate::design::Number;
 use crate::simd::{Lanes, Simd};
 
+/// `N` is one, two or three: the value, then its slope, then its curvature.
 #[derive(Clone, Copy)]
-pub struct Jet<S: Simd>(pub [Lanes<S>; 3]);
+pub struct Jet<S: Simd, const N: usize = 3>(pub [Lanes<S>; N]);
 
-impl<S: Simd> Number for Jet<S> {
+impl<S: Simd, const N: usize> Jet<S, N> {
+    /// The first `N` of these. The compiler drops the work on the others.
     #[inline(always)]
-    fn times(self, Self([g, dg, ddg]): Self) -> Self {
-        let Self([f, df, ddf]) = self;
-        Self([f * g, f.mul_add(dg, df * g), f.mul_add(ddg, (df + df).mul_add(dg, ddf * g))])
+    pub fn new(terms: [Lanes<S>; 3]) -> Self {
+        let mut kept = [terms[0]; N];
+        if N > 1 {
+            kept[1] = terms[1];
+        }
+        if N > 2 {
+            kept[2] = terms[2];
+        }
+        Self(kept)
+    }
+
+    /// All three terms, with zero for those not kept.
+    #[inline(always)]
+    pub fn terms(self) -> [Lanes<S>; 3] {
+        let zero = self.0[0].like(0.0);
+        [self.0[0], if N > 1 { self.0[1] } else { zero }, if N > 2 { self.0[2] } else { zero }]
+    }
+}
+
+impl<S: Simd, const N: usize> Number for Jet<S, N> {
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        let ([f, df, ddf], [g, dg, ddg]) = (self.terms(), other.terms());
+        Self::new([f * g, f.mul_add(dg, df * g), f.mul_add(ddg, (df + df).mul_add(dg, ddf * g))])
     }
 
     #[inline(always)]
     fn scaled(self, factor: f64) -> Self {
-        Self([self.0[0] * factor, self.0[1] * factor, self.0[2] * factor])
+        let [f, df, ddf] = self.terms();
+        Self::new([f * factor, df * factor, ddf * factor])
     }
 
     #[inline(always)]
-    fn plus_scaled(self, Self([g, dg, ddg]): Self, factor: f64) -> Self {
-        Self([g.mul_add(factor, self.0[0]), dg.mul_add(factor, self.0[1]), ddg.mul_add(factor, self.0[2])])
+    fn plus_scaled(self, other: Self, factor: f64) -> Self {
+        let ([f, df, ddf], [g, dg, ddg]) = (self.terms(), other.terms());
+        Self::new([g.mul_add(factor, f), dg.mul_add(factor, df), ddg.mul_add(factor, ddf)])
     }
 
     #[inline(always)]
@@ -30,9 +55,9 @@ impl<S: Simd> Number for Jet<S> {
 
     #[inline(always)]
     fn inverse(self) -> Self {
-        let Self([f, df, ddf]) = self;
+        let [f, df, ddf] = self.terms();
         let inverse = f.recip();
         let rate = df * inverse;
-        Self([inverse, -rate * inverse, (rate.square() * 2.0 - ddf * inverse) * inverse])
+        Self::new([inverse, -rate * inverse, (rate.square() * 2.0 - ddf * inverse) * inverse])
     }
 }

@@ -4,7 +4,7 @@
 //! The forms avoid subtracting large, nearly equal terms, both for huge counts and near the Poisson limit.
 
 use super::{Block, Means};
-use crate::simd::{Lanes, STIRLING_SHIFT, Simd};
+use crate::simd::{Lanes, LogSum, STIRLING_SHIFT, Simd};
 
 /// Stands in for zero: Poisson to the last digit, for any count below 1e14.
 const LEAST: f64 = 1e-30;
@@ -97,11 +97,35 @@ impl<S: Simd> Dispersion<S> {
     /// `ln Γ(count + size) - ln Γ(size)`.
     #[inline(always)]
     pub fn count_part(self, baseline: &Baseline<S>, count: Lanes<S>) -> Lanes<S> {
+        let (shifted, ratio) = self.shifted_count_part(baseline, count);
+        shifted - ratio.ln()
+    }
+
+    /// The weighted sum of [`count_part`](Self::count_part) over the samples.
+    #[inline(always)]
+    pub fn count_parts(self, baseline: &Baseline<S>, block: Block<S>) -> Lanes<S> {
+        let (mut sum, mut ratios) = (self.value.like(0.0), LogSum::new(self.value.simd()));
+        if block.weighted {
+            for (&count, &weight) in block.counts.iter().zip(block.weights) {
+                sum = self.count_part(baseline, count).mul_add(weight, sum);
+            }
+            return sum;
+        }
+        for &count in block.counts {
+            let (shifted, ratio) = self.shifted_count_part(baseline, count);
+            sum += shifted;
+            ratios.add(ratio);
+        }
+        sum - ratios.total()
+    }
+
+    /// The count part at a size raised for Stirling's series, and the ratio by which that overstates its exponential.
+    #[inline(always)]
+    fn shifted_count_part(self, baseline: &Baseline<S>, count: Lanes<S>) -> (Lanes<S>, Lanes<S>) {
         let x = count + self.size;
         let shifted = x + STIRLING_SHIFT;
         let stirling = (shifted - 0.5).mul_add((count * baseline.inverse).ln_1p(), count * baseline.log_less_one);
-        stirling + (shifted.recip().ln_gamma_tail() - baseline.rests[0])
-            - (x.rising().value * baseline.inverse_rising).ln()
+        (stirling + (shifted.recip().ln_gamma_tail() - baseline.rests[0]), x.rising().value * baseline.inverse_rising)
     }
 
     /// The first two derivatives of the log-likelihood by the log of the dispersion.

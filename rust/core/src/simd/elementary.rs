@@ -99,3 +99,29 @@ impl<S: Simd> Lanes<S> {
         s.mul_add(square.mul_add(square.polynomial(ATANH_SERIES), -self), self)
     }
 }
+
+/// A sum of logarithms, taken as one logarithm of a product whose exponent is kept apart so that it cannot overflow.
+#[derive(Clone, Copy)]
+pub struct LogSum<S: Simd> {
+    exponent: Lanes<S>,
+    mantissa: Lanes<S>,
+}
+
+impl<S: Simd> LogSum<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self { exponent: Lanes::splat(simd, 0.0), mantissa: Lanes::splat(simd, 1.0) }
+    }
+
+    /// Adds the logarithm of a positive number.
+    #[inline(always)]
+    pub fn add(&mut self, number: Lanes<S>) {
+        let (exponent, mantissa) = (self.mantissa * number).split();
+        *self = Self { exponent: self.exponent + exponent, mantissa };
+    }
+
+    #[inline(always)]
+    pub fn total(self) -> Lanes<S> {
+        self.exponent.mul_add(LN_2, self.mantissa.ln())
+    }
+}
