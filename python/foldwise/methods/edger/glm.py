@@ -18,6 +18,8 @@ from foldwise.negbin import CountData
 
 # Under the threshold test's null, the true effect is spread evenly over this many standard errors inside each bound.
 _NULL_WIDTH = 1.470402
+# Where no count varies at all, this keeps the rounding in a ratio from passing for an effect.
+_LEAST_VARIANCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +109,7 @@ class _Ratio:
         """Twice the log-likelihood that the null design loses, over the variance."""
         null = Fitted.of(replace(data, design=self.null), self.dispersion)
         ratio = np.maximum(2 * (self.fit.log_likelihood - null.log_likelihood), 0)
-        return ratio if self.variance is None else ratio / np.maximum(self.variance, np.finfo(float).eps ** 2)
+        return ratio if self.variance is None else ratio / np.maximum(self.variance, _LEAST_VARIANCE)
 
     def _z(self, weights: Floats, log2fc: float) -> Floats:
         """The normal deviate of the estimate from this fold change, by the signed root of the ratio."""

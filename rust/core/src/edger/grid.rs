@@ -12,7 +12,7 @@ use crate::{Matrix, Result, Runner, require, vectorized};
 const PILOT_DISPERSION: f64 = 0.05;
 const PILOT_TOLERANCE: f64 = 1e-7;
 /// Newton's method squares its error, so a last step that promised this leaves the profile right to about 1e-5.
-const TOLERANCE: f64 = 3e-5;
+const TOLERANCE: f64 = 1e-5;
 
 /// Each gene's profile at its centre times each of `steps`, which rise evenly in their logarithm, and then its residual
 /// degrees of freedom.

@@ -239,7 +239,8 @@ impl<S: Simd> Glm<S> {
                 if too_long.any() {
                     length = too_long.select(longest.ln_1p() / longest, length);
                 }
-                let creeping = moving & longest.gt(0.5) & promise.lt(1.0);
+                // A stride also stretches the small moves of the other cells, so it is never the last step.
+                let creeping = moving & longest.gt(0.5) & promise.lt(1.0) & promise.ge(tolerance);
                 if prior.ridge.is_empty() && prior.cauchy.is_none() && creeping.any() {
                     length = (creeping & self.only_zeros_move(design, block)).select(SINKING_STRIDE, length);
                 }
