@@ -5,9 +5,11 @@
 mod buckets;
 mod select;
 mod sort;
+mod standing;
 
 pub use select::Selector;
 pub use sort::{Sorter, Ties};
+pub use standing::Standing;
 
 #[cfg(test)]
 pub(crate) mod tests {
@@ -25,6 +27,12 @@ pub(crate) mod tests {
             list((POSITIVE | NEGATIVE | NORMAL | SUBNORMAL | ZERO | INFINITE).boxed()),
             list(prop_oneof![30 => 1.0..1.000_000_1, 5 => Just(0.0), 1 => Just(-0.0), 1 => Just(1e300)].boxed()),
         ]
+    }
+
+    #[test]
+    fn a_long_constant_list_has_no_spread() {
+        let count = 1_000_003;
+        assert_eq!(Sorter::default().rank(&mut vec![0.1; count]).spread(count), 0.0);
     }
 
     proptest! {
@@ -45,6 +53,21 @@ pub(crate) mod tests {
                 }
                 prop_assert_eq!(ties.excess, excess);
             }
+        }
+
+        #[test]
+        fn sorting_agrees_with_a_stable_sort(values in awkward_values()) {
+            let mut expected: Vec<_> = values.iter().copied().zip(0..).collect();
+            expected.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap());
+            let mut sorter = Sorter::default();
+            prop_assert_eq!(sorter.sort(&values), expected);
+        }
+
+        #[test]
+        fn nan_leaves_positions_inside_the_list(mut values in awkward_values(), step in 1..9usize) {
+            values.iter_mut().step_by(step).for_each(|value| *value = f64::NAN);
+            let mut sorter = Sorter::default();
+            prop_assert!(sorter.sort(&values).iter().all(|entry| (entry.1 as usize) < values.len()));
         }
 
         #[test]

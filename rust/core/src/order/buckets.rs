@@ -9,10 +9,12 @@ pub(super) struct Buckets {
     pub keys: Vec<u32>,
     /// The number of values in each bucket.
     pub sizes: Vec<u32>,
+    /// How many values reached each value's bucket before it.
+    pub arrivals: Vec<u32>,
 }
 
 impl Buckets {
-    /// Spreads `values` over between `count / 2` and `count` buckets, and one more for zero.
+    /// Spreads `values` over at most `count` buckets, and one more for zero.
     ///
     /// The leading bits of a float grow as its logarithm, which suits expression values. Where some are negative, all
     /// are moved into one octave, in which the bits grow linearly.
@@ -29,8 +31,9 @@ impl Buckets {
                 highest = highest.max(*key);
             }
             let span = highest.saturating_sub(below_lowest);
-            let shift = (span / count.clamp(2, 1 << 24) as u32 + 1).next_power_of_two().ilog2();
-            let bucket = |above: u32| (above + ((1 << shift) - 1)) >> shift;
+            // In fixed point, and rounded up so that only zero falls in the first bucket.
+            let slope = (((count.clamp(2, 1 << 24) as u64) << 32) / u64::from(span.max(1))).min(u32::MAX.into()) as u32;
+            let bucket = |above: u32| ((u64::from(above) * u64::from(slope) + u64::from(u32::MAX)) >> 32) as u32;
             for key in keys.iter_mut() {
                 *key = bucket(key.saturating_sub(below_lowest));
             }
@@ -38,8 +41,11 @@ impl Buckets {
         });
         self.sizes.clear();
         self.sizes.resize(used, 0);
-        for &key in &self.keys {
-            self.sizes[key as usize] += 1;
+        self.arrivals.resize(values.len(), 0);
+        let sizes = &mut self.sizes[..];
+        for (&key, arrival) in self.keys.iter().zip(&mut self.arrivals) {
+            *arrival = sizes[key as usize];
+            sizes[key as usize] = *arrival + 1;
         }
     }
 }

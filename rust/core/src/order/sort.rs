@@ -1,12 +1,7 @@
-//! Sorting and mid-ranks.
+//! Sorting and mid-ranks, both read off each value's standing.
 
-use super::buckets::Buckets;
+use super::standing::{Standing, Standings};
 use crate::autovectorized;
-
-/// Up to this many values, comparing every pair beats sorting.
-const FEW: usize = 32;
-/// A bucket of up to this many values is left to the final insertion pass.
-const SMALL_BUCKET: u32 = 12;
 
 /// What ties do to a list of ranks.
 #[derive(Clone, Copy, Debug)]
@@ -16,101 +11,86 @@ pub struct Ties {
 }
 
 impl Ties {
+    /// Those of one run of equal values.
+    pub fn of_run(length: f64) -> Self {
+        Self { excess: (length * length - 1.0) * length }
+    }
+
+    /// Those of a whole list.
+    pub fn among(standings: &[Standing]) -> Self {
+        let count = standings.len();
+        // A long sum rounds, and a list that does not vary must have no spread at all.
+        if standings.first().is_none_or(|first| first.equal as usize == count) {
+            return Self::of_run(count as f64);
+        }
+        // Each value of a run of t adds t² - 1. A part is short enough for its sum to fit.
+        let part = (u64::MAX / (count as u64).pow(2)).min(count as u64) as usize;
+        let mut excess = 0.0;
+        autovectorized!(for standings in standings.chunks(part) {
+            let squares: u64 = standings.iter().map(|own| u64::from(own.equal) * u64::from(own.equal)).sum();
+            excess += squares as f64 - standings.len() as f64;
+        });
+        Self { excess }
+    }
+
     pub fn any(self) -> bool {
         self.excess > 0.0
     }
 
     /// The sum of squares of `count` ranks about their mean. Exactly zero if all are tied.
     pub fn spread(self, count: usize) -> f64 {
-        (cubic(count) - self.excess) / 12.0
+        (Self::of_run(count as f64).excess - self.excess) / 12.0
+    }
+
+    /// The null variance of the Mann-Whitney U between two groups that make up the list.
+    pub fn variance_of_u(self, first: f64, second: f64) -> f64 {
+        let count = first + second;
+        (Self::of_run(count).excess - self.excess) * (first * second) / (12.0 * count * (count - 1.0))
     }
 }
 
-fn cubic(run: usize) -> f64 {
-    let run = run as f64;
-    (run * run - 1.0) * run
-}
-
-/// Sorts and ranks lists of up to `u32::MAX` values. It keeps its buffers, so reuse it.
+/// Sorts and ranks lists of up to `i32::MAX` values. It keeps its buffers, so reuse it.
+///
+/// ```
+/// let mut values = [7.0, 2.0, 7.0];
+/// let ties = foldwise_core::order::Sorter::default().rank(&mut values);
+/// assert_eq!((values, ties.any()), ([2.5, 1.0, 2.5], true));
+/// ```
 #[derive(Default)]
 pub struct Sorter {
-    buckets: Buckets,
+    standings: Standings,
     sorted: Vec<(f64, u32)>,
-    crowded: Vec<(u32, u32)>,
+    placed: Vec<u32>,
 }
 
 impl Sorter {
-    /// The values in rising order, each with its position in the input.
+    /// Where each value stands among the others.
+    pub fn standings(&mut self, values: &[f64]) -> &[Standing] {
+        self.standings.of(values)
+    }
+
+    /// The values in rising order, each with its position in the input. Equal values keep their order.
     pub fn sort(&mut self, values: &[f64]) -> &[(f64, u32)] {
-        let Self { buckets, sorted, crowded } = self;
-        buckets.fill(values, 2 * values.len());
-        crowded.clear();
-        let mut end = 0;
-        for size in &mut buckets.sizes {
-            if *size > SMALL_BUCKET {
-                crowded.push((end, end + *size));
-            }
-            (*size, end) = (end, end + *size);
-        }
+        let Self { standings, sorted, placed } = self;
+        sorted.clear();
         sorted.resize(values.len(), (0.0, 0));
-        for (position, (&key, &value)) in buckets.keys.iter().zip(values).enumerate() {
-            let next = &mut buckets.sizes[key as usize];
-            sorted[*next as usize] = (value, position as u32);
-            *next += 1;
-        }
-        for &(start, end) in crowded.iter() {
-            sorted[start as usize..end as usize].sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        }
-        for placed in 1..sorted.len() {
-            let (entry, mut at) = (sorted[placed], placed);
-            if entry.0 < sorted[at - 1].0 {
-                while at > 0 && entry.0 < sorted[at - 1].0 {
-                    sorted[at] = sorted[at - 1];
-                    at -= 1;
-                }
-                sorted[at] = entry;
+        placed.clear();
+        placed.resize(values.len(), 0);
+        for (position, (standing, &value)) in standings.of(values).iter().zip(values).enumerate() {
+            // Only a NaN can point outside the list.
+            let Some(earlier) = placed.get_mut(standing.below as usize) else { continue };
+            if let Some(slot) = sorted.get_mut((standing.below + *earlier) as usize) {
+                *slot = (value, position as u32);
             }
+            *earlier += 1;
         }
         sorted
     }
 
     /// Replaces each value by its rank, from one. Equal values share their mean rank.
     pub fn rank(&mut self, values: &mut [f64]) -> Ties {
-        if values.len() <= FEW {
-            return rank_few(values);
-        }
-        let (mut below, mut excess) = (0, 0.0);
-        for run in self.sort(values).chunk_by(|a, b| a.0 == b.0) {
-            let rank = (2 * below + run.len() as i64 + 1) as f64 * 0.5;
-            if let [(_, position)] = run {
-                values[*position as usize] = rank;
-            } else {
-                run.iter().for_each(|&(_, position)| values[position as usize] = rank);
-                excess += cubic(run.len());
-            }
-            below += run.len() as i64;
-        }
-        Ties { excess }
+        let standings = self.standings.of(values);
+        autovectorized!(values.iter_mut().zip(standings).for_each(|(value, standing)| *value = standing.rank()));
+        Ties::among(standings)
     }
-}
-
-fn rank_few(values: &mut [f64]) -> Ties {
-    const STEP: usize = 8;
-    let mut copy = [0.0; FEW];
-    copy[..values.len()].copy_from_slice(values);
-    let (others, mut excess) = (&copy[..values.len()], 0);
-    autovectorized!(for (own, ranks) in copy.as_chunks::<STEP>().0.iter().zip(values.chunks_mut(STEP)) {
-        let (mut less, mut equal) = ([0i64; STEP], [0i64; STEP]);
-        for &other in others {
-            for i in 0..STEP {
-                less[i] += i64::from(other < own[i]);
-                equal[i] += i64::from(other == own[i]);
-            }
-        }
-        for (i, rank) in ranks.iter_mut().enumerate() {
-            *rank = (2 * less[i] + equal[i] + 1) as f64 * 0.5;
-            excess += equal[i] * equal[i] - 1;
-        }
-    });
-    Ties { excess: excess as f64 }
 }

@@ -5,13 +5,18 @@ use ndarray::Array2;
 use super::{Alternative, Null, Options, Scale};
 use crate::genewise::map_rows;
 use crate::order::Sorter;
-use crate::{Matrix, Result, Runner, require};
+use crate::simd::sum_by;
+use crate::{Matrix, Result, Runner, autovectorized, require};
+
+const LONG_RUN: usize = 16;
 
 /// Which group each sample is in. Samples are ranked within blocks, each a run of neighbouring columns.
 pub struct Layout {
     groups: Vec<usize>,
     group_count: usize,
     blocks: Vec<Block>,
+    /// The lengths of the runs of neighbours in one group, if they are long enough to sum as vectors.
+    runs: Option<Vec<usize>>,
 }
 
 struct Block {
@@ -36,7 +41,9 @@ impl Layout {
         )?;
         let mut rest = groups;
         let block = |&size: &usize| Block { size, members: tally(rest.split_off(..size).unwrap_or_default()) };
-        Ok(Self { groups: groups.to_vec(), group_count, blocks: block_sizes.iter().map(block).collect() })
+        let runs: Vec<usize> = groups.chunk_by(|a, b| a == b).map(<[usize]>::len).collect();
+        let runs = (groups.len() >= LONG_RUN * runs.len()).then_some(runs);
+        Ok(Self { groups: groups.to_vec(), group_count, blocks: block_sizes.iter().map(block).collect(), runs })
     }
 }
 
@@ -61,20 +68,27 @@ impl<'a> Scores<'a> {
     /// Replaces `values` by their scores: ranks less their mean and, if there are several blocks, over one more than
     /// the block's size (van Elteren, 1960).
     pub fn fill(&mut self, values: &mut [f64]) {
-        let Layout { groups, blocks, .. } = self.layout;
+        let Layout { groups, blocks, runs, .. } = self.layout;
         self.tied = false;
         let mut start = 0;
         for (block, variance) in blocks.iter().zip(&mut self.variances) {
             let (scores, size) = (&mut values[start..start + block.size], block.size as f64);
             let ties = self.sorter.rank(scores);
             let weight = if blocks.len() == 1 { 1.0 } else { 1.0 / (size + 1.0) };
-            scores.iter_mut().for_each(|score| *score = (*score - (size + 1.0) / 2.0) * weight);
+            autovectorized!(scores.iter_mut().for_each(|score| *score = (*score - (size + 1.0) / 2.0) * weight));
             *variance = ties.spread(block.size) * weight * weight / (size - 1.0).max(1.0);
             self.tied |= ties.any();
             start += block.size;
         }
         self.sums.fill(0.0);
-        groups.iter().zip(&*values).for_each(|(&group, score)| self.sums[group] += score);
+        let Some(runs) = runs else {
+            return groups.iter().zip(&*values).for_each(|(&group, score)| self.sums[group] += score);
+        };
+        let mut start = 0;
+        autovectorized!(for run in runs {
+            self.sums[groups[start]] += sum_by(&values[start..start + run], |score| score);
+            start += run;
+        });
     }
 
     /// The variance of the first group's sum.
