@@ -1,3 +1,4 @@
+from . import dropin as dropin
 from . import evaluate as evaluate
 from . import normalize as normalize
 from . import plot as plot

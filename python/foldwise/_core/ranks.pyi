@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 
 from foldwise._matrix import AnyMatrix, Floats
+from foldwise._sparse import Compressed
 
 def rank_sum(
     groups: tuple[AnyMatrix, AnyMatrix], sizes: Floats | None, alternative: str, exact: bool | None, continuity: bool
@@ -14,3 +15,9 @@ def van_elteren(
 def compare_groups(
     parts: Sequence[AnyMatrix], sizes: Floats | None, groups: Sequence[int], block_sizes: Sequence[int]
 ) -> Floats: ...
+def u_statistics(groups: tuple[AnyMatrix, AnyMatrix]) -> Floats: ...
+def u_distribution(first: int, second: int) -> Floats: ...
+def sparse_pair(
+    matrix: Compressed, first: int | None, alternative: str, exact: bool | None, continuity: bool
+) -> Floats: ...
+def sparse_kruskal(matrix: Compressed, sizes: Sequence[int]) -> Floats: ...

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
+from scipy import sparse, special
 
 from foldwise import _threads
 from foldwise._core import ranks as core
 from foldwise._matrix import Floats, Matrix
+from foldwise._sparse import Compressed
 from foldwise.errors import InputError, require_choice
 
 _ALTERNATIVES = ("two-sided", "greater", "less")
@@ -38,7 +39,8 @@ def rank_sum(
     Parameters
     ----------
     x, y
-        The two groups, genes x samples, of any numeric type and memory order.
+        The two groups, genes x samples, of any numeric type and memory order, dense or sparse. Values are compared as
+        float64, as in R, so integers beyond 2**53 may tie.
     alternative
         ``"two-sided"``, or ``"greater"`` or ``"less"`` for `x` against `y`.
     exact
@@ -54,9 +56,13 @@ def rank_sum(
     RankTest(statistic=array([9. , 4.5]), pvalue=array([0.1, 1. ]))
     """
     require_choice("alternative", alternative, _ALTERNATIVES)
-    (first, second), shape = _as_rows([x, y], axis)
+    parts, shape = _as_rows([x, y], axis)
     with _threads.using(threads):
-        return _shaped(*core.rank_sum((first, second), None, alternative, exact, continuity).T, shape=shape)
+        if isinstance(parts[0], Matrix):
+            found = core.rank_sum((parts[0], parts[1]), None, alternative, exact, continuity)
+        else:
+            found = core.sparse_pair(_joined(parts), parts[0].shape[1], alternative, exact, continuity)
+    return _shaped(*found.T, shape=shape)
 
 
 def signed_rank(
@@ -80,11 +86,17 @@ def signed_rank(
     RankTest(statistic=array([10.]), pvalue=array([0.125]))
     """
     require_choice("alternative", alternative, _ALTERNATIVES)
-    (first, second), shape = _as_rows([x, np.broadcast_to(0.0, np.shape(x)) if y is None else y], axis)
+    if y is None:
+        y = sparse.coo_array(np.shape(x)) if sparse.issparse(x) else np.broadcast_to(0.0, np.shape(x))
+    (first, second), shape = _as_rows([x, y], axis)
     if first.shape != second.shape:
         raise InputError(f"Pairs need as many samples in x as in y, not {first.shape[1]} and {second.shape[1]}.")
     with _threads.using(threads):
-        return _shaped(*core.signed_rank((first, second), None, alternative, exact, continuity).T, shape=shape)
+        if isinstance(first, Matrix):
+            found = core.signed_rank((first, second), None, alternative, exact, continuity)
+        else:
+            found = core.sparse_pair(_joined([first, second]), None, alternative, exact, continuity)
+    return _shaped(*found.T, shape=shape)
 
 
 def kruskal(*groups: ArrayLike, axis: int = -1, threads: int | None = None) -> RankTest:
@@ -98,9 +110,13 @@ def kruskal(*groups: ArrayLike, axis: int = -1, threads: int | None = None) -> R
     if len(groups) < 2:
         raise InputError("The Kruskal-Wallis test needs two groups or more, each as an array of its own.")
     parts, shape = _as_rows(groups, axis)
-    labels = [group for group, part in enumerate(parts) for _ in range(part.shape[1])]
+    sizes = [part.shape[1] for part in parts]
     with _threads.using(threads):
-        statistic, df = core.compare_groups(parts, None, labels, [len(labels)]).T
+        if isinstance(parts[0], Matrix):
+            labels = [group for group, size in enumerate(sizes) for _ in range(size)]
+            statistic, df = core.compare_groups(parts, None, labels, [len(labels)]).T
+        else:
+            statistic, df = core.sparse_kruskal(_joined(parts), sizes).T
     return _shaped(statistic, chi_squared_pvalue(statistic, df), shape=shape)
 
 
@@ -109,9 +125,9 @@ def chi_squared_pvalue(statistic: Floats, df: Floats) -> Floats:
     return special.chdtrc(np.maximum(df, 1), statistic)
 
 
-def _as_rows(groups: Sequence[ArrayLike], axis: int) -> tuple[list[Matrix], tuple[int, ...]]:
-    """Each group as genes x samples, and the shape of the genes."""
-    arrays = [np.moveaxis(np.atleast_1d(group), axis, -1) for group in groups]
+def _as_rows(groups: Sequence[Any], axis: int) -> tuple[list[Any], tuple[int, ...]]:
+    """Each group as genes x samples, all `Matrix` or all sparse; and the shape of the genes."""
+    arrays = [_samples_last(group, axis) for group in groups]
     shape = arrays[0].shape[:-1]
     if any(array.shape[:-1] != shape or array.shape[-1] == 0 for array in arrays):
         shapes = " and ".join(str(np.shape(group)) for group in groups)
@@ -119,7 +135,25 @@ def _as_rows(groups: Sequence[ArrayLike], axis: int) -> tuple[list[Matrix], tupl
             f"Each group needs samples along axis {axis}, and the same genes along the others, but the shapes are "
             f"{shapes}."
         )
-    return [Matrix.of(array.reshape(prod(shape), array.shape[-1])) for array in arrays], shape
+    rows = [array.reshape(prod(shape), array.shape[-1]) for array in arrays]
+    if any(map(sparse.issparse, rows)):
+        return [part if sparse.issparse(part) else sparse.csr_array(Matrix.of(part).array) for part in rows], shape
+    return [Matrix.of(part) for part in rows], shape
+
+
+def _samples_last(group: Any, axis: int) -> Any:
+    if np.ma.is_masked(group):
+        group = group.astype(float).filled(np.nan)
+    array = group if sparse.issparse(group) else np.atleast_1d(np.asarray(group))
+    if not -array.ndim <= axis < array.ndim:
+        raise InputError(f"There is no axis {axis} in an array of shape {array.shape}.")
+    if axis % array.ndim == array.ndim - 1:
+        return array
+    return array.T if array.ndim == 2 else np.moveaxis(array, axis, -1)
+
+
+def _joined(parts: Sequence[Any]) -> Compressed:
+    return Compressed.of(sparse.hstack(parts))
 
 
 def _shaped(*columns: Floats, shape: tuple[int, ...]) -> RankTest:

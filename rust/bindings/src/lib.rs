@@ -7,12 +7,14 @@ mod deseq;
 mod design;
 mod edger;
 mod linear;
+mod markers;
 mod negbin;
 mod normalize;
 mod ranks;
 mod runtime;
 mod scores;
 mod smooth;
+mod sparse;
 mod tails;
 
 use pyo3::prelude::*;
@@ -29,6 +31,7 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("edger", edger::register),
     ("linear", linear::register),
     ("negbin", negbin::register),
+    ("markers", markers::register),
     ("normalize", normalize::register),
     ("ranks", ranks::register),
     ("runtime", runtime::register),

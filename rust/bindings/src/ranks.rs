@@ -1,10 +1,21 @@
-use foldwise_core::ranks::{self, Alternative, Layout, Options, Scale};
+use foldwise_core::ranks::{self, Alternative, Layout, Null, Options, Scale, sparse};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use crate::arrays::{AnyMatrix, NewTable, Vector};
-use crate::runtime::{named, run_table};
+use crate::arrays::{AnyMatrix, NewTable, NewVector, Vector};
+use crate::runtime::{named, run, run_table};
+use crate::sparse::run_on_genes;
 
-crate::exports!(rank_sum, signed_rank, van_elteren, compare_groups);
+crate::exports!(
+    rank_sum,
+    signed_rank,
+    van_elteren,
+    compare_groups,
+    u_statistics,
+    u_distribution,
+    sparse_pair,
+    sparse_kruskal
+);
 
 pub fn direction(name: &str) -> PyResult<Alternative> {
     named(name, &[("two-sided", Alternative::TwoSided), ("greater", Alternative::Greater), ("less", Alternative::Less)])
@@ -67,4 +78,38 @@ fn compare_groups<'py>(
     let parts = parts.iter().map(AnyMatrix::view).collect::<PyResult<Vec<_>>>()?;
     let scale = scale(&sizes, Scale::Cpm)?;
     run_table(py, |runner| ranks::compare_groups(runner, &parts, scale, &Layout::new(&groups, &block_sizes)?))
+}
+
+#[pyfunction]
+fn u_statistics<'py>(py: Python<'py>, groups: (AnyMatrix, AnyMatrix)) -> PyResult<NewTable<'py>> {
+    let groups = [groups.0.view()?, groups.1.view()?];
+    run_table(py, |runner| ranks::u_statistics(runner, groups))
+}
+
+#[pyfunction]
+fn u_distribution(py: Python, first: usize, second: usize) -> PyResult<NewVector> {
+    let null = run(py, |_| Null::rank_sum(first, second, Options { exact: Some(true), ..Options::default() }))?;
+    Ok(null.cumulative().to_vec().into_pyarray(py))
+}
+
+/// The rank-sum test of the `first` cells against the others; or, without `first`, the signed-rank test of the halves.
+#[pyfunction]
+fn sparse_pair<'py>(
+    matrix: &Bound<'py, PyAny>,
+    first: Option<usize>,
+    alternative: &str,
+    exact: Option<bool>,
+    continuity: bool,
+) -> PyResult<NewTable<'py>> {
+    let options = Options { alternative: direction(alternative)?, exact, continuity };
+    let results = run_on_genes(matrix, &mut |runner, source| match first {
+        Some(first) => sparse::rank_sum(runner, source, first, options),
+        None => sparse::signed_rank(runner, source, options),
+    })?;
+    Ok(results.into_pyarray(matrix.py()))
+}
+
+#[pyfunction]
+fn sparse_kruskal<'py>(matrix: &Bound<'py, PyAny>, sizes: Vec<usize>) -> PyResult<NewTable<'py>> {
+    Ok(run_on_genes(matrix, &mut |runner, source| sparse::kruskal(runner, source, &sizes))?.into_pyarray(matrix.py()))
 }

@@ -11,6 +11,7 @@ pub mod edger;
 mod error;
 pub mod genewise;
 pub mod linear;
+pub mod markers;
 mod matrix;
 pub mod negbin;
 pub mod normalize;
@@ -21,6 +22,7 @@ pub mod ranks;
 pub mod shuffled;
 pub mod simd;
 pub mod smooth;
+pub mod sparse;
 pub mod tails;
 
 pub use error::{Error, Result, require};

@@ -1,10 +1,13 @@
 //! Rank tests, gene by gene. A gene with a NaN gets NaN results.
 
 mod groups;
+mod incomplete;
 mod null;
 mod paired;
+pub mod sparse;
 
 pub use groups::{Layout, Scores, compare_groups, rank_sum, van_elteren};
+pub use incomplete::u_statistics;
 pub use null::{Alternative, Null, Options};
 pub use paired::signed_rank;
 

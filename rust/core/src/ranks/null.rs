@@ -8,6 +8,8 @@ use crate::{Error, Result};
 const EXACT_BELOW: usize = 50;
 /// The exact table of signed ranks grows as the cube of the pairs, and its far tail underflows.
 const MOST_EXACT_PAIRS: usize = 1000;
+/// The steps that an exact table of rank sums may take: about two seconds.
+const MOST_EXACT_STEPS: f64 = 1e9;
 
 /// The direction in which the first group is expected to differ.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -58,17 +60,8 @@ impl Null {
         if !options.exact.unwrap_or(large < EXACT_BELOW) {
             return Ok(Self::new(options, Vec::new()));
         }
-        (1..=small as u128)
-            .try_fold(1u128, |ways, i| Some(ways.checked_mul(large as u128 + i)? / i))
-            .ok_or_else(|| Error::Invalid(format!("groups of {first} and {second} are too large for an exact test")))?;
-        // The counts are the coefficients of a Gaussian binomial. Floats would lose the tails to cancellation.
-        let mut ways = vec![0u128; small * large + 1];
-        ways[0] = 1;
-        for i in 1..=small {
-            (large + i..ways.len()).rev().for_each(|u| ways[u] = ways[u].wrapping_sub(ways[u - large - i]));
-            (i..ways.len()).for_each(|u| ways[u] = ways[u].wrapping_add(ways[u - i]));
-        }
-        Ok(Self::new(options, ways.into_iter().map(|ways| ways as f64).collect()))
+        let too_large = || Error::Invalid(format!("groups of {first} and {second} are too large for an exact test"));
+        Ok(Self::new(options, ways_to_each_u(small, large).ok_or_else(too_large)?))
     }
 
     /// For the sum of the positive ranks of so many pairs.
@@ -94,6 +87,11 @@ impl Null {
         Self { options, cumulative }
     }
 
+    /// The chance of each value of the statistic or less, from zero up. Empty if the test is never exact.
+    pub fn cumulative(&self) -> &[f64] {
+        &self.cumulative
+    }
+
     /// The p-value of a statistic that lies `excess` above its mean. One for a gene that does not vary.
     pub fn pvalue(&self, excess: f64, variance: f64, tied: bool) -> f64 {
         let Options { alternative, continuity, .. } = self.options;
@@ -112,6 +110,36 @@ impl Null {
         };
         (sides * tail).min(1.0)
     }
+}
+
+/// The number of splits that give each U, or `None` past the limits.
+///
+/// They are the coefficients of a Gaussian binomial, found in integers of as many words as they need: floats would lose
+/// them to cancellation. Steps on the way may wrap around, which the end result does not mind.
+fn ways_to_each_u(small: usize, large: usize) -> Option<Vec<f64>> {
+    let bits: f64 = (1..=small).map(|i| ((large + i) as f64 / i as f64).log2()).sum();
+    let (words, most) = ((bits + 1.0) as usize / 64 + 1, small.checked_mul(large)?);
+    let length = most / 2 + 1;
+    if bits >= f64::from(f64::MAX_EXP - 1) || small.max(16) as f64 * length as f64 * words as f64 > MOST_EXACT_STEPS {
+        return None;
+    }
+    let mut ways = vec![0u64; length * words];
+    ways[0] = 1;
+    let mut add = |to: usize, from: usize, negated: bool| {
+        let (flip, mut carry) = (if negated { u64::MAX } else { 0 }, u128::from(negated));
+        for word in 0..words {
+            carry += u128::from(ways[to * words + word]) + u128::from(ways[from * words + word] ^ flip);
+            (ways[to * words + word], carry) = (carry as u64, carry >> 64);
+        }
+    };
+    for i in 1..=small {
+        let end = length.min(i * large + 1);
+        (large + i..end).rev().for_each(|u| add(u, u - large - i, true));
+        (i..end).for_each(|u| add(u, u - i, false));
+    }
+    let as_float = |words: &[u64]| words.iter().rev().fold(0.0, |high, &word| high * 2f64.powi(64) + word as f64);
+    let lower: Vec<f64> = ways.chunks(words).map(as_float).collect();
+    Some((0..=most).map(|u| lower[u.min(most - u)]).collect())
 }
 
 #[cfg(test)]

@@ -18,18 +18,29 @@ pub fn signed_rank(runner: &Runner, sides: [Matrix; 2], scale: Scale, options: O
         if !scale.apply(values) {
             return results.fill(f64::NAN);
         }
-        let (signs, sizes) = values.split_at_mut(pairs);
-        let mut differing = 0;
-        for pair in 0..pairs {
-            let (first, second) = (signs[pair], sizes[pair]);
-            (signs[differing], sizes[differing]) = (f64::from(first > second), (first - second).abs());
-            differing += usize::from(first != second);
-        }
-        let ties = sorter.rank(&mut sizes[..differing]);
-        let positive = signs[..differing].iter().zip(&*sizes).fold(0.0, |sum, (sign, rank)| sum + sign * rank);
-        let count = differing as f64;
-        let mean = count * (count + 1.0) / 4.0;
-        let variance = mean * (2.0 * count + 1.0) / 6.0 - ties.excess / 48.0;
-        results.copy_from_slice(&[positive, null.pvalue(positive - mean, variance, ties.any() || differing < pairs)]);
+        let (firsts, seconds) = values.split_at_mut(pairs);
+        results.copy_from_slice(&signed_rank_of(firsts, seconds, pairs, &null, sorter));
     })
+}
+
+/// Tests one gene, and spoils both lists. They may leave out any of the `pairs` that do not differ.
+pub(super) fn signed_rank_of(
+    firsts: &mut [f64],
+    seconds: &mut [f64],
+    pairs: usize,
+    null: &Null,
+    sorter: &mut Sorter,
+) -> [f64; 2] {
+    let (signs, sizes, mut differing) = (firsts, seconds, 0);
+    for pair in 0..signs.len() {
+        let (first, second) = (signs[pair], sizes[pair]);
+        (signs[differing], sizes[differing]) = (f64::from(first > second), (first - second).abs());
+        differing += usize::from(first != second);
+    }
+    let ties = sorter.rank(&mut sizes[..differing]);
+    let positive = signs[..differing].iter().zip(&*sizes).fold(0.0, |sum, (sign, rank)| sum + sign * rank);
+    let count = differing as f64;
+    let mean = count * (count + 1.0) / 4.0;
+    let variance = mean * (2.0 * count + 1.0) / 6.0 - ties.excess / 48.0;
+    [positive, null.pvalue(positive - mean, variance, ties.any() || differing < pairs)]
 }

@@ -1,0 +1,18 @@
+from typing import Any
+
+import numpy as np
+from foldwise._matrix import AnyMatrix, Floats
+from foldwise._sparse import Compressed
+from foldwise.dropin._markers import Plan
+from numpy.typing import NDArray
+
+def compare(
+    matrix: AnyMatrix | Compressed, genes: NDArray[np.uintp], plan: Plan, outputs: tuple[NDArray[Any], ...]
+) -> tuple[bool, tuple[int, int] | None]: ...
+def tabulate(
+    effects: tuple[AnyMatrix, AnyMatrix],
+    pvalues: Floats | None,
+    absolute: bool,
+    method: str,
+    outputs: tuple[NDArray[Any], ...],
+) -> None: ...

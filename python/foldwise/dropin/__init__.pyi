@@ -1,0 +1,2 @@
+from ._scanpy import rank_genes_groups as rank_genes_groups
+from ._scipy import mannwhitneyu as mannwhitneyu
