@@ -18,8 +18,13 @@ from .comparisons import Comparisons as Comparisons
 from .errors import InputError as InputError
 from .errors import Notice as Notice
 from .experiment import Experiment as Experiment
+from .methods.dearseq import Dearseq as Dearseq
 from .methods.deseq2 import DESeq2 as DESeq2
 from .methods.edger import EdgeR as EdgeR
+from .methods.limma import Limma as Limma
+from .methods.noiseq import NOISeq as NOISeq
+from .methods.sam import SAM as SAM
+from .methods.ttest import TTest as TTest
 from .methods.voom import Voom as Voom
 from .methods.wilcoxon import Wilcoxon as Wilcoxon
 from .quality import sample_quality as sample_quality

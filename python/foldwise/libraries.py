@@ -142,6 +142,8 @@ def prepare_libraries(study: Study, normalise: Callable[[Matrix], Floats] = tmm_
     """Filter the genes, then find the effective library sizes from those that are left."""
     if study.scale != "counts":
         mean = row_means(study.values)
+        if (incomplete := np.isnan(mean)).any():
+            mean[incomplete] = np.ma.masked_invalid(study.values.take(incomplete).dense()).mean(axis=1).filled(np.nan)
         kept = _require_genes(np.ones(len(mean), dtype=bool) if study.keep is None else study.keep) & (
             (mean != 0) | (study.scale == "log2")
         )

@@ -6,6 +6,11 @@ METHOD_NAMES = [
     "auto",
     "edger",
     "deseq2",
+    "dearseq",
+    "limma",
+    "noiseq",
+    "sam",
+    "ttest",
     "voom",
     "wilcoxon",
 ]
@@ -20,8 +25,27 @@ def _number_or_name(text: str) -> float | str:
 
 # Each defaults to None, which leaves the method's own default.
 METHOD_OPTIONS: list[click.Option] = [
-    click.Option(["--test"], metavar="NAME", help="edgeR: ql (the default), ql-legacy, lrt or exact."),
+    click.Option(
+        ["--test"],
+        metavar="NAME",
+        help="edgeR: ql (the default), ql-legacy, lrt or exact. Dearseq: asymptotic (the default) or permutation.",
+    ),
     click.Option(["--robust"], is_flag=True, default=None, help="Keep outlying genes from swaying the prior."),
+    click.Option(
+        ["--trend"],
+        is_flag=False,
+        flag_value=True,
+        type=click.UNPROCESSED,
+        metavar="[parametric|local|mean]",
+        help="Limma, with no value: the prior variance follows expression. DESeq2: the kind of dispersion trend.",
+    ),
+    click.Option(["--sample-weights"], is_flag=True, default=None, help="Voom: weight down noisy samples."),
+    click.Option(["--block"], metavar="COLUMN", help="Voom, limma, dearseq: the donor of repeated samples."),
+    click.Option(["--equal-var"], is_flag=True, default=None, help="t test: Student's in place of Welch's."),
+    click.Option(["--bio/--no-bio"], default=None, help="NOISeqBIO (the default) or plain NOISeq."),
+    click.Option(["--technical"], is_flag=True, default=None, help="Plain NOISeq: the replicates are technical."),
+    click.Option(["--method-seed", "--seed"], type=int, help="SAM, NOISeq, dearseq: fixes the draws.  [default: 0]"),
+    click.Option(["--method-permutations", "--permutations"], type=int, help="SAM: its shuffles.  [default: 100]"),
     click.Option(["--outlier-weights"], is_flag=True, default=None, help="edgeR: weight down outlying counts."),
     click.Option(
         ["--dispersion"],

@@ -1,6 +1,7 @@
 """The options that describe an analysis, shared by the commands."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import fields
 from typing import Any, TypeVar
 
@@ -67,7 +68,7 @@ _ANALYSIS_OPTIONS = [
         ["--alternative"], type=click.Choice(["two-sided", "greater", "less", "within"]), help="[default: two-sided]"
     ),
     click.Option(["--shrink"], type=click.Choice(["normal", "apeglm"]), help="Shrink DESeq2's fold changes."),
-    click.Option(["--adjust"], type=click.Choice(["bh", "by", "holm", "bonferroni"]), help="[default: bh]"),
+    click.Option(["--adjust"], type=click.Choice(["bh", "by", "holm", "bonferroni", "qvalue"]), help="[default: bh]"),
     click.Option(["--threads"], type=int, help="[default: all cores]"),
     click.Option(["--progress/--no-progress"], default=None, help="[default: in a terminal]"),
 ]
@@ -80,7 +81,12 @@ def analysis_options(*, method: bool = True) -> Callable[[C], C]:
     """Give a command the arguments of `foldwise.compare`. `analysis_arguments` turns them into Python's."""
 
     def add(command: C) -> C:
-        command.params = [*_ANALYSIS_OPTIONS, *command.params, *([_METHOD, *METHOD_OPTIONS] if method else [])]
+        # A command's own --seed or --permutations leaves the method's only its longer name.
+        taken = {flag for option in command.params for flag in option.opts}
+        options = [copy(option) for option in (_METHOD, *METHOD_OPTIONS) if method]
+        for option in options:
+            option.opts = [flag for flag in option.opts if flag not in taken]
+        command.params = [*_ANALYSIS_OPTIONS, *command.params, *options]
         return command
 
     return add
@@ -173,6 +179,7 @@ def _method(name: str, options: dict[str, Any]) -> Any:
     from foldwise.methods import METHODS
 
     methods: dict[str, Any] = METHODS
+    options = {option.removeprefix("method_"): value for option, value in options.items()}
     for option in options:
         owners = [owner for owner, method in methods.items() if option in {field.name for field in fields(method)}]
         if name not in owners:

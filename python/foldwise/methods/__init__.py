@@ -4,14 +4,24 @@ from typing import Any
 
 from foldwise.errors import InputError
 from foldwise.methods.base import Method
+from foldwise.methods.dearseq import Dearseq
 from foldwise.methods.deseq2 import DESeq2
 from foldwise.methods.edger import EdgeR
+from foldwise.methods.limma import Limma
+from foldwise.methods.noiseq import NOISeq
+from foldwise.methods.sam import SAM
+from foldwise.methods.ttest import TTest
 from foldwise.methods.voom import Voom
 from foldwise.methods.wilcoxon import Wilcoxon
 
 METHODS: dict[str, type[Method[Any]]] = {
     "edger": EdgeR,
     "deseq2": DESeq2,
+    "dearseq": Dearseq,
+    "limma": Limma,
+    "noiseq": NOISeq,
+    "sam": SAM,
+    "ttest": TTest,
     "voom": Voom,
     "wilcoxon": Wilcoxon,
 }

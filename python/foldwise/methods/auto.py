@@ -1,4 +1,4 @@
-"""The default: a rank test where it has the power, and voom elsewhere."""
+"""The default: a rank test where it has the power, and elsewhere voom, or limma for values that are not counts."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ import numpy as np
 from foldwise.design import Hypothesis
 from foldwise.libraries import Libraries
 from foldwise.methods.base import Method
+from foldwise.methods.limma import Limma
 from foldwise.methods.rank_plan import Kind, NoRankTestError, plan_rank_test
 from foldwise.methods.voom import Voom
 from foldwise.methods.wilcoxon import Wilcoxon
@@ -17,12 +18,12 @@ _FDR = 0.05
 
 def choose(libraries: Libraries, hypothesis: Hypothesis | None) -> tuple[Method[Any], str]:
     """The method for this question, which can be fitted to these libraries, and the reason for it."""
+    if np.isnan(libraries.study.totals).any():
+        return Limma(trend=True), "no other method takes missing values"
     has_power, reason = _rank_test_has_power(libraries, hypothesis)
     if has_power:
-        libraries.study.require_complete("Wilcoxon")
         return Wilcoxon(), reason
-    libraries.study.require_counts("Voom")
-    return Voom(), reason
+    return Voom() if libraries.study.scale == "counts" else Limma(trend=True), reason
 
 
 def _rank_test_has_power(libraries: Libraries, hypothesis: Hypothesis | None) -> tuple[bool, str]:

@@ -9,7 +9,8 @@ from scipy import special
 
 from foldwise._matrix import Floats, Mask
 from foldwise._tails import f_tail, t_tail
-from foldwise.design import Design, Hypothesis
+from foldwise.design import Design, Hypothesis, Question
+from foldwise.errors import InputError, require_choice
 from foldwise.libraries import Prepared
 from foldwise.stats import adjust
 from foldwise.study import Study
@@ -72,6 +73,16 @@ class Method(ABC, Generic[P]):
     def modelled_columns(self) -> tuple[str, ...]:
         """The columns of the sheet that the method accounts for outside the design."""
         return ()
+
+
+def require_flags(method: Method[Any], *options: str) -> None:
+    for option in options:
+        require_choice(option, getattr(method, option), [False, True])
+
+
+def require_own_adjustment(method: str, hypothesis: Hypothesis) -> None:
+    if hypothesis.question.adjust != Question.adjust:
+        raise InputError(f"{method} estimates its own error rate, so it does not take adjust=.")
 
 
 def wald_test(estimate: Floats, error: Floats, df: Floats | float, hypothesis: Hypothesis) -> tuple[Floats, Floats]:

@@ -9,7 +9,7 @@ from foldwise._matrix import Floats
 from foldwise.design import Design, Hypothesis
 from foldwise.libraries import Libraries, Log2, log_cpm, prepare_libraries
 from foldwise.methods.base import Method, Model, Outcome
-from foldwise.methods.linear import LinearFit
+from foldwise.methods.least_squares import LinearFit, Observations
 from foldwise.methods.rank_plan import RankPlan, plan_rank_test
 from foldwise.study import Study
 
@@ -56,7 +56,8 @@ class RankModel(Model):
         if self.libraries.study.scale == "linear":
             dense = values.dense()
             transform = Log2(np.full(values.shape[1], 0.5 * dense[dense > 0].min()), np.zeros(values.shape[1]))
-        return LinearFit.of(values, transform, self.design).contrasts(hypothesis.contrast.weights)[0][:, 0]
+        fit = LinearFit.of(Observations(values, transform, self.design.matrix), self.design)
+        return fit.contrasts(hypothesis.contrast.weights)[0][:, 0]
 
     def _log2fc(self, plan: RankPlan) -> Floats:
         values, sizes = self.libraries.values, self.libraries.sizes

@@ -2,12 +2,14 @@
 
 from foldwise.normalize._exports import remove_batch, tpm
 from foldwise.normalize._libraries import cpm, filter_by_cpm, filter_by_expression, library_factors, tmm
+from foldwise.normalize._quantile import quantile
 
 __all__ = [
     "cpm",
     "filter_by_cpm",
     "filter_by_expression",
     "library_factors",
+    "quantile",
     "remove_batch",
     "tmm",
     "tpm",

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from foldwise._expression import Analysis, Expression
 from foldwise._matrix import Floats
 from foldwise.libraries import Libraries, Log2
-from foldwise.methods.linear import LinearFit
+from foldwise.methods.least_squares import LinearFit, Observations
 from foldwise.plot._canvas import BLUE, INK, RED, NothingToPlotError, axes, guide, key, log_scale, points
 
 _CURVE_POINTS = 400
@@ -76,7 +76,10 @@ def voom_trend(analysis: Analysis, *, ax: Axes | None = None) -> Axes:
         raise NothingToPlotError(f"{type(analysis.method).__name__} has no voom trend. Use method='voom'.")
     assert weights is not None
     fit = LinearFit.of(
-        prepared.values, Log2(np.full_like(weights.offsets, 0.5), weights.offsets), prepared.study.design
+        Observations(
+            prepared.values, Log2(np.full_like(weights.offsets, 0.5), weights.offsets), prepared.study.design.matrix
+        ),
+        prepared.study.design,
     )
     ax = axes(ax, "Mean log2 count", "Square root of the standard deviation")
     points(ax, fit.mean - weights.offsets.mean(), fit.variance**0.25, "Genes")

@@ -1,6 +1,6 @@
 """The kernels, on plain arrays."""
 
-from foldwise.stats._adjust import ADJUSTMENTS, adjust
+from foldwise.stats._adjust import ADJUSTMENTS, adjust, pi0, qvalue
 from foldwise.stats._exact import nb_exact
 from foldwise.stats._ranks import RankTest, kruskal, rank_sum, signed_rank
 
@@ -10,6 +10,8 @@ __all__ = [
     "adjust",
     "kruskal",
     "nb_exact",
+    "pi0",
+    "qvalue",
     "rank_sum",
     "signed_rank",
 ]

@@ -2,6 +2,7 @@
 
 mod adjust;
 mod arrays;
+mod dearseq;
 mod delimited;
 mod deseq;
 mod design;
@@ -9,12 +10,14 @@ mod edger;
 mod linear;
 mod markers;
 mod negbin;
+mod noiseq;
 mod normalize;
 mod ranks;
 mod runtime;
 mod scores;
 mod smooth;
 mod sparse;
+mod splits;
 mod tails;
 
 use pyo3::prelude::*;
@@ -24,6 +27,7 @@ type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 /// Each has a stub of the same name in `python/foldwise/_core/`.
 #[rustfmt::skip]
 const SUBMODULES: &[(&str, Register)] = &[
+    ("dearseq", dearseq::register),
     ("delimited", delimited::register),
     ("adjust", adjust::register),
     ("deseq", deseq::register),
@@ -32,11 +36,13 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("linear", linear::register),
     ("negbin", negbin::register),
     ("markers", markers::register),
+    ("noiseq", noiseq::register),
     ("normalize", normalize::register),
     ("ranks", ranks::register),
     ("runtime", runtime::register),
     ("scores", scores::register),
     ("smooth", smooth::register),
+    ("splits", splits::register),
     ("tails", tails::register),
 ];
 

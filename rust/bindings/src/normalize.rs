@@ -6,7 +6,7 @@ use pyo3::types::PyNone;
 use crate::arrays::{AnyMatrix, NewTable, NewVector, Table, Vector};
 use crate::runtime::{run, run_table};
 
-crate::exports!(sample_summaries, sample_quantiles, gene_support, weighted_sums, transformed, tmm);
+crate::exports!(sample_summaries, sample_quantiles, quantile_normalised, gene_support, weighted_sums, transformed, tmm);
 
 /// Priors and offsets for logarithms, library sizes for counts per million, or `None`.
 #[derive(FromPyObject)]
@@ -38,6 +38,12 @@ fn sample_summaries<'py>(py: Python<'py>, values: AnyMatrix) -> PyResult<NewTabl
 fn sample_quantiles<'py>(py: Python<'py>, values: AnyMatrix, probability: f64) -> PyResult<NewTable<'py>> {
     let values = values.view()?;
     run_table(py, |runner| normalize::sample_quantiles(runner, values, probability))
+}
+
+#[pyfunction]
+fn quantile_normalised<'py>(py: Python<'py>, values: AnyMatrix) -> PyResult<NewTable<'py>> {
+    let values = values.view()?;
+    run_table(py, |runner| normalize::quantile_normalised(runner, values))
 }
 
 #[pyfunction]

@@ -4,6 +4,7 @@
 //! thread count.
 
 pub mod adjust;
+pub mod dearseq;
 pub mod delimited;
 pub mod deseq;
 pub mod design;
@@ -14,6 +15,7 @@ pub mod linear;
 pub mod markers;
 mod matrix;
 pub mod negbin;
+pub mod noiseq;
 pub mod normalize;
 pub mod order;
 pub mod ordinal;
@@ -23,6 +25,7 @@ pub mod shuffled;
 pub mod simd;
 pub mod smooth;
 pub mod sparse;
+pub mod splits;
 pub mod tails;
 
 pub use error::{Error, Result, require};

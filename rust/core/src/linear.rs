@@ -1,114 +1,73 @@
 //! A linear model for each gene, by weighted least squares.
 
+pub mod blocks;
+mod observations;
+mod sample_weights;
+mod solver;
+
 use ndarray::Array2;
+pub use observations::{Observations, Voom};
+pub use sample_weights::sample_weights;
+pub(crate) use solver::Solver;
 
-use crate::design::Design;
 use crate::genewise::{self, Kernel};
-use crate::normalize::Transform;
 use crate::simd::{Lanes, Simd};
-use crate::smooth::Curve;
-use crate::{Matrix, Result, Runner, require};
+use crate::{Result, Runner};
 
-/// Voom's precision weights (Law et al., 2014): the inverse fourth power of a trend, read at each fitted log count.
-pub struct Voom<'a> {
-    /// The square root of the residual standard deviation, by log2 count.
-    pub trend: &'a Curve,
-    /// Each gene's coefficients from an earlier fit.
-    pub coefficients: Matrix<'a>,
-    /// For each sample, what turns a log2 count into the scale of the fit.
-    pub offsets: &'a [f64],
-}
-
-/// Fits `design` to the transformed values of each gene.
+/// Fits the design to each gene.
 ///
 /// The columns of the result are the mean value, the residual variance, the coefficients, and `X' W X` by slot.
-pub fn fit(
-    runner: &Runner,
-    values: Matrix,
-    transform: Transform,
-    design: &Design,
-    voom: Option<&Voom>,
-) -> Result<Array2<f64>> {
-    require(values.columns() == design.samples(), "the design needs a row for each sample")?;
-    transform.check(design.samples())?;
-    let matches =
-        |voom: &Voom| voom.coefficients.columns() == design.coefficients() && voom.offsets.len() == design.samples();
-    require(voom.is_none_or(matches), "the weights are not of this design")?;
-    let earlier = voom.map_or(Matrix::absent(values.rows()), |voom| voom.coefficients);
-    genewise::run(runner, [values, earlier], &LeastSquares { transform, design, voom })
+///
+/// If the values may be `incomplete`, NaN marks a missing one. Then follow the residual degrees of freedom, and for
+/// each coefficient what was added to its diagonal: zero unless the other samples leave it undetermined. A contrast
+/// can be estimated if, and only if, it does not depend on those amounts.
+pub fn fit(runner: &Runner, observations: &Observations, incomplete: bool) -> Result<Array2<f64>> {
+    let design = observations.design;
+    let mut scales = vec![0.0; design.coefficients()];
+    for cell in design.cells() {
+        cell.entries.iter().for_each(|&(column, x)| scales[column] += x * x * cell.samples.len() as f64);
+    }
+    genewise::run(runner, observations.inputs()?, &LeastSquares { observations, scales: incomplete.then_some(scales) })
 }
 
 struct LeastSquares<'a> {
-    transform: Transform<'a>,
-    design: &'a Design,
-    voom: Option<&'a Voom<'a>>,
-}
-
-struct Workspace<S: Simd> {
-    values: Vec<Lanes<S>>,
-    weights: Vec<Lanes<S>>,
-    factors: Vec<Lanes<S>>,
+    observations: &'a Observations<'a>,
+    /// Each column's sum of squares, if values may be missing.
+    scales: Option<Vec<f64>>,
 }
 
 impl Kernel<2> for LeastSquares<'_> {
-    type Workspace<S: Simd> = Workspace<S>;
+    type Workspace<S: Simd> = Solver<S>;
 
     fn outputs(&self) -> usize {
-        2 + self.design.coefficients() + self.design.system().slots()
+        let design = self.observations.design;
+        2 + design.coefficients() + design.system().slots() + self.scales.as_ref().map_or(0, |scales| 1 + scales.len())
     }
 
-    fn workspace<S: Simd>(&self, simd: S) -> Workspace<S> {
-        Workspace {
-            values: Lanes::zeros(simd, self.design.samples()),
-            weights: vec![Lanes::splat(simd, 1.0); self.design.samples()],
-            factors: Lanes::zeros(simd, self.design.system().slots()),
-        }
+    fn workspace<S: Simd>(&self, simd: S) -> Solver<S> {
+        Solver::new(simd, self.observations.design)
     }
 
     #[inline(always)]
-    fn block<S: Simd>(
-        &self,
-        simd: S,
-        [given, earlier]: [&[Lanes<S>]; 2],
-        own: &mut Workspace<S>,
-        outputs: &mut [Lanes<S>],
-    ) {
-        let (Workspace { values, weights, factors }, design) = (own, self.design);
-        let (zero, system) = (Lanes::splat(simd, 0.0), design.system());
-        self.transform.apply(given, values);
-        if let Some(voom) = self.voom {
-            for cell in design.cells() {
-                let fitted = cell.predict(earlier);
-                for &sample in &cell.samples {
-                    weights[sample] = voom.trend.at(fitted - voom.offsets[sample]).square().square().recip();
-                }
-            }
-        }
-        outputs.fill(zero);
+    fn block<S: Simd>(&self, simd: S, inputs: [&[Lanes<S>]; 2], solver: &mut Solver<S>, outputs: &mut [Lanes<S>]) {
+        let design = self.observations.design;
         let (summary, rest) = outputs.split_at_mut(2);
-        let (coefficients, information) = rest.split_at_mut(design.coefficients());
-        let mut total = zero;
-        for cell in design.cells() {
-            let [mut weight, mut weighted] = [zero; 2];
-            for &sample in &cell.samples {
-                total += values[sample];
-                weight += weights[sample];
-                weighted = weights[sample].mul_add(values[sample], weighted);
-            }
-            system.add(information, cell, weight);
-            cell.add_to(coefficients, weighted);
+        let (coefficients, rest) = rest.split_at_mut(design.coefficients());
+        let (information, rest) = rest.split_at_mut(design.system().slots());
+        self.observations.read(inputs, &mut solver.values, &mut solver.weights);
+        let mut known = Lanes::splat(simd, design.samples() as f64);
+        if self.scales.is_some() {
+            known -= solver.leave_out_missing();
         }
-        factors.copy_from_slice(information);
-        system.factor(factors);
-        system.solve(factors, coefficients);
-        let mut squares = zero;
-        for cell in design.cells() {
-            let fitted = cell.predict(coefficients);
-            for &sample in &cell.samples {
-                squares = (values[sample] - fitted).square().mul_add(weights[sample], squares);
-            }
+        let mut df = known - design.coefficients() as f64;
+        solver.accumulate(design);
+        if let Some(scales) = &self.scales {
+            df += solver.pin_undetermined(design, scales, &mut rest[1..]);
+            rest[0] = df;
         }
-        let samples = design.samples() as f64;
-        summary.copy_from_slice(&[total / samples, squares / (samples - design.coefficients() as f64)]);
+        solver.solve(design);
+        summary.copy_from_slice(&[solver.total() / known, df.gt(0.0).select(solver.squares(design) / df, f64::NAN)]);
+        coefficients.copy_from_slice(&solver.coefficients);
+        information.copy_from_slice(&solver.information);
     }
 }

@@ -7,7 +7,7 @@
 mod data;
 mod fit;
 mod glm;
-mod jet;
+pub(crate) mod jet;
 mod likelihood;
 mod maximum;
 mod profile;

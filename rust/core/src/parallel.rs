@@ -39,6 +39,11 @@ impl<'a> Runner<'a> {
         self.threads
     }
 
+    /// Fails if there was an interrupt. For long work that cannot be split into jobs.
+    pub fn check(&self) -> Result<()> {
+        if (self.interrupted)() { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
     /// Does every job once, in no fixed order. Each thread builds one workspace and reuses it.
     ///
     /// A job should take well under a second, since that is how long an interrupt waits.

@@ -84,6 +84,17 @@ impl System {
         Self { size, slots, slot_table, pivots }
     }
 
+    /// The system of a design with no zeros. Its coefficients are eliminated in order.
+    pub fn dense(size: usize) -> Self {
+        Self::new(size, &[Cell { entries: (0..size).map(|column| (column, 1.0)).collect(), samples: Vec::new() }])
+    }
+
+    /// Where the entry of two coefficients lies, if they are tied.
+    #[inline(always)]
+    pub fn slot(&self, row: usize, column: usize) -> usize {
+        self.row(row)[column] as usize
+    }
+
     #[inline(always)]
     pub fn size(&self) -> usize {
         self.size

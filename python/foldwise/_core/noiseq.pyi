@@ -1,0 +1,6 @@
+import numpy as np
+from foldwise._matrix import AnyMatrix, Floats
+from numpy.typing import NDArray
+
+def pooled_noise(values: AnyMatrix, first: int, seed: int) -> Floats: ...
+def dominated(points: tuple[NDArray[np.uint32], Floats], noise: tuple[NDArray[np.uint32], Floats]) -> Floats: ...

@@ -1,0 +1,86 @@
+"""The samples of a comparison of two groups, for methods that fit no model."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from foldwise._core.splits import summarise
+from foldwise._matrix import AnyMatrix, Floats, Positions
+from foldwise.design import Design, Hypothesis
+from foldwise.errors import InputError, listing
+from foldwise.libraries import Transform
+from foldwise.methods.randomness import shuffled_orders
+
+_INSTEAD = "Use Voom, Limma, EdgeR or DESeq2."
+
+
+@dataclass(frozen=True, eq=False)
+class TwoGroups:
+    samples: Positions
+    """Those of the numerator, and then those of the denominator. Pairs come in the same order in both."""
+    first: int
+    """The size of the numerator."""
+    strata: Positions
+    """For each of `samples`, its combination of the design's other factors."""
+    paired: bool
+
+    @classmethod
+    def of(
+        cls, method: str, design: Design, hypothesis: Hypothesis, takes: Literal["nothing", "pairs", "blocks"]
+    ) -> Self:
+        """`takes` is how much more than the groups the method can allow for. Samples with no partner are left out."""
+        contrast = hypothesis.contrast
+        factor = design.factors.get(contrast.columns[0]) if len(contrast.columns) == 1 else None
+        if factor is None or contrast.at or not (contrast.levels or len(factor.levels) == 2):
+            raise InputError(f"{method} compares two groups of one column, and not {contrast.label!r}. {_INSTEAD}")
+        others = [column for column in design.columns if column not in contrast.columns]
+        refusal = InputError(f"{method} cannot adjust for {listing(others)}. {_INSTEAD}")
+        if others and (takes == "nothing" or not set(others) <= set(design.factors)):
+            raise refusal
+        above, below = (np.flatnonzero(factor.codes == level) for level in contrast.levels or (1, 0))
+        strata = design.groups(others)
+        paired = bool(others) and all(np.bincount(strata[side]).max() == 1 for side in (above, below))
+        if paired:
+            _, in_above, in_below = np.intersect1d(strata[above], strata[below], return_indices=True)
+            above, below = above[in_above], below[in_below]
+        elif others and (takes == "pairs" or not np.isin(strata[above], strata[below]).any()):
+            raise refusal
+        samples = np.concatenate([above, below])
+        return cls(samples, len(above), strata[samples], paired)
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        return self.first, len(self.samples) - self.first
+
+    def require_replicates(self, method: str, *, in_both: bool, advice: str = "") -> None:
+        if (min if in_both or self.paired else max)(self.sizes) < 2:
+            need = "two pairs" if self.paired else f"two samples in {'each' if in_both else 'a'} group"
+            have = self.first if self.paired else " and ".join(map(str, self.sizes))
+            raise InputError(f"{method} needs at least {need}, and this comparison has {have}.{advice}")
+
+    def shuffles(self, count: int, seed: int) -> Positions:
+        """Shuffles x samples: `samples`, with those of each stratum in random order."""
+        pools = [np.flatnonzero(self.strata == stratum)[:, None] for stratum in np.unique(self.strata)]
+        orders = self.samples[shuffled_orders(pools, len(self.samples), count, np.random.PCG64(seed))]
+        if not self.paired:
+            # Equal splits then give equal sums, to the last bit.
+            orders[:, : self.first].sort()
+            orders[:, self.first :].sort()
+        return orders
+
+    def moments(self, values: AnyMatrix, transform: Transform, orders: Positions | None = None) -> Floats:
+        """Each group's mean and variance, 4 x splits x genes. Of pairs, those of the differences and two zeros."""
+        table = self.summarise(values, transform, self.samples[None] if orders is None else orders, None)
+        return table.reshape(-1, 4, table.shape[1]).swapaxes(0, 1)
+
+    def summarise(self, values: AnyMatrix, transform: Transform, orders: Positions, fudge: float | None) -> Floats:
+        return summarise(values, transform, orders.astype(np.uintp), self.first, self.paired, fudge).T
+
+    def student(self, moments: Floats) -> tuple[Floats, Floats, int]:
+        """The difference in means, its standard error from the pooled variance, and the degrees of freedom."""
+        (mean, variance, other_mean, other_variance), (first, second) = moments[:, 0], self.sizes
+        if self.paired:
+            return mean, np.sqrt(variance / first), first - 1
+        pooled = (variance * (first - 1) + other_variance * (second - 1)) / (first + second - 2)
+        return mean - other_mean, np.sqrt(pooled * (1 / first + 1 / second)), first + second - 2

@@ -1,0 +1,119 @@
+//! A quality weight for each sample, updated gene by gene (Ritchie et al., 2006).
+//!
+//! Each gene moves the samples' log variances by one scoring step, with the information of all the genes so far.
+
+use pulp::Scalar;
+
+use super::{Observations, Solver};
+use crate::simd::{Function, Lanes, apply};
+use crate::{Matrix, Result, Runner, autovectorized};
+
+/// The weights start at one, with the information of this many genes.
+const PRIOR_GENES: f64 = 10.0;
+/// A gene that the design fits exactly says nothing of the samples.
+const LEAST_VARIANCE: f64 = 1e-15;
+const TILE: usize = 128;
+const CHAINS: usize = 8;
+
+/// The factors by which each sample's weights should be multiplied. They multiply to one.
+pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Vec<f64>> {
+    let (design, table) = (observations.design, observations.table(runner)?);
+    let (samples, genes) = (design.samples(), table.nrows());
+    let df = samples.saturating_sub(design.coefficients()) as f64;
+    let (mut solver, mut inverse) = (Solver::new(Scalar, design), Lanes::zeros(Scalar, design.system().slots()));
+    let (mut information, mut tile) = (Information::new(samples), vec![0.0; TILE * 2 * samples]);
+    let (mut logs, mut quality) = (vec![0.0; samples], vec![1.0; samples]);
+    let [mut freedom, mut score] = [(); 2].map(|()| vec![0.0; samples.next_multiple_of(CHAINS)]);
+    for start in (0..if df < 2.0 { 0 } else { genes }).step_by(TILE) {
+        runner.check()?;
+        let rows = start..genes.min(start + TILE);
+        Matrix::from(table.view()).read(rows.clone(), 1, &mut tile);
+        for gene in tile.chunks_exact(2 * samples).take(rows.len()) {
+            Lanes::flatten_mut(&mut solver.values).copy_from_slice(&gene[..samples]);
+            for (i, weight) in Lanes::flatten_mut(&mut solver.weights).iter_mut().enumerate() {
+                *weight = gene[samples + i] * quality[i];
+            }
+            solver.take_residuals(design);
+            design.system().invert(&solver.factors, &mut inverse);
+            for cell in design.cells() {
+                let leverage = design.system().quadratic(&inverse, cell);
+                for &i in &cell.samples {
+                    freedom[i] = 1.0 - (leverage * solver.weights[i]).total();
+                    score[i] = (solver.values[i].square() * solver.weights[i]).total();
+                }
+            }
+            let variance = score.iter().sum::<f64>() / df;
+            if variance >= LEAST_VARIANCE {
+                score.iter_mut().zip(&freedom).for_each(|(score, free)| *score = *score / variance - free);
+                let step = autovectorized!(information.add_and_solve(&freedom, df, &mut score));
+                logs.iter_mut().zip(step).for_each(|(log, step)| *log -= step);
+                quality.copy_from_slice(&logs);
+                apply(Function::Exp, &mut quality);
+            }
+        }
+    }
+    Ok(quality)
+}
+
+/// The matrix `prior + sum(diag(f) - f f' / df)`, over each gene's shares `f` of the residual degrees of freedom.
+///
+/// The genes' shares are much alike, so the sum of their outer products is nearly that of their mean. That system has a
+/// closed form, and one correction for the rest spares a factorisation for each gene.
+struct Information {
+    shares: Vec<f64>,
+    df: f64,
+    products: Vec<f64>,
+    inverse_diagonal: Vec<f64>,
+    step: Vec<f64>,
+}
+
+impl Information {
+    fn new(samples: usize) -> Self {
+        let zeros = vec![0.0; samples.next_multiple_of(CHAINS)];
+        let products = vec![0.0; samples * zeros.len()];
+        Self { shares: zeros.clone(), df: 0.0, products, inverse_diagonal: zeros.clone(), step: zeros }
+    }
+
+    #[inline(always)]
+    fn add_and_solve(&mut self, freedom: &[f64], df: f64, score: &mut [f64]) -> &[f64] {
+        self.df += df;
+        for ((share, inverse), free) in self.shares.iter_mut().zip(&mut self.inverse_diagonal).zip(freedom) {
+            *share += free;
+            *inverse = 1.0 / (*share + PRIOR_GENES);
+        }
+        self.solve_roughly(score);
+        let along_mean = dot(&self.shares, &self.step) / self.df;
+        for (i, row) in self.products.chunks_exact_mut(freedom.len()).enumerate() {
+            let own = freedom[i] / df;
+            row.iter_mut().zip(freedom).for_each(|(entry, free)| *entry += own * free);
+            score[i] += dot(row, &self.step) - self.shares[i] * along_mean;
+        }
+        self.solve_roughly(score);
+        &self.step
+    }
+
+    /// By the Sherman-Morrison formula.
+    #[inline(always)]
+    fn solve_roughly(&mut self, score: &[f64]) {
+        let Self { shares, inverse_diagonal, step, .. } = self;
+        for ((step, score), inverse) in step.iter_mut().zip(score).zip(&*inverse_diagonal) {
+            *step = score * inverse;
+        }
+        let extra = dot(shares, step) / (PRIOR_GENES * dot(shares, inverse_diagonal));
+        for ((step, share), inverse) in step.iter_mut().zip(&*shares).zip(&*inverse_diagonal) {
+            *step += extra * share * inverse;
+        }
+    }
+}
+
+/// Of slices that hold whole chunks of [`CHAINS`].
+#[inline(always)]
+fn dot(first: &[f64], second: &[f64]) -> f64 {
+    let mut sums = [0.0; CHAINS];
+    for (first, second) in first.as_chunks::<CHAINS>().0.iter().zip(second.as_chunks::<CHAINS>().0) {
+        for i in 0..CHAINS {
+            sums[i] += first[i] * second[i];
+        }
+    }
+    sums.iter().sum()
+}

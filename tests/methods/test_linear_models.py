@@ -1,0 +1,134 @@
+import foldwise as fw
+import numpy as np
+import pandas as pd
+import pytest
+from foldwise._core.linear import block_correlations
+from foldwise._matrix import Matrix
+from foldwise.methods.least_squares import Observations
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+from saved_methods import B_VS_A, assert_agrees, saved
+from scipy import optimize
+
+COUNTS, SAMPLES, GAPS = saved("counts"), saved("samples"), saved("gaps")
+BY_CELL = {"design": "~ cell + group"}
+# R stops each gene's search for its correlation at about this precision.
+BLOCKS = 1e-3
+
+
+@pytest.mark.parametrize(
+    ("name", "method", "options", "tolerance"),
+    [
+        ("voom", fw.Voom(), {}, 1e-7),
+        ("voom-blocks", fw.Voom(), BY_CELL, 1e-7),
+        ("voom-f", fw.Voom(), BY_CELL | {"contrast": "group"}, 1e-7),
+        ("voom-threshold", fw.Voom(), {"lfc_threshold": 0.5}, 1e-7),
+        ("voom-slope", fw.Voom(), {"design": "~ group + age", "contrast": "age"}, 1e-7),
+        ("voom-at", fw.Voom(), {"design": "~ cell * group", "at": {"cell": "y"}}, 1e-7),
+        ("voom-robust", fw.Voom(robust=True), {}, 1e-6),
+        ("voom-weights", fw.Voom(sample_weights=True), BY_CELL, 1e-6),
+        ("voom-donor", fw.Voom(block="donor"), {}, BLOCKS),
+        ("voom-donor-f", fw.Voom(block="donor"), {"contrast": "group"}, BLOCKS),
+        ("voom-donor-weights", fw.Voom(sample_weights=True, block="donor"), {}, BLOCKS),
+        ("limma", fw.Limma(), BY_CELL, 1e-7),
+        ("limma-trend-robust", fw.Limma(trend=True, robust=True), BY_CELL, 1e-6),
+        ("limma-donor", fw.Limma(block="donor"), {}, BLOCKS),
+    ],
+)
+def test_counts_agree_with_limma(name, method, options, tolerance):
+    options = {"contrast": B_VS_A, "method": method} | options
+    table = fw.compare(COUNTS, SAMPLES, threads=1, **options).table
+    assert_agrees(table, name, tolerance)
+    assert_frame_equal(table, fw.compare(COUNTS, SAMPLES, threads=3, **options).table, check_exact=True)
+
+
+def test_design_and_contrast_matrices_can_be_given():
+    contrast = pd.DataFrame({"others - a": {"a": -1, "b": 0.5, "c": 0.5}})
+    fit = fw.fit(COUNTS, SAMPLES, pd.get_dummies(SAMPLES["group"]), method="limma")
+    assert_agrees(fit.test(contrast).table, "limma-matrix")
+
+
+@pytest.mark.parametrize(
+    ("name", "method", "contrast"),
+    [
+        ("gaps", fw.Limma(), B_VS_A),
+        ("gaps-f", fw.Limma(), "group"),
+        ("gaps-trend-robust", fw.Limma(True, True), B_VS_A),
+    ],
+)
+def test_missing_values_agree_with_limma(name, method, contrast):
+    table = fw.compare(GAPS, SAMPLES, contrast, method=method, scale="log2", **BY_CELL).table
+    assert_agrees(table, name, 1e-6)
+    assert table.loc["g001", "status"] == "too many missing values"
+    assert_allclose(table["mean"], GAPS.mean(axis=1))
+
+
+def test_a_missing_reference_group_spares_the_other_contrasts():
+    gaps = GAPS.copy()
+    gaps.loc["g010", SAMPLES["group"] == "a"] = gaps.loc["g011"] = np.nan
+    fit = fw.fit(gaps, SAMPLES, "~ group", method=fw.Limma(trend=True), scale="log2")
+    means = gaps.loc["g010"].groupby(SAMPLES["group"]).mean()
+    assert fit.test(("group", "c", "b")).table.loc["g010", "log2fc"] == pytest.approx(means["c"] - means["b"])
+    assert fit.test(B_VS_A).table.loc[["g010", "g011"], ["log2fc", "pvalue"]].isna().all(axis=None)
+
+
+@pytest.mark.parametrize(("values", "scale"), [(GAPS, "log2"), (np.log2(COUNTS + 1), "log2"), (COUNTS / 3, "linear")])
+def test_auto_takes_limma_for_values_that_are_not_counts(values, scale):
+    assert isinstance(fw.compare(values, SAMPLES, B_VS_A, scale=scale).method, fw.Limma)
+
+
+def test_linear_values_are_logged():
+    linear = fw.compare(COUNTS, SAMPLES, B_VS_A, method="limma", scale="linear")
+    logged = fw.compare(np.log2(COUNTS + 1), SAMPLES, B_VS_A, method="limma", scale="log2")
+    assert_allclose(linear.table["pvalue"], logged.table["pvalue"], rtol=1e-9)
+
+
+def test_the_noisy_sample_gets_the_least_weight():
+    weights = fw.fit(COUNTS, SAMPLES, "~ cell + group", method=fw.Voom(sample_weights=True)).samples["weight"]
+    assert weights.idxmin() == "s05"
+    assert weights.prod() == pytest.approx(1)
+
+
+def test_correlations_maximise_the_restricted_likelihood():
+    random = np.random.default_rng(1)
+    donors = np.repeat(np.arange(12), random.integers(1, 4, 12))
+    design = np.column_stack([np.ones(len(donors)), random.normal(size=len(donors))])
+    values = random.normal(size=(15, len(donors))) + random.normal(size=(15, 12))[:, donors]
+
+    def cost(correlation, y):
+        inverse = np.linalg.inv(
+            np.where(donors == donors[:, None], correlation, 0) + (1 - correlation) * np.eye(len(y))
+        )
+        information = design.T @ inverse @ design
+        residuals = y - design @ np.linalg.solve(information, design.T @ inverse @ y)
+        squares = np.log(residuals @ inverse @ residuals)
+        return np.linalg.slogdet(information)[1] - np.linalg.slogdet(inverse)[1] + (len(y) - 2) * squares
+
+    slow = [optimize.fminbound(cost, -0.49, 0.99, (y,), xtol=1e-9) for y in values]
+    members = [np.flatnonzero(donors == donor).tolist() for donor in range(12)]
+    assert_allclose(block_correlations(Observations(Matrix(values), None, design), members)[:, 0], slow, atol=1e-6)
+
+
+@pytest.mark.parametrize(("block", "reason"), [("age", "No two samples"), ("group", "already tells")])
+def test_a_block_that_adds_nothing_is_said_to(block, reason):
+    with pytest.warns(fw.Notice, match=reason):
+        assert_agrees(fw.compare(COUNTS, SAMPLES, B_VS_A, method=fw.Voom(block=block)).table, "voom")
+
+
+def test_donors_nested_in_groups_point_to_block():
+    sheet = SAMPLES.assign(mouse=SAMPLES["group"] + SAMPLES["cell"])
+    with pytest.raises(fw.InputError, match=r"Voom\(block='mouse'\)"):
+        fw.compare(COUNTS, sheet, B_VS_A, design="~ mouse + group")
+
+
+@pytest.mark.parametrize(
+    ("sheet", "message"),
+    [
+        (SAMPLES.drop(columns="donor"), "no column 'donor'"),
+        (SAMPLES.assign(donor=SAMPLES["donor"].drop("s03")), "no value for 's03'"),
+        (SAMPLES.iloc[:5], "cannot be estimated from 5 samples in 2 blocks"),
+    ],
+)
+def test_bad_blocks_are_refused(sheet, message):
+    with pytest.raises(fw.InputError, match=message):
+        fw.compare(COUNTS, sheet, B_VS_A, method=fw.Voom(block="donor"))
