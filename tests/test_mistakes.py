@@ -282,3 +282,12 @@ def test_a_missing_pvalue_has_a_reason(run):
         table = run(counts, method=method)[0]
         assert list(table["status"][["g50", "g51", "g52"] if method == "voom" else ["g50", "g52"]]) == expected
         assert (table["status"][table["padj"].isna()] != "ok").all()
+
+
+def test_repeated_measures(run):
+    nested = SHEET.assign(group=np.repeat(list("abab"), 3))
+    with refused("block"):
+        run(samples=nested, design="~ donor + group")
+    counts = COUNTS * np.random.default_rng(1).integers(1, 4, (300, 4)).repeat(3, axis=1)
+    independent, correlated = (run(counts, nested, method=fw.Voom(block=block))[0] for block in (None, "donor"))
+    assert (correlated["log2fc_se"] / independent["log2fc_se"]).median() > 1.3

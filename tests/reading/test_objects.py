@@ -21,7 +21,8 @@ CONTRAST = ("group", "b", "a")
 
 def assert_same_result(counts, samples=None, **options):
     ours = fw.compare(counts, samples, CONTRAST, **options).table
-    pd.testing.assert_frame_equal(ours.iloc[:, :7], fw.compare(COUNTS, SHEET, CONTRAST).table, check_names=False)
+    plain = fw.compare(COUNTS, SHEET, CONTRAST).table
+    pd.testing.assert_frame_equal(ours[plain.columns], plain, check_names=False)
     return ours
 
 
