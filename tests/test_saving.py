@@ -78,6 +78,8 @@ def test_no_code_in_a_formula_is_run(term, tmp_path, monkeypatch):
     assert str(fit.test("group:age"))
     with pytest.raises(fw.InputError, match="Give weights"):
         fit.test(CONTRAST, at={"age": 1})
+    with pytest.raises(fw.InputError, match="may hold code"):
+        fw.fit(COUNTS, SHEET, str(fit.study.design.formula))
     assert not (tmp_path / "ran").exists()
 
 

@@ -19,7 +19,7 @@ from foldwise import limits
 from foldwise._core import __version__
 from foldwise.design import Design, Term
 from foldwise.design.columns import as_factor
-from foldwise.design.formula import from_formula
+from foldwise.design.formula import InertFormula, from_formula
 from foldwise.errors import InputError, listing
 from foldwise.experiment import Experiment
 from foldwise.methods import METHODS
@@ -100,15 +100,16 @@ def _study(document: dict[str, Any], arrays: dict[str, Any]) -> Study:
         scale=document["scale"],
     )
     formula = described["formula"]
+    plain = formula is not None and _PLAIN_FORMULA.fullmatch(formula)
     design = replace(
         study.design,
         matrix=np.ascontiguousarray(arrays["matrix"], dtype=float),
         centres=arrays["centres"].astype(float).reshape(len(described["coefficients"])),
-        formula=formula,
+        formula=formula if plain or formula is None else InertFormula(formula),
         terms=tuple(Term(name, tuple(columns), tuple(places)) for name, columns, places in described["terms"]),
         factors={name: as_factor(sheet[name]) for name in described["factors"]},
         variable=tuple(described["variable"]),
-        evaluate=_LaterRows(formula, sheet) if formula and _PLAIN_FORMULA.fullmatch(formula) else None,
+        evaluate=_LaterRows(formula, sheet) if plain else None,
     )
     return replace(study, design=design)
 

@@ -35,6 +35,13 @@ _FAR = 30
 _MOST_CODES = 12
 
 
+class InertFormula(str):
+    """A formula from a file that may hold code. It can be shown, and is never evaluated."""
+
+    def __str__(self) -> str:
+        return self
+
+
 def build_design(design: DesignLike, sheet: pd.DataFrame, variable: str | None = None) -> Design:
     """The checked design of these samples. `variable` defaults to the formula's last term."""
     built = from_formula(design, sheet) if isinstance(design, str) else from_matrix(design, sheet)
@@ -66,6 +73,8 @@ def formula_columns(design: DesignLike | None) -> list[str]:
 
 
 def from_formula(text: str, sheet: pd.DataFrame) -> Design:
+    if isinstance(text, InertFormula):
+        raise InputError(f"This needs the saved formula {text!r}, which may hold code. Fit again from the counts.")
     formula, reads = _parse(text)
     used = formula_columns(text)
     require_columns(sheet, used)
