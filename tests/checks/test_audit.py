@@ -113,6 +113,7 @@ def test_few_shuffles_are_each_run_once(rows, options, ways):
     assert check.exhaustive
     assert len(check.calls) == len(check.labels.T.drop_duplicates()) == ways
     assert check.genes["calibrated_fdr"].min() >= 1 / (ways + 1)
+    assert "too few shuffles to calibrate" in str(check)
 
 
 def test_the_seed_alone_fixes_the_result():

@@ -109,6 +109,10 @@ def test_enrichment_is_fishers_test_against_the_tested_genes(tmp_path):
         (lambda: evaluate.held_out(COUNTS, SAMPLES, CONTRAST, methods="voom", size=11), "left over"),
         (lambda: evaluate.null_splits(COUNTS, SAMPLES.iloc[9:], CONTRAST, methods="voom"), "four samples"),
         (lambda: evaluate.null_splits(COUNTS, SAMPLES, "group", methods="voom"), "condition to split"),
+        (
+            lambda: evaluate.null_splits(COUNTS, SAMPLES.assign(id=SAMPLES.index), CONTRAST, design="~ id + group"),
+            "own 'id'",
+        ),
         (lambda: evaluate.normality(COUNTS, SAMPLES.iloc[10:14], "~ group"), "more samples"),
         (lambda: evaluate.simulate(share=2), "from 0 to 1"),
     ],

@@ -118,10 +118,12 @@ class Audit:
             else:
                 finding += (
                     f". The real labels gave {self.observed:,} calls against a mean of {self.calls.mean():,.1f}, so "
-                    f"the groups do seem to differ; the calibrated FDR keeps {len(self.significant()):,} genes."
+                    f"the groups do seem to differ; {self._calibration}."
                 )
-            if self.exhaustive:
-                finding += " With so few samples, a shuffle that resembles the real labels can also find real effects."
+            if self.observed and (self.exhaustive or as_many <= self.fdr):
+                finding += (
+                    " Shuffles that resemble the real labels, as many do with few samples, can find real effects."
+                )
         elif count * self.fdr < 1:
             finding = f"{found}, but so few shuffles cannot show whether it holds an FDR of {rate}."
         else:
@@ -150,7 +152,7 @@ class Audit:
                 + (f" within {listing(held)}" if held else "")
                 + (", which is all that there are" if self.exhaustive else ""),
             ),
-            ("Real", f"{self.observed:,} calls at {100 * self.fdr:g}%; {len(self.significant()):,} once calibrated"),
+            ("Real", f"{self.observed:,} calls at {100 * self.fdr:g}%; {self._calibration}"),
             (
                 "Shuffled",
                 f"median {np.median(self.calls):,g} calls, mean {self.calls.mean():,.1f}, most {self.calls.max():,}; "
@@ -169,6 +171,12 @@ class Audit:
         from foldwise.report.notebook import display
 
         return display(self.facts(), self.significant(), "The calls by calibrated FDR, best first")
+
+    @property
+    def _calibration(self) -> str:
+        if self.exhaustive and (len(self.calls) + 1) * self.fdr <= 1:
+            return "there are too few shuffles to calibrate that rate"
+        return f"the calibrated FDR keeps {len(self.significant()):,}"
 
     @property
     def _name(self) -> str:

@@ -25,6 +25,8 @@ from foldwise.study import Study
 TARGETS = (0.00001, 0.0001, 0.001, 0.01, 0.05)
 # With fewer clear genes than this, power would be measured on a handful.
 _FEWEST_CLEAR = 50
+# In smaller groups, many shuffled genes would fall back into their real order by chance.
+_FEWEST_TO_SHUFFLE = 5
 _COLUMNS = ["method", "n", "target", "replicate", "calls", "fdr", "power", "power_at_fdr"]
 
 
@@ -64,7 +66,7 @@ def benchmark(
     truth
         ``"real"`` keeps the difference of some clearly differential genes and shuffles each other gene (Li et al.,
         2022), after normalising. ``"thinning"`` shuffles the samples, then removes reads of some genes at random in
-        one group. ``"auto"`` takes the first if the data have 50 clear genes.
+        one group. ``"auto"`` takes the first if the data have 50 clear genes and five samples a group.
     share
         The part that is true: of the clear genes (by default half), or with thinning of the expressed ones (a tenth).
     log2fc
@@ -92,16 +94,18 @@ def benchmark(
     groups = Groups.of(study, hypothesis)
     chosen = None if sizes is None else groups.checked_sizes(sizes)
     exchange = Exchange.of(study.design, hypothesis, donor_columns(named.values()))
+    too_few = truth == "auto" and groups.smallest < _FEWEST_TO_SHUFFLE
     maker: KeptDifferences | Thinning
     with _threads.using(threads):
-        clear = np.zeros(0, dtype=bool) if truth == "thinning" else clear_genes(study, question)
+        clear = np.zeros(0, dtype=bool) if truth == "thinning" or too_few else clear_genes(study, question)
         if truth == "real" and not clear.any():
             raise InputError("No gene differs clearly enough to serve as the truth. Use truth='thinning'.")
         if truth == "real" or clear.sum() >= _FEWEST_CLEAR:
             truth, maker = "real", KeptDifferences.of(libraries, exchange, clear, share or 0.5)
         else:
             if truth == "auto":
-                notify(f"The data have {clear.sum()} clearly differential genes, so the truth is made by thinning.")
+                lack = f"{groups.smallest} samples in a group" if too_few else f"{clear.sum()} clear differences"
+                notify(f"The data have only {lack}, so the truth is made by thinning.")
             truth, maker = "thinning", Thinning.of(libraries, exchange, hypothesis, share or 0.1, log2fc)
     job = _Replicates(maker, question, named, chosen, sorted(set(targets)), calibrate, seed)
     runs = collect_rows(

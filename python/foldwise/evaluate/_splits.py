@@ -15,11 +15,11 @@ from foldwise.checks.contenders import Contenders, are_thread_safe, by_name, don
 from foldwise.checks.running import collect_rows, require_count, require_rate
 from foldwise.checks.subsets import Groups, analyse, study_for, subset
 from foldwise.design import ContrastLike, Question
-from foldwise.design.columns import as_factor, find_level, require_columns
+from foldwise.design.columns import as_factor, find_level, is_numeric, require_columns
 from foldwise.design.contrast import is_pair
 from foldwise.design.formula import formula_columns
 from foldwise.design.shuffles import Exchange
-from foldwise.errors import InputError, muted
+from foldwise.errors import InputError, listing, muted
 from foldwise.methods import MethodLike
 from foldwise.study import Study
 
@@ -172,6 +172,8 @@ def _halved(
     sheet = sheet[factor.codes == find_level(column, factor, condition)]
     if len(sheet) < 4:
         raise InputError(f"Two halves need four samples or more, and {condition!r} has {len(sheet)}.")
+    if single := [name for name in columns if not is_numeric(sheet[name]) and sheet[name].is_unique]:
+        raise InputError(f"Each sample of {condition!r} has its own {listing(single)}, so drop that from the design.")
     owners = sheet.groupby(list(donors)).ngroup().to_numpy() if donors else np.arange(len(sheet))
     owners = np.random.default_rng(seed).permutation(owners.max() + 1)[owners]
     batches = [as_factor(sheet[name].astype(str)).codes for name in columns if sheet[name].nunique() <= len(sheet) / 2]
