@@ -98,6 +98,14 @@ def test_groups_outside_the_contrast_keep_their_labels():
     assert (labels == "l").eq(SAMPLES["kind"] == "l", axis=0).all(axis=None)
 
 
+@pytest.mark.parametrize(("block", "treated"), [("donor", {0, 2}), ("pair", {1})])
+def test_a_methods_own_blocks_are_respected(block, treated):
+    method = fw.Voom(block=block)
+    labels = fw.audit(COUNTS, SAMPLES, CONTRAST, method=method, permutations=4).labels
+    assert set((labels == "treated").groupby(SAMPLES[block]).sum().to_numpy().ravel()) == treated
+    assert_equals_plain_refits(method=method)
+
+
 @pytest.mark.parametrize(
     ("rows", "options", "ways"),
     [
