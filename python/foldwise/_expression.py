@@ -114,6 +114,13 @@ def most_variable(centred: Floats, top: int = TOP_GENES) -> Floats:
     return centred[np.argsort(-np.einsum("gs,gs->g", centred, centred), kind="stable")[:top]]
 
 
+def distances(logs: Floats) -> Floats:
+    """Between each pair of samples, the root mean square of the differences."""
+    products = logs.T @ logs / max(len(logs), 1)
+    squares = np.diag(products)
+    return np.sqrt(np.maximum(squares[:, None] + squares - 2 * products, 0))
+
+
 def best_first(table: pd.DataFrame) -> Positions:
     """The positions of a result's rows from the most significant to the untested."""
     strength = -table["statistic"].abs().to_numpy() if "statistic" in table else np.zeros(len(table))

@@ -24,6 +24,22 @@ def test_a_swap_is_found(size, design, compare, counts, samples):
     }
 
 
+def test_a_swap_is_found_in_a_cohort(compare):
+    counts, samples, _ = fw.evaluate.simulate(2000, 20)
+    assert not flags(compare(counts, samples))
+    assert list(flags(compare(counts.rename(columns={"s01": "s40", "s40": "s01"}), samples))) == ["s01", "s40"]
+
+
+def test_a_swap_is_found_under_larger_differences_between_donors(compare):
+    counts, samples, _ = fw.evaluate.simulate(2000, 4, dispersion=0.01)
+    donors = np.random.default_rng(0).lognormal(0, 1, (2000, 4))
+    paired = (counts * np.tile(donors, 2)).round().rename(columns={"s1": "s5", "s5": "s1"})
+    assert list(flags(compare(paired, samples.assign(donor=list("abcd") * 2), design="~ donor + group"))) == [
+        "s1",
+        "s5",
+    ]
+
+
 def test_failed_samples_are_found(compare, counts):
     rng = np.random.default_rng(0)
     found = flags(compare(counts.assign(s02=rng.binomial(counts["s02"], 0.001), s09=rng.permutation(counts["s09"]))))
