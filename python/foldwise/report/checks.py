@@ -1,5 +1,6 @@
 """The reports of an audit and of a benchmark."""
 
+import re
 from functools import partial
 
 import pandas as pd
@@ -8,7 +9,7 @@ from foldwise import plot
 from foldwise.checks.audit_result import Audit
 from foldwise.checks.benchmark_result import Benchmark
 from foldwise.report.comparison import COLUMNS, gene_listing
-from foldwise.report.methods import comparison_sentences, software
+from foldwise.report.methods import TESTS, comparison_sentences, software
 from foldwise.report.page import Drawing, Page, Section, pictures
 from foldwise.report.references import Prose
 from foldwise.report.samples import sample_section
@@ -49,7 +50,10 @@ def audit_page(audit: Audit) -> Page:
         f"Audit of {result.hypothesis.contrast.label}",
         audit.verdict,
         [*cautions, *result.hints],
-        [fact for fact in audit.facts() if fact[0] not in ("Contrast", "Verdict", "Check")],
+        [
+            *(fact for fact in result.facts() if fact[0] in ("Design", "Samples")),
+            *(fact for fact in audit.facts() if fact[0] not in ("Contrast", "Verdict", "Check")),
+        ],
         [samples, Section("Plots", pictures(drawings))],
         gene_listing(genes, explanation, audit.observed),
         Prose([*comparison_sentences(result, audit.fdr), shuffling, software()]),
@@ -98,11 +102,13 @@ def benchmark_page(benchmark: Benchmark) -> Page:
 def _benchmark_finding(table: pd.DataFrame) -> str:
     size, target = table["n"].max(), table["target"].max()
     rows = table[(table["n"] == size) & (table["target"] == target)]
-    exceeds = rows["fdr"] - _ERRORS * rows["fdr_se"].fillna(0) > target
+    if rows["fdr_se"].isna().all():
+        return "One replicate cannot show whether a method holds its false discovery rate. Run more."
+    exceeds = rows["fdr"] - _ERRORS * rows["fdr_se"] > target
     sentences = [f"With {size} samples a group and a target FDR of {100 * target:g}%,"]
     if exceeds.any():
         sentences.append(
-            ", ".join(f"{row.method} ({row.fdr:.1%})" for row in rows[exceeds].itertuples()) + " exceeded it."
+            ", ".join(f"{row.method} ({row.fdr:.1%})" for row in rows[exceeds].itertuples()) + " clearly exceeded it."
         )
     else:
         sentences.append("no method clearly exceeded it.")
@@ -110,9 +116,15 @@ def _benchmark_finding(table: pd.DataFrame) -> str:
         best = rows.loc[rows["power"][~exceeds].idxmax()]
         sentences.append(
             f"{'Of the others, the' if exceeds.any() else 'The'} most power was that of {best['method']}, which found "
-            f"{best['power']:.0%} of the true genes at an actual FDR of {best['fdr']:.1%}."
+            f"{best['power']:.0%} of the true genes at an actual FDR of {best['fdr']:.1%} (standard error "
+            f"{best['fdr_se']:.1%})."
         )
     return " ".join(sentences)
+
+
+def _cited(name: str) -> str:
+    works = {method.lower(): Prose([test]).citations for method, test in TESTS.items()}.get(re.split(r"\W", name)[0])
+    return f"{name} ({'; '.join(works)})" if works else name
 
 
 def _benchmark_sentences(benchmark: Benchmark) -> list[str]:
@@ -122,7 +134,8 @@ def _benchmark_sentences(benchmark: Benchmark) -> list[str]:
         if benchmark.truth == "real"
         else "genes were made to differ by removing reads at random from one group, after the samples were permuted"
     )
-    methods, sizes = (", ".join(map(str, benchmark.table[name].unique())) for name in ("method", "n"))
+    methods = ", ".join(map(_cited, benchmark.table["method"].unique()))
+    sizes = ", ".join(map(str, benchmark.table["n"].unique()))
     return [
         f"The methods {methods} were compared on {benchmark.replicates} semi-synthetic data sets made from the counts "
         f"({benchmark.contrast}), with {sizes} samples a group.",

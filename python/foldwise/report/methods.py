@@ -8,25 +8,25 @@ from typing import Any
 from foldwise._core import __version__
 from foldwise.result import Result
 
-# By the method's class. Each ends the sentence "Genes were tested by ...".
+# By the method's class. Each ends the sentence "Genes were tested ...".
 TESTS = {
-    "DESeq2": "the {test} of DESeq2 (Love et al., 2014), following version 1.46 of the R package",
-    "Dearseq": "dearseq's {test} (Gauthier et al., 2020)",
-    "EdgeR": "the {test} of edgeR (Chen et al., 2025), following version 4.4 of the R package",
-    "Limma": "the {test} of limma (Ritchie et al., 2015), following version 3.62 of the R package",
-    "NOISeq": "{test} (Tarazona et al., 2015)",
-    "SAM": "significance analysis of microarrays (Tusher et al., 2001)",
-    "TTest": "the {test} of log2 values",
-    "Voom": "the {test} of limma (Ritchie et al., 2015) with voom's precision weights (Law et al., 2014), following "
-    "version 3.62 of the R package",
-    "Wilcoxon": "the {test} of the normalised values (Li et al., 2022)",
+    "DESeq2": "as in DESeq2 1.46 (Love et al., 2014), by {test}",
+    "Dearseq": "as in dearseq (Gauthier et al., 2020), by {test}",
+    "EdgeR": "as in edgeR 4.4 (Chen et al., 2025), by {test}",
+    "Limma": "as in limma 3.62 (Ritchie et al., 2015), by {test}",
+    "NOISeq": "as in NOISeq 2.50 (Tarazona et al., 2015)",
+    "SAM": "by significance analysis of microarrays (Tusher et al., 2001)",
+    "TTest": "on a log2 scale, by {test}",
+    "Voom": "as in limma 3.62 (Ritchie et al., 2015) with voom's precision weights (Law et al., 2014), by {test}",
+    "Wilcoxon": "by {test}, on the normalised values (Li et al., 2022)",
 }
 _OPTIONS = {
     "robust": "The prior was estimated robustly (Phipson et al., 2016).",
     "sample_weights": "Samples were weighted by their estimated quality (Liu et al., 2015).",
-    "block": "Samples with the same {value} were modelled as correlated (Smyth et al., 2005).",
     "outlier_weights": "Outlying counts were weighted down (Zhou et al., 2014).",
+    "block": "Samples with the same {value} were modelled as correlated.",
 }
+_SAID_ELSEWHERE = ("test", "equal_var", "normalization", "size_factors")
 _SHRINKAGE = {"normal": "a normal prior (Love et al., 2014)", "apeglm": "a heavy-tailed prior (Zhu et al., 2019)"}
 _ADJUSTMENTS = {
     "bh": "P-values were adjusted for the false discovery rate (Benjamini and Hochberg, 1995)",
@@ -39,6 +39,7 @@ _OWN_ADJUSTMENTS = {
     "NOISeq": "One minus the probability of differential expression served as the adjusted value",
     "SAM": "The false discovery rate was estimated by permutation",
 }
+_EXCLUSIONS = {"filtered": "by the method's filter of low counts", "outlier": "as outliers by Cook's distance"}
 _SIZINGS = {
     "tmm": "the trimmed mean of M-values (Robinson and Oshlack, 2010)",
     "tmmwsp": "the trimmed mean of M-values (Robinson and Oshlack, 2010) with singleton pairing",
@@ -59,16 +60,21 @@ def comparison_sentences(result: Result, fdr: float) -> list[str]:
     method, question, name = result.method, result.hypothesis.question, type(result.method).__name__
     design = f"the design {result.design.formula}" if result.design.formula else "a given design matrix"
     against = f", against the reduced design {question.reduced}" if isinstance(question.reduced, str) else ""
-    test = TESTS.get(name, "the function {function}").format(test=result.test, function=getattr(method, "name", name))
+    test = TESTS.get(name, "by the function {function}").format(
+        test=result.test if "'s " in result.test else f"the {result.test}", function=getattr(method, "name", name)
+    )
     changed = _changed_options(method)
-    others = [f"{option}={value!r}" for option, value in changed.items() if option not in _OPTIONS]
+    others = [f"{option}={value!r}" for option, value in changed.items() if option not in (*_OPTIONS, *_SAID_ELSEWHERE)]
     return [
         f"Differential expression ({result.hypothesis.contrast.label}) was analysed in "
         f"{len(result.design.matrix):,} samples with {design}{against}.",
         _filtering(result),
         _normalisation(result) if name in TESTS else "",
-        f"Genes were tested by {test}{', with ' + ', '.join(others) if others else ''}.",
-        *(_OPTIONS[option].format(value=value) for option, value in changed.items() if option in _OPTIONS),
+        f"Genes were tested {test}{', with ' + ', '.join(others) if others else ''}.",
+        *(text.format(value=changed[option]) for option, text in _OPTIONS.items() if option in changed),
+        "Their correlation was estimated from all genes (Smyth et al., 2005)."
+        if "block" in changed and name != "Dearseq"
+        else "",
         _alternative(result),
         _exclusions(result),
         f"Fold changes were shrunk with {_SHRINKAGE[question.shrink]}." if question.shrink else "",
@@ -90,10 +96,8 @@ def _filtering(result: Result) -> str:
         return f"All {kept:,} genes were kept."
     if study.keep is not None and not study.keep.all():
         rule = "were chosen beforehand"
-    elif study.keep is not None or study.scale != "counts" or type(result.method).__name__ == "DESeq2":
+    elif study.keep is not None or study.scale != "counts" or type(result.method).__name__ in ("DESeq2", "NOISeq"):
         rule = "had any reads" if study.scale == "counts" else "had values to test"
-    elif type(result.method).__name__ == "NOISeq":
-        rule = "passed NOISeq's filter of low counts"
     else:
         rule = "had enough reads by the rule of filterByExpr (Chen et al., 2016)"
     return f"Of {len(study.genes):,} genes, the {kept:,} that {rule} were kept."
@@ -129,5 +133,10 @@ def _alternative(result: Result) -> str:
 def _exclusions(result: Result) -> str:
     table = result.table[result.prepared.kept]
     reasons = table["status"][table["padj"].isna()].value_counts()
-    listed = "; ".join(f"{status}: {count:,}" for status, count in reasons.items())
-    return f"Of the kept genes, {reasons.sum():,} were left out of the adjustment ({listed})." if listed else ""
+    listed = "; ".join(f"{count:,} {_EXCLUSIONS.get(status, f'for {status}')}" for status, count in reasons.items())
+    sentences = [f"Some kept genes were left out of the adjustment: {listed}."] * bool(listed)
+    if (replaced := result.model.genes.get("replaced")) is not None and replaced.any():
+        sentences.insert(
+            0, f"In {replaced.sum():,} genes, outlying counts were replaced and the gene was fitted again."
+        )
+    return " ".join(sentences)

@@ -62,5 +62,9 @@ class Prose:
         return " ".join(filter(None, self.sentences))
 
     @property
+    def citations(self) -> list[str]:
+        return [name for name in WORKS if re.search(rf"[(;] ?{re.escape(name)}[;)]", self.text)]
+
+    @property
     def references(self) -> list[str]:
-        return [work for name, work in WORKS.items() if re.search(rf"[(;] ?{re.escape(name)}[;)]", self.text)]
+        return [WORKS[name] for name in self.citations]
