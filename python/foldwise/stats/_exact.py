@@ -44,7 +44,7 @@ def nb_exact(
     Examples
     --------
     >>> nb_exact([[0, 0], [30, 50]], [[1, 2], [10, 12]], 0.1).round(4)
-    array([0.3036, 0.0021])
+    array([0.2683, 0.0015])
     """
     require_choice("alternative", alternative, ["two-sided", "greater", "less"])
     require_limit(approximate_above)
