@@ -30,6 +30,18 @@ METHOD_OPTIONS: list[click.Option] = [
         metavar="NAME",
         help="edgeR: ql (the default), ql-legacy, lrt or exact. Dearseq: asymptotic (the default) or permutation.",
     ),
+    click.Option(["--size-factors"], type=click.Choice(["ratio", "poscounts"]), help="DESeq2.  [default: ratio]"),
+    click.Option(
+        ["--control-genes"],
+        type=click.Path(exists=True, dir_okay=False),
+        help="DESeq2: size factors from these ids, one on each line.",
+    ),
+    click.Option(["--beta-prior"], is_flag=True, default=None, help="DESeq2: test the shrunken fold change."),
+    click.Option(["--filter-alpha"], type=float, help="DESeq2: the FDR that filtering aims at.  [default: 0.1]"),
+    click.Option(["--independent-filter/--no-independent-filter"], default=None, help="DESeq2.  [default: on]"),
+    click.Option(["--cooks-filter/--no-cooks-filter"], default=None, help="DESeq2.  [default: on]"),
+    click.Option(["--replace-outliers/--no-replace-outliers"], default=None, help="DESeq2.  [default: on]"),
+    click.Option(["--test"], metavar="NAME", help="edgeR: ql (the default), ql-legacy, lrt or exact."),
     click.Option(["--robust"], is_flag=True, default=None, help="Keep outlying genes from swaying the prior."),
     click.Option(
         ["--trend"],

@@ -131,6 +131,8 @@ def analysis_arguments(flags: dict[str, Any]) -> dict[str, Any]:
         given["design"] = read_samples(given.pop("design_matrix"))
     if given.get("keep", "auto") not in ("auto", "all"):
         given["keep"] = read_ids(given["keep"])
+    if "control_genes" in given:
+        given["control_genes"] = read_ids(given["control_genes"])
     for name in {"lengths", "factors"} & set(given):
         given[name] = read_counts(given[name]).squeeze(axis="columns")
     if "method" in given:

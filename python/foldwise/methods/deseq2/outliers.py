@@ -53,7 +53,7 @@ class Outliers:
             flagged &= larger_counts < 3
         genes = np.flatnonzero(replaced)
         counts = cooks(genes, cutoff) if len(genes) else np.empty((0, 0))
-        has_reads = counts.any(axis=1)
+        has_reads = counts.sum(axis=1) > 0
         new_data = (
             replace(data.take(genes[has_reads]), counts=Matrix(counts).take(has_reads)) if has_reads.any() else None
         )

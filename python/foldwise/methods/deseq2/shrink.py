@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import combinations
+from statistics import fmean
 
 import numpy as np
 from scipy import special
@@ -89,9 +90,7 @@ class SymmetricPrior:
                     list(term.coefficients)
                 ].sum(axis=0)
                 columns += list(np.eye(len(rows))[factor.codes].T)
-                variances += [
-                    np.mean([_prior_variance(estimates, a - b) for a, b in combinations(rows, 2)]).item()
-                ] * len(rows)
+                variances += [fmean(_prior_variance(estimates, a - b) for a, b in combinations(rows, 2))] * len(rows)
             else:
                 columns += [design.matrix[:, i] for i in term.coefficients]
                 variances += [_prior_variance(estimates, units[i]) for i in term.coefficients]

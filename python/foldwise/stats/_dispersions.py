@@ -1,0 +1,93 @@
+"""Negative binomial dispersions on plain arrays."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from foldwise import _threads
+from foldwise._core.normalize import sample_summaries, weighted_sums
+from foldwise._matrix import Floats, Matrix
+from foldwise.errors import InputError
+from foldwise.negbin import CountData, Search, Solver
+
+_START = 0.1
+# The means and the dispersion are nearly independent, so a few turns settle both.
+_MOST_TURNS = 20
+_SETTLED = 1e-6
+
+
+def dispersions(
+    counts: ArrayLike,
+    design: ArrayLike | None = None,
+    *,
+    offsets: ArrayLike = 0.0,
+    weights: ArrayLike | None = None,
+    prior_mean: ArrayLike | None = None,
+    prior_variance: float = 1.0,
+    threads: int | None = None,
+) -> Floats:
+    """Each gene's negative binomial dispersion, by the Cox-Reid adjusted likelihood (McCarthy et al., 2012).
+
+    The variance is ``mean + dispersion * mean**2``. The model and the dispersion are fitted in turn until both settle.
+    This is the true maximum, between 1e-8 and 1e4, where DESeq2's gene-wise estimate may stop short. A gene with no
+    reads gets NaN.
+
+    Parameters
+    ----------
+    counts
+        Genes x samples.
+    design
+        Samples x coefficients. By default, one group.
+    offsets
+        The natural logs of the size factors, for each sample or for each gene and sample.
+    weights
+        Positive weights on the log-likelihood of each count.
+    prior_mean, prior_variance
+        With a `prior_mean`, the mode under a normal prior on the log dispersion, centred on the log of that.
+
+    Examples
+    --------
+    >>> dispersions([[10, 30, 5, 45], [20, 21, 19, 20]]).round(2)
+    array([0.74, 0.  ])
+    """
+    # The design package imports this one, for its names of adjustments.
+    from foldwise.design import build_design
+
+    values = Matrix.of(counts)
+    genes, samples = values.shape
+    totals, least = sample_summaries(values).T[:2]
+    if not np.isfinite(totals).all() or (least < 0).any():
+        raise InputError(
+            "Counts must be finite and not negative, and are not in column "
+            f"{np.argmax(~np.isfinite(totals) | (least < 0))}."
+        )
+    model = build_design(np.ones((samples, 1)) if design is None else design, pd.DataFrame(index=range(samples)))
+    model.require_replicates()
+    if not prior_variance > 0:
+        raise InputError(f"prior_variance must be positive, not {prior_variance!r}.")
+    centre = _spread("prior_mean", _START if prior_mean is None else prior_mean, (genes,), 0)
+    cell_weights = None if weights is None else Matrix(_spread("weights", weights, values.shape, 0))
+    data = CountData.of(values, _spread("offsets", offsets, values.shape, -np.inf), model.matrix, cell_weights)
+    search = Search(prior_variance=np.inf if prior_mean is None else prior_variance)
+    with _threads.using(threads):
+        has_reads = weighted_sums(values, np.ones((1, samples)))[:, 0] > 0
+        estimates, moving, coefficients = np.where(has_reads, centre, np.nan), np.flatnonzero(has_reads), None
+        for _ in range(_MOST_TURNS):
+            before, chosen = estimates[moving], data.take(moving)
+            coefficients = chosen.fit(before, Solver(), coefficients).coefficients
+            estimates[moving] = chosen.dispersions(coefficients, before, search, centre[moving])
+            unsettled = np.abs(estimates[moving] / before - 1) > _SETTLED
+            moving, coefficients = moving[unsettled], coefficients[unsettled]
+            if not len(moving):
+                break
+    return estimates
+
+
+def _spread(name: str, given: ArrayLike, shape: tuple[int, ...], above: float) -> Floats:
+    values = np.asarray(given, dtype=float)
+    if not (np.isfinite(values) & (values > above)).all():
+        raise InputError(f"{name} must be finite{' and positive' * (above == 0)}.")
+    try:
+        return np.broadcast_to(values, shape)
+    except ValueError:
+        raise InputError(f"{name} has shape {values.shape}, which does not fit {shape}.") from None

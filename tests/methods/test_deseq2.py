@@ -1,0 +1,212 @@
+from pathlib import Path
+
+import foldwise as fw
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import optimize, stats
+
+SAVED = Path(__file__).parents[1] / "r" / "deseq2"
+COUNTS = pd.read_csv(SAVED / "counts.csv.gz", index_col=0)
+SAMPLES = pd.read_csv(SAVED / "samples.csv.gz", index_col=0)
+RESULTS = pd.read_csv(SAVED / "results.csv.gz", index_col=["case", "gene"])
+LENGTHS = pd.DataFrame(1500 * np.exp(0.3 * np.sin(0.7 * np.outer(range(1, 401), range(1, 37)))), *COUNTS.axes)
+SMALL, TWELVE, ALL = np.r_[0:3, 16:19, 32:35], np.r_[0:6, 16:22], np.r_[0:36]
+BA = ("group", "b", "a")
+
+CASES = {
+    "plain": {},
+    "threshold": {"lfc_threshold": 0.5},
+    "within": {"lfc_threshold": 1, "alternative": "within"},
+    "greater": {"lfc_threshold": 0.5, "alternative": "greater"},
+    "unfiltered": {"method": fw.DESeq2(cooks_filter=False, independent_filter=False)},
+    "holm": {"adjust": "holm", "method": fw.DESeq2(filter_alpha=0.05)},
+    "normal": {"contrast": ("group", "c", "b"), "shrink": "normal"},
+    "two-a-group": {"chosen": [0, 1, 16, 17]},
+    "two-groups": {"chosen": np.r_[0:4, 16:20]},
+    "covariates": {"chosen": TWELVE, "design": "~ batch + age + group"},
+    "mean-trend": {"method": fw.DESeq2(trend="mean")},
+    "local-trend": {"method": fw.DESeq2(trend="local")},
+    "poscounts": {"method": fw.DESeq2(size_factors="poscounts")},
+    "controls": {"method": fw.DESeq2(control_genes=COUNTS.index[100:200])},
+    "beta-prior": {"method": fw.DESeq2(beta_prior=True), "design": "~ batch + group"},
+    "replaced": {"chosen": ALL},
+    "not-replaced": {"chosen": ALL, "method": fw.DESeq2(replace_outliers=False)},
+    "replaced-beta-prior": {"chosen": ALL[:32], "method": fw.DESeq2(beta_prior=True)},
+    "own-factors": {"factors": np.linspace(0.6, 1.4, 9)},
+    "lengths": {"lengths": LENGTHS},
+    "gene-factors": {"factors": LENGTHS / 1500},
+    "all-levels": {"chosen": ALL, "reduced": "~ 1"},
+    "reduced": {"chosen": TWELVE, "design": "~ batch + age + group", "reduced": "~ age"},
+    "slope": {"design": "~ age + group", "contrast": "age"},
+    "at": {"chosen": TWELVE, "design": "~ batch * group", "at": {"batch": "y"}},
+}
+
+
+def compare(chosen=SMALL, contrast=BA, method="deseq2", **options):
+    return fw.compare(COUNTS, SAMPLES.iloc[chosen], contrast, method=method, **options)
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return fw.fit(COUNTS, SAMPLES.iloc[SMALL], "~ group", method="deseq2")
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_agrees_with_r(case):
+    result, expected = compare(**CASES[case]), RESULTS.loc[case]
+    table = result.table.assign(
+        dispersion=pd.Series(result.model.genes["dispersion"], COUNTS.index[result.prepared.kept])
+    )
+    for column in expected.columns.drop(["statistic"] * (case == "normal")):
+        ours, theirs = table[column], expected[column]
+        assert ours.isna().equals(theirs.isna()), column
+        if column in ("pvalue", "padj"):
+            ours, theirs = np.log10(ours + 1e-300), np.log10(theirs + 1e-300)
+        relative = column in ("mean", "log2fc_se", "dispersion")
+        errors = (ours - theirs).abs() / theirs.abs().clip(lower=1e-12 if relative else 1)
+        # Where reweighting runs away, R's general optimiser stops short of the maximum; those few genes differ.
+        # Each of them that changes rank moves other genes' padj by one part in a few hundred.
+        assert errors.quantile(0.99) < (5e-3 if column == "padj" else 1e-3), column
+
+
+def test_each_safeguard_shows_in_the_status():
+    replaced, flagged = (compare(**CASES[case]).table["status"] for case in ("replaced", "not-replaced"))
+    assert replaced["g001"] == "all zeros"
+    assert (replaced == "outlier replaced").sum() > 10
+    assert (flagged[replaced == "outlier replaced"] == "outlier").mean() > 0.9
+    assert "outlier replaced" not in set(flagged)
+    table = compare().table
+    filtered = table[table["status"] == "filtered"]
+    assert len(filtered) and filtered["pvalue"].notna().all() and filtered["padj"].isna().all()
+    assert table["padj"].notna().equals(table["status"] == "ok")
+    assert set(compare(**CASES["unfiltered"]).table["status"]) == {"ok", "all zeros"}
+
+
+@pytest.mark.parametrize("case", ["plain", "replaced"])
+def test_genes_with_reads_in_one_sample_or_empty_groups_get_rs_result(case):
+    genes, columns = ["g002", "g003", "g004"], ["log2fc", "log2fc_se", "pvalue"]
+    ours, theirs = compare(**CASES[case]).table.loc[genes, columns], RESULTS.loc[case].loc[genes, columns]
+    assert_allclose(ours, theirs, rtol=2e-2, atol=1e-9)
+
+
+def test_counts_near_the_largest_integer_get_rs_result():
+    counts = COUNTS.copy()
+    counts.loc["g005"] = np.round(2**31 * np.linspace(0.5, 0.99, 36)).astype(int)
+    ours = fw.compare(counts, SAMPLES.iloc[SMALL], BA, method="deseq2").table.loc["g005"]
+    theirs = RESULTS.loc["huge", "g005"]
+    assert ours["log2fc"] == pytest.approx(theirs["log2fc"], abs=1e-4)
+    # R's dispersion search is lost in rounding noise at such counts.
+    assert ours["log2fc_se"] == pytest.approx(theirs["log2fc_se"], rel=0.05)
+
+
+@pytest.mark.parametrize("shrink", [None, "normal", "apeglm"])
+def test_reversing_a_contrast_changes_only_the_sign(fit, shrink):
+    forward, back = (fit.test(("group", *pair), shrink=shrink).table for pair in ("bc", "cb"))
+    assert_allclose(forward["log2fc"], -back["log2fc"], atol=1e-12)
+    assert_allclose(forward[["log2fc_se", "pvalue", "padj"]], back[["log2fc_se", "pvalue", "padj"]], rtol=1e-12)
+
+
+def test_apeglm_finds_the_highest_peak_of_the_posterior(fit):
+    plain, shrunken = fit.test(BA).table.dropna(subset="log2fc"), fit.test(BA, shrink="apeglm").table
+    squares, variances = (plain["log2fc"] * np.log(2)) ** 2, (plain["log2fc_se"] * np.log(2)) ** 2
+    prior = optimize.brentq(lambda a: ((squares - a - variances) / (a + variances) ** 2).sum(), 1e-6, 1)
+    matrix, factors = fit.study.design.matrix, fit.samples["size_factor"].to_numpy()
+    for gene in ["g003", *COUNTS.index[60:72]]:
+        size, counts = 1 / fit.genes.loc[gene, "dispersion"], COUNTS.loc[gene].iloc[SMALL].to_numpy()
+
+        def loss(b, size=size, counts=counts):
+            means = factors * np.exp(matrix @ b)
+            likelihood = -(counts * np.log1p(size / means) + size * np.log1p(means / size)).sum()
+            return (b[0] ** 2 + b[2] ** 2) / 450 + np.log1p(b[1] ** 2 / prior) - likelihood
+
+        starts = ([np.log(counts.mean()), start * np.log(2), 0] for start in (0, plain.loc[gene, "log2fc"]))
+        best = min((optimize.minimize(loss, start, jac="3-point") for start in starts), key=lambda found: found.fun)
+        assert shrunken.loc[gene, "log2fc"] == pytest.approx(best.x[1] / np.log(2), abs=1e-3)
+
+
+@pytest.mark.parametrize("shrink", ["normal", "apeglm"])
+def test_any_contrast_can_be_shrunken(shrink):
+    fit = fw.fit(COUNTS, SAMPLES.iloc[TWELVE], "~ age + batch * group", method="deseq2")
+    for contrast, at in [(BA, {"batch": "y"}), ("age", None), ({"group[T.b]": 1, "batch[T.y]": -0.5}, None)]:
+        plain, shrunken = (fit.test(contrast, at=at, shrink=prior).table.dropna() for prior in (None, shrink))
+        assert shrunken["log2fc"].abs().mean() < plain["log2fc"].abs().mean()
+        assert stats.spearmanr(shrunken["log2fc"], plain["log2fc"]).statistic > 0.7
+
+
+def test_poscounts_is_taken_when_every_gene_has_a_zero():
+    counts = COUNTS.iloc[5:, SMALL] * (np.arange(395)[:, None] % 9 != np.arange(9))
+    with pytest.warns(fw.Notice, match="poscounts"):
+        factors = fw.normalize.size_factors(counts)
+    assert_allclose(factors, fw.normalize.size_factors(counts, "poscounts"))
+
+
+def test_fractional_counts_are_rounded_with_a_notice(fit):
+    with pytest.warns(fw.Notice, match="rounded"):
+        result = fw.compare(COUNTS + 0.3, SAMPLES.iloc[SMALL], BA, method="deseq2")
+    pd.testing.assert_frame_equal(result.table, fit.test(BA).table)
+
+
+def test_a_saved_fit_keeps_its_control_genes(tmp_path):
+    fit = fw.fit(COUNTS, SAMPLES.iloc[SMALL], "~ group", **CASES["controls"])
+    fit.save(tmp_path / "saved.fit")
+    assert fw.load_fit(tmp_path / "saved.fit").method == fit.method
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"reduced": "~ batch"}, "not nested.*batch"),
+        ({"chosen": ALL[:32], "reduced": "~ 1", "lfc_threshold": 1}, "no threshold"),
+        ({"contrast": "group", "shrink": "normal"}, "one fold change"),
+        ({"method": fw.DESeq2(beta_prior=True), "shrink": "apeglm"}, "beta_prior"),
+        ({"method": fw.DESeq2(control_genes=["g001"])}, "No control gene has reads"),
+        ({"method": fw.DESeq2(control_genes=["ACTB"])}, "ACTB"),
+        ({"scale": "linear"}, "raw counts"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(fw.InputError, match=message):
+        compare(**options)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "tolerance"),
+    [
+        ("vst", {}, 1e-4),
+        ("subset", {"subset": 100}, 1e-4),
+        ("design", {"subset": 100, "design": np.eye(2).repeat(3, axis=0)}, 1e-4),
+        ("mean", {"trend": "mean"}, 1e-4),
+        ("local", {"trend": "local"}, 1e-3),
+    ],
+)
+def test_vst_agrees_with_r(name, options, tolerance):
+    values = fw.normalize.vst(COUNTS.drop("g005").iloc[:, SMALL[:6]], **options)
+    expected = pd.read_csv(SAVED / "transforms.csv.gz")[name]
+    assert_allclose(values.to_numpy().ravel("F"), expected, atol=tolerance, rtol=tolerance)
+
+
+def test_rlog_agrees_with_r():
+    values = fw.normalize.rlog(COUNTS.drop("g005").iloc[:, SMALL[:6]]).to_numpy()
+    expected = pd.read_csv(SAVED / "transforms.csv.gz")["rlog"].to_numpy().reshape(values.shape, order="F")
+    # Where reweighting never settles, as with reads in one sample only, R returns its last step and we the maximum.
+    assert (np.abs(values - expected).max(axis=1) > 1e-4).sum() <= 4
+
+
+@pytest.mark.parametrize("prior_mean", [None, 0.3])
+def test_stats_dispersions_maximise_the_adjusted_likelihood(prior_mean):
+    counts, groups = COUNTS.iloc[50:70, :32].to_numpy(), np.eye(2).repeat(16, axis=0)
+    estimates = fw.stats.dispersions(counts, groups, prior_mean=prior_mean, prior_variance=0.5)
+    for row, estimate in zip(counts, estimates, strict=True):
+        means = groups @ (row @ groups / 16)
+
+        def height(dispersion, row=row, means=means):
+            likelihood = stats.nbinom.logpmf(row, 1 / dispersion, 1 / (1 + dispersion * means)).sum()
+            prior = 0 if prior_mean is None else np.log(dispersion / prior_mean) ** 2
+            return likelihood - np.log(means / (1 + dispersion * means) @ groups + 1e-300).sum() / 2 - prior
+
+        assert (
+            height(estimate)
+            >= max(map(height, [*np.geomspace(1e-4, 100, 30), estimate * 1.001, estimate / 1.001])) - 1e-5
+        )
