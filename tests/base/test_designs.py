@@ -1,0 +1,143 @@
+import foldwise as fw
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+CONTRAST = ("group", "treated", "control")
+
+
+def assert_same(first, second, sign=1):
+    assert_allclose(first.table["log2fc"], sign * second.table["log2fc"], atol=1e-8)
+    assert_allclose(first.table["pvalue"], second.table["pvalue"], rtol=1e-7)
+
+
+def test_every_way_to_name_a_contrast_agrees(example):
+    counts, samples = example
+    fit = fw.fit(counts, samples, "~ batch + group")
+    assert fit.coefficients == ["Intercept", "batch[T.b]", "group[T.treated]"]
+    expected = fit.test(CONTRAST)
+    for contrast in ["group", "group[T.treated]", {"group[T.treated]": 1}, [0, 0, 1], [CONTRAST]]:
+        assert_same(fit.test(contrast), expected)
+    assert_same(fit.test(reduced="~ batch"), expected)
+    assert_same(fit.test(("group", "control", "treated")), expected, -1)
+    for design in ["~ 0 + group + batch", "~ factor(batch) + C(group, contr.sum)"]:
+        assert_same(fw.compare(counts, samples, CONTRAST, design=design), expected)
+    matrix = pd.DataFrame(fit.study.design.matrix, samples.index, ["one", "batch", "treated"]).iloc[::-1]
+    assert_same(
+        fw.compare(counts, samples, {"treated": 1}, design=matrix, keep=expected.table["pvalue"].notna()), expected
+    )
+
+
+def test_the_order_of_categories_changes_nothing(example):
+    counts, samples = example
+    reordered = samples.assign(group=pd.Categorical(samples["group"], ["unused", "treated", "control"]))
+    pd.testing.assert_frame_equal(
+        fw.compare(counts, reordered, "group").table, fw.compare(counts, samples, "group").table
+    )
+
+
+def test_a_covariate_far_from_zero_keeps_its_digits(example):
+    counts, samples = example
+    near, far = (
+        fw.compare(counts, samples.assign(age=samples["age"] + start), "age", design="~ group + age")
+        for start in (0, 20240101)
+    )
+    assert_same(near, far)
+
+
+def test_at_a_number_equals_centring_on_it(example):
+    counts, samples = example
+    at = fw.compare(counts, samples, CONTRAST, design="~ age * group", at={"age": 40})
+    centred = fw.fit(counts, samples.assign(age=samples["age"] - 40), "~ age * group", variable="group")
+    assert_same(at, centred.test({"group[T.treated]": 1}))
+
+
+def test_a_slope_within_one_group(example):
+    fit = fw.fit(*example, "~ group * age", variable="group")
+    assert_same(fit.test("age", at={"group": "treated"}), fit.test({"age": 1, "group[T.treated]:age": 1}))
+
+
+def test_odd_column_names_need_no_quoting_in_a_contrast(example):
+    counts, samples = example
+    for name in ["my group", "cell.type", "class", "C", "a:b", "2nd"]:
+        renamed = samples.rename(columns={"group": name})
+        assert_same(fw.compare(counts, renamed, (name, *CONTRAST[1:])), fw.compare(counts, samples, CONTRAST))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"design": "~ batch * group"}, r"depends on 'batch'.*at=\{'batch': 'a'\}"),
+        ({"design": "~ batch + group", "at": {"batch": "a"}}, "does not cross"),
+        ({"design": "~ batch"}, "'group' is not in the design"),
+        ({"design": "~ Batch + group"}, "Did you mean 'batch'"),
+        ({"design": "y ~ group"}, "nothing left of"),
+        ({"design": "~ group + (1|batch)"}, "formula"),
+        ({"design": "~ group + log(age - 100)"}, "no finite value"),
+        ({"design": "~ group + nonsense(age)"}, "cannot be evaluated"),
+        ({"contrast": ("group", "Treated", "control")}, "Did you mean 'treated'"),
+        ({"contrast": ("group", "control", "control")}, "with itself"),
+        ({"contrast": ("group", "treated"), "design": "~ group"}, r"\(column, numerator, denominator\)"),
+        ({"contrast": {"grouptreated": 1}, "design": "~ group"}, r"group\[T.treated\]"),
+        ({"alternative": "within"}, "lfc_threshold"),
+        ({"shrink": "normal"}, "DESeq2"),
+        ({"method": "deseq"}, "'deseq2'"),
+    ],
+)
+def test_refusals_name_the_cause(example, options, message):
+    with pytest.raises(fw.InputError, match=message):
+        fw.compare(*example, **{"contrast": CONTRAST} | options)
+
+
+@pytest.mark.parametrize(
+    ("column", "advice"),
+    [
+        (list("uvwxyz") * 2, 'donor or a pairing.*"~ extra \\+ group"'),
+        ([1, 2, 3, 4, 5, 6] * 2, 'donor or a pairing.*"~ C\\(extra\\) \\+ group"'),
+        (list("uuvvwwxxyyzz"), "several samples.*block"),
+        (list("uuuuuvvvvvvv"), 'goes with.*"~ extra \\+ group"'),
+        ([20.5, 21, 25, 30, 22, 41, 40, 50, 55, 60, 52, 58], 'goes with.*"~ extra \\+ group"'),
+        (list("uuuuuuvvvvvv"), "No design can tell"),
+    ],
+)
+def test_the_summary_names_a_column_that_the_design_should_hold(example, column, advice):
+    counts, samples = example
+    result = fw.compare(counts, samples.assign(extra=column), CONTRAST)
+    assert pd.Series(result.hints).str.contains(f"'extra'.*{advice}").tolist() == [True]
+    assert result.hints[0] in str(result)
+
+
+def test_harmless_columns_get_no_advice(example):
+    counts, samples = example
+    samples = samples.assign(file=samples.index + ".bam", site="here", donor=list("uvwxyz") * 2, sex=list("ffmmfm") * 2)
+    assert fw.compare(counts, samples, CONTRAST, design="~ donor + group").hints == []
+
+
+def cohort(size, genes=15_000):
+    counts = np.random.default_rng(size).poisson(50, (genes, 2 * size))
+    return counts, pd.DataFrame(
+        {"group": np.repeat(["control", "treated"], size), "pair": [f"p{i}" for i in range(size)] * 2}
+    )
+
+
+@pytest.mark.parametrize(
+    ("size", "design", "genes", "method"),
+    [
+        (15, "~ group", 15_000, fw.Voom()),
+        (16, "~ group", 15_000, fw.Wilcoxon()),
+        (28, "~ pair + group", 15_000, fw.Voom()),
+        (29, "~ pair + group", 15_000, fw.Wilcoxon()),
+        (7, "~ group", 5, fw.Voom()),
+        (8, "~ group", 5, fw.Wilcoxon()),
+    ],
+)
+def test_auto_takes_ranks_once_a_knocked_out_gene_could_pass(size, design, genes, method):
+    result = fw.compare(*cohort(size, genes), CONTRAST, design=design)
+    assert result.method == method
+    assert result.reason in str(result) and str(size) in result.reason
+
+
+def test_auto_chooses_for_each_question():
+    fit = fw.fit(*cohort(20, 500), "~ group")
+    assert (fit.method, fit.test(CONTRAST, lfc_threshold=1).method) == (fw.Wilcoxon(), fw.Voom())
