@@ -32,6 +32,7 @@ from .reading import read_counts as read_counts
 from .reading import read_experiment as read_experiment
 from .reading import read_samples as read_samples
 from .result import Result as Result
+from .subgene.usage import Usage as Usage
 from .summing import pseudobulk as pseudobulk
 from .summing import sum_replicates as sum_replicates
 from .writing import write_table as write_table

@@ -28,10 +28,14 @@ from foldwise.experiment import Experiment
 from foldwise.libraries import Prepared, prepare_libraries
 from foldwise.methods import MethodLike, as_method, auto
 from foldwise.methods.base import Method, Model
+from foldwise.methods.limma import Limma
+from foldwise.methods.voom import Voom
 from foldwise.reading import as_experiment
 from foldwise.reading.options import Keywords
 from foldwise.result import Result, gene_table, normalized_table, result_table
 from foldwise.study import Study, align
+from foldwise.subgene.parents import find_parents
+from foldwise.subgene.usage import Usage, usage_of
 
 
 class Fit:
@@ -143,6 +147,30 @@ class Fit:
             [(above, below) for below, above in combinations(levels, 2)],
             lambda pair: self.answer(replace(question, contrast=(column, *pair))),
         )
+
+    def test_usage(
+        self, contrast: ContrastLike, parents: Any = None, *, at: Mapping[str, Any] | None = None, adjust: str = "bh"
+    ) -> Usage:
+        """Find the exons or transcripts that change otherwise than their gene, as ``diffSplice`` and ``diffSpliceDGE``.
+
+        The fit's rows must be those features, and its method edgeR, voom or limma; ``"auto"`` takes voom.
+
+        Parameters
+        ----------
+        contrast, at, adjust
+            As in `test`. The contrast must be one fold change.
+        parents
+            Each row's gene: a mapping or Series by row id, a list in the rows' order, a column of the annotation, or
+            whatever ``tx2gene=`` takes. By default, what comes before the last colon of ids such as ``gene:001``.
+        """
+        hypothesis, grouping = (
+            Question(contrast, at, adjust=adjust).on(self.study.design),
+            find_parents(parents, self.study),
+        )
+        method = self.requested or (Voom() if self.study.scale == "counts" else Limma())
+        reason = None if self.requested else "usage needs a model of the fold changes"
+        with _threads.using(self.threads):
+            return usage_of(self.prepared, method, self._model(method), hypothesis, grouping, reason)
 
     def normalized(self) -> pd.DataFrame:
         """The normalised counts of all genes; see `Result.normalized`."""

@@ -8,6 +8,7 @@ import click
 from foldwise.cli.checks import audit, benchmark
 from foldwise.cli.compare import compare, test
 from foldwise.cli.export import export
+from foldwise.cli.subgene import usage
 from foldwise.errors import InputError, Notice
 
 BAD_INPUT = 2
@@ -53,5 +54,6 @@ def main() -> None:
 main.add_command(compare)
 main.add_command(test)
 main.add_command(export)
+main.add_command(usage)
 main.add_command(audit)
 main.add_command(benchmark)

@@ -1,0 +1,1 @@
+"""Below the gene: the usage of exons and transcripts, and methylation."""
