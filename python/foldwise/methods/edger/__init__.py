@@ -48,6 +48,8 @@ class EdgeR(Method[Counts]):
         Added to the counts for the fold changes, which keeps them finite. It plays no part in the tests.
     approximate_above
         In the exact test, a beta distribution stands in where both groups' sums exceed this. It may be infinite.
+    trend
+        ``"none"`` draws the dispersions towards the common one, not towards their ``"local"`` trend with abundance.
     """
 
     test: str = "ql"
@@ -58,9 +60,11 @@ class EdgeR(Method[Counts]):
     normalization: str = "tmm"
     prior_count: float = 0.125
     approximate_above: float = 900
+    trend: str = "local"
 
     def __post_init__(self) -> None:
         require_choice("test", self.test, TESTS)
+        require_choice("trend", self.trend, ["local", "none"])
         require_choice("normalization", self.normalization, NORMALIZATIONS)
         for flag in ("robust", "outlier_weights", "classic"):
             require_choice(flag, getattr(self, flag), [False, True])
@@ -76,6 +80,8 @@ class EdgeR(Method[Counts]):
             raise InputError("outlier_weights and classic estimate dispersions, so neither goes with a given one.")
         if self.outlier_weights and (self.classic or self.dispersion == "common"):
             raise InputError("outlier_weights has its own trended and tagwise dispersions, and no classic or common.")
+        if self.trend == "none" and (self.test == "ql" or self.outlier_weights):
+            raise InputError("trend='none' goes with test='lrt', 'exact' or 'ql-legacy', without outlier_weights.")
         if self.test == "ql" and self.dispersion == "tagwise":
             raise InputError(
                 "test='ql' models each gene's own variability by its quasi-dispersion, so it takes no tagwise "
@@ -97,7 +103,8 @@ class EdgeR(Method[Counts]):
         elif self.test == "ql" and self.dispersion == "auto" and not self.classic:
             estimates = Fixed(prepared.log_cpm, abundant_dispersion(data, prepared))
         else:
-            estimates = Moderated.of(prepared, data, self.robust, design.cells() if self.classic else None)
+            groups = design.cells() if self.classic else None
+            estimates = Moderated.of(prepared, data, self.robust, groups, trended=self.trend != "none")
         dispersion = self._chosen(estimates)
         if self.test == "exact":
             return ExactModel(data, estimates, dispersion, self.prior_count, design.cells(), self.approximate_above)

@@ -71,9 +71,12 @@ class Moderated:
     shared: Floats
     """Its mean over genes of like abundance."""
     robust: bool
+    trended: bool = True
 
     @classmethod
-    def of(cls, counts: Counts, data: CountData, robust: bool, groups: Positions | None = None) -> Self:
+    def of(
+        cls, counts: Counts, data: CountData, robust: bool, groups: Positions | None = None, trended: bool = True
+    ) -> Self:
         """By Cox and Reid's adjusted likelihood or, given `groups`, by the conditional one."""
         informative = require_informative(counts)
         data = data.take(informative)
@@ -86,6 +89,9 @@ class Moderated:
             own = conditional_profiles(data, groups)
         common = float(_best(own.sum(axis=0)[None])[0])
         log_cpm = counts.abundance(common)
+        if not trended:
+            flat = np.tile(own.mean(axis=0), (len(own), 1))
+            return cls(log_cpm, common, np.full_like(log_cpm, common), informative, data, own, flat, robust, False)
         span = 0.25 + 0.75 * min(_FEW_GENES / len(own), 1) ** 0.5
         shared = local_means(log_cpm[informative], own, span)
         fitted = _best(shared)
@@ -98,7 +104,8 @@ class Moderated:
         """How far genes lie from the trend, as their deviances show it, says how much to draw them towards it."""
         data, trend = self.data, self.trend[self.informative]
         deviance, df, _ = core.deviances(data, coefficients(data, trend), trend[:, None]).T
-        prior = squeeze(mean_deviance(deviance, df), df, self.log_cpm[self.informative], robust=self.robust)
+        covariate = self.log_cpm[self.informative] if self.trended else None
+        prior = squeeze(mean_deviance(deviance, df), df, covariate, robust=self.robust)
         weight = by_gene(prior.prior_df / (data.design.shape[0] - data.design.shape[1]), data)
         tagwise = self.trend.copy()
         tagwise[self.informative] = np.where(
