@@ -27,7 +27,7 @@ from foldwise.reading.transcripts import Grouping, fill_lengths, group_transcrip
 
 def read_text_files(paths: list[Path], options: Options) -> Experiment:
     """Read the first file, which fixes the format and the genes, and then the others side by side."""
-    kind, first = _read(paths[0], options)
+    kind, first = read_text_file(paths[0], options)
     limits.require_shape((len(first.counts), len(paths)), f"The table of {len(paths):,} files")
     rows = gene_rows(first.ids, first.path, expect_tallies=kind.name == HEADERLESS)
     genes = first.ids.index[rows]
@@ -40,7 +40,7 @@ def read_text_files(paths: list[Path], options: Options) -> Experiment:
 
     def read_next(path: Path) -> Part:
         with _threads.using(1):
-            other_kind, part = _read(path, options)
+            other_kind, part = read_text_file(path, options)
         if other_kind.name != kind.name:
             raise InputError(f"{first.path} is in the {kind.name} format, but {path} is in the {other_kind.name} one.")
         return _reduce(replace(part, ids=first.ids, annotation={}), _rows_as_in(first, part, rows), grouping)
@@ -72,7 +72,7 @@ def read_text_files(paths: list[Path], options: Options) -> Experiment:
     )
 
 
-def _read(path: Path, options: Options) -> tuple[Format, Part]:
+def read_text_file(path: Path, options: Options) -> tuple[Format, Part]:
     with open_text(path, options.worksheet) as stream:
         kind = recognise(Text(path, stream))
         return kind, kind.read(options)
@@ -170,7 +170,7 @@ def _with_neighbouring_lengths(part: Part, options: Options) -> Part:
     path = part.path.with_name(name)
     if not changes or not path.is_file():
         return part
-    _, lengths = _read(path, options)
+    _, lengths = read_text_file(path, options)
     columns = pd.Index(lengths.samples or []).get_indexer_for(part.samples or [])
     if len(columns) != part.counts.shape[1] or (columns < 0).any():
         raise InputError(f"{path} should have the lengths of the samples in {part.path}, and has other samples.")

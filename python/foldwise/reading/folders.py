@@ -42,7 +42,7 @@ def count_files(folder: Path, options: Options) -> list[Path]:
     """The files in and below a folder that one pipeline wrote."""
     kinds: dict[str, list[Path]] = defaultdict(list)
     unread: dict[Path, InputError] = {}
-    for path in _walk(folder):
+    for path in walk(folder):
         try:
             if container(path) == "xlsx":
                 raise InputError(f"{path} is a workbook, which is read only when named by itself.")
@@ -75,7 +75,8 @@ def count_files(folder: Path, options: Options) -> list[Path]:
     return files + alike
 
 
-def _walk(folder: Path) -> list[Path]:
+def walk(folder: Path) -> list[Path]:
+    """The files in and below a folder, without what pipelines leave beside their counts."""
     files: list[Path] = []
     seen: set[str] = set()
     # Workflow managers publish links to folders, so links are followed, each target once.
