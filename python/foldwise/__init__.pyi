@@ -31,7 +31,12 @@ from .quality import sample_quality as sample_quality
 from .reading import read_counts as read_counts
 from .reading import read_experiment as read_experiment
 from .reading import read_samples as read_samples
+from .reading.bismark import read_bismark as read_bismark
+from .reading.resamples import read_transcripts as read_transcripts
 from .result import Result as Result
+from .subgene.methylation import compare_methylation as compare_methylation
+from .subgene.methylation import fit_methylation as fit_methylation
+from .subgene.sites import Methylation as Methylation
 from .subgene.usage import Usage as Usage
 from .summing import pseudobulk as pseudobulk
 from .summing import sum_replicates as sum_replicates

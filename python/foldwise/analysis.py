@@ -284,10 +284,27 @@ def fit_for(
     **options: Any,
 ) -> tuple[Fit, Question]:
     """Split the arguments of `compare` into a fit and the question for it. Column `groups` is never a slope."""
-    question = Question(
+    question = take_question(contrast, options)
+    experiment, sheet = _inputs(counts, samples, options)
+    sheet, design, variable = settle_design(sheet, design, question)
+    if groups in sheet.columns and is_numeric(sheet[groups]):
+        sheet = sheet.astype({groups: "category"})
+    options.setdefault("variable", variable)
+    return fit(experiment, sheet, design, **options), question
+
+
+def take_question(contrast: ContrastLike | None, options: dict[str, Any]) -> Question:
+    """Take the options of `Fit.test` out of `options`."""
+    return Question(
         contrast, **{field.name: options.pop(field.name) for field in fields(Question) if field.name in options}
     )
-    experiment, sheet = _inputs(counts, samples, options)
+
+
+def settle_design(
+    sheet: pd.DataFrame, design: DesignLike | None, question: Question
+) -> tuple[pd.DataFrame, DesignLike, str | None]:
+    """The sheet, the design and the variable, with what the contrast implies for each."""
+    contrast = question.contrast
     name = (
         contrast
         if isinstance(contrast, str)
@@ -309,11 +326,7 @@ def fit_for(
             f"slope, give {name!r} alone as the contrast."
         )
         sheet = sheet.astype({name: "category"})
-    if groups in sheet.columns and is_numeric(sheet[groups]):
-        sheet = sheet.astype({groups: "category"})
-    if isinstance(name, str) and (is_pair(contrast) or "[" not in name):
-        options.setdefault("variable", name)
-    return fit(experiment, sheet, design, **options), question
+    return sheet, design, name if isinstance(name, str) and (is_pair(contrast) or "[" not in name) else None
 
 
 def compare_pairs(counts: Any, samples: Any = None, *, column: str, **options: Any) -> Comparisons:

@@ -8,7 +8,7 @@ import click
 from foldwise.cli.checks import audit, benchmark
 from foldwise.cli.compare import compare, test
 from foldwise.cli.export import export
-from foldwise.cli.subgene import usage
+from foldwise.cli.subgene import methylation, transcripts, usage
 from foldwise.errors import InputError, Notice
 
 BAD_INPUT = 2
@@ -55,5 +55,7 @@ main.add_command(compare)
 main.add_command(test)
 main.add_command(export)
 main.add_command(usage)
+main.add_command(transcripts)
+main.add_command(methylation)
 main.add_command(audit)
 main.add_command(benchmark)

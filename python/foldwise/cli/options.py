@@ -119,12 +119,12 @@ def question_arguments(flags: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def analysis_arguments(flags: dict[str, Any]) -> dict[str, Any]:
+def analysis_arguments(flags: dict[str, Any], reader: Callable[[Any], Any] | None = None) -> dict[str, Any]:
     """The keyword arguments of `foldwise.compare` that the flags stand for."""
     from foldwise.reading import read_counts, read_samples
 
     given = question_arguments(flags)
-    read_inputs(given)
+    read_inputs(given, reader)
     if "design_matrix" in given:
         if "design" in given:
             raise click.UsageError("Give --design or --design-matrix, not both.")
@@ -143,7 +143,7 @@ def analysis_arguments(flags: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def read_inputs(given: dict[str, Any]) -> None:
+def read_inputs(given: dict[str, Any], reader: Callable[[Any], Any] | None = None) -> None:
     """Put the counts and the sheet, read and summed, in place of their paths and of the flags on how to do that."""
     from foldwise import _threads, summing
     from foldwise.reading import as_experiment, read_samples
@@ -159,13 +159,15 @@ def read_inputs(given: dict[str, Any]) -> None:
     if "min_cells" in given and "pseudobulk" not in given:
         raise click.UsageError("--min-cells goes with --pseudobulk.")
     with _threads.using(given.get("threads")):
+        if reader:
+            given["counts"] = reader(given["counts"])
         if by := given.pop("pseudobulk", None):
             reading |= {"min_cells": given.pop("min_cells")} if "min_cells" in given else {}
             given.update(counts=summing.pseudobulk(given["counts"], sheet, by=by, **reading), samples=None)
         elif by := given.pop("sum_replicates", None):
             given.update(counts=summing.sum_replicates(given["counts"], sheet, by=by, **reading), samples=None)
         else:
-            given.update(counts=as_experiment(given["counts"], **reading), samples=sheet)
+            given.update(counts=given["counts"] if reader else as_experiment(given["counts"], **reading), samples=sheet)
 
 
 def read_ids(path: str) -> list[str]:

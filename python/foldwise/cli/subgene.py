@@ -1,5 +1,7 @@
 """``foldwise usage``, ``foldwise transcripts`` and ``foldwise methylation``."""
 
+from collections.abc import Callable
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,12 @@ import click
 from foldwise.cli.options import analysis_arguments, analysis_options
 from foldwise.cli.output import OUTPUT_FILE, check_outputs, emit, output_option
 
+# The flags for tables of genes, which mean nothing for a program's own files.
+_TABLE_FLAGS = (
+    *("tx2gene", "strand", "decimal", "worksheet", "layer", "repeated_genes", "pseudobulk", "min_cells"),
+    *("lengths", "scale"),
+)
+_EDGER_FLAGS = ("test", "robust", "trend", "outlier_weights", "dispersion", "prior_count")
 _fdr_option = click.option(
     "--fdr",
     type=click.FloatRange(0, 1, min_open=True),
@@ -17,35 +25,86 @@ _fdr_option = click.option(
 )
 
 
-def _without(command: click.Command, *names: str) -> None:
-    command.params = [option for option in command.params if option.name not in names]
+def _options(methods: list[str], *without: str) -> Callable[[click.Command], click.Command]:
+    """The options of `compare` but for these, and with only these methods, of which the first is the default."""
+
+    def add(command: click.Command) -> click.Command:
+        shared = {option.name for option in analysis_options(method=False)(copy(command)).params}
+        own = [*_EDGER_FLAGS, *(["sample_weights", "block", "normalization"] if "voom" in methods else [])]
+        wanted = (shared | set(own)) - set(without)
+        options = [option for option in analysis_options()(command).params if option.name in wanted]
+        choice = click.Choice(methods, case_sensitive=False)
+        command.params = [*options, click.Option(["--method"], type=choice, default=methods[0], show_default=True)]
+        return command
+
+    return add
 
 
-@analysis_options()
+def _show(result: Any, output: Path | None, row: str, fdr: float) -> None:
+    emit(result.table, output, row)
+    click.echo(result.summary(fdr), err=True)
+
+
+@_options(["voom", "edger", "limma"], "tx2gene", "reduced", "lfc_threshold", "alternative", "shrink")
 @click.command()
 @click.option(
     "--parents",
     metavar="FILE|COLUMN",
     help="Each row's gene: a table or GTF, or a column of the counts.  [default: from ids such as gene:exon]",
 )
+@click.option("--divide", is_flag=True, help="COUNTS is from salmon or kallisto: divide as `transcripts` does.")
 @output_option
 @click.option("--genes", type=OUTPUT_FILE, help="Write the tests of whole genes.")
 @_fdr_option
-def usage(parents: str | None, output: Path | None, genes: Path | None, fdr: float, **flags: Any) -> None:
+def usage(parents: str | None, divide: bool, output: Path | None, genes: Path | None, fdr: float, **flags: Any) -> None:
     """Find the exons or transcripts that change otherwise than their gene.
 
-    COUNTS has a row for each exon or transcript. The method is voom, edger or limma.
+    COUNTS has a row for each exon or transcript.
     """
     from foldwise.analysis import fit_for
+    from foldwise.reading.resamples import read_transcripts
     from foldwise.writing import write_table
 
     check_outputs(flags | {"counts": (*flags["counts"], parents)}, [output, genes], [])
-    fitted, question = fit_for(**analysis_arguments(flags))
+    fitted, question = fit_for(**analysis_arguments(flags, read_transcripts if divide else None))
     result = fitted.test_usage(question.contrast, parents=parents, at=question.at, adjust=question.adjust)
     if genes:
         write_table(result.gene_table, genes)
-    emit(result.table, output, result.row)
-    click.echo(result.summary(fdr), err=True)
+    _show(result, output, result.row, fdr)
 
 
-_without(usage, "tx2gene", "reduced", "lfc_threshold", "alternative", "shrink")
+@_options(["edger", "voom"], *_TABLE_FLAGS, "shrink")
+@click.command()
+@output_option
+@_fdr_option
+def transcripts(output: Path | None, fdr: float, **flags: Any) -> None:
+    """Find the transcripts that differ, allowing for the reads that isoforms share.
+
+    COUNTS is salmon's or kallisto's folders, with their bootstrap or Gibbs samples.
+    """
+    from foldwise.analysis import compare
+    from foldwise.reading.resamples import read_transcripts
+
+    check_outputs(flags, [output], [])
+    _show(compare(**analysis_arguments(flags, read_transcripts)), output, "transcript", fdr)
+
+
+@_options(["edger"], *_TABLE_FLAGS, "shrink", "sum_replicates", "variable", "keep", "factors")
+@click.command()
+@click.option("--regions", type=click.Path(exists=True, dir_okay=False), help="Test the regions of this BED file.")
+@click.option("--min-coverage", type=float, help="The reads that a sample needs at a site.  [default: 8]")
+@click.option("--min-samples", type=int, help="The samples that need them.  [default: all]")
+@output_option
+@_fdr_option
+def methylation(output: Path | None, fdr: float, **flags: Any) -> None:
+    """Find the sites or regions whose methylation differs.
+
+    COUNTS is Bismark's coverage files, or their folder.
+    """
+    from foldwise.reading.bismark import read_bismark
+    from foldwise.subgene.methylation import compare_methylation
+
+    check_outputs(flags, [output], [])
+    arguments = analysis_arguments(flags, read_bismark)
+    result = compare_methylation(arguments.pop("counts"), arguments.pop("samples"), **arguments)
+    _show(result, output, result.row, fdr)

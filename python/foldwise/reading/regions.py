@@ -1,0 +1,61 @@
+"""Regions of the genome, from a BED file or a table."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foldwise.errors import InputError, listing
+from foldwise.reading.files import open_text
+from foldwise.reading.frames import as_frame
+from foldwise.reading.text import key
+
+_COLUMNS = ["chromosome", "start", "end", "name"]
+_SYNONYMS = {"chr": "chromosome", "chrom": "chromosome", "chromstart": "start", "chromend": "end", "stop": "end"}
+
+
+def as_regions(source: Any) -> pd.DataFrame:
+    """``chromosome``, ``start`` and ``end`` as in BED (from 0, without the end), indexed by name."""
+    if isinstance(source, str | PathLike):
+        table = _read_bed(Path(source).expanduser())
+    elif (frame := as_frame(source)) is not None:
+        table = frame.rename(columns=lambda name: _SYNONYMS.get(key(name), key(name)))
+        if "name" not in table and table.index.dtype.kind not in "iu":
+            table = table.assign(name=table.index)
+    else:
+        raise InputError(f"regions= must be a BED file or a table, not {type(source).__name__}.")
+    if table.empty or any(list(table.columns).count(name) != 1 for name in _COLUMNS[:3]):
+        raise InputError(f"The regions need rows, and the columns {listing(_COLUMNS[:3])}; not {listing(table)}.")
+    start, end = (
+        pd.to_numeric(table[name], errors="coerce").to_numpy(float, na_value=np.nan) for name in _COLUMNS[1:3]
+    )
+    valid = (start >= 0) & (start < end) & (end < 2.0**53) & (start == np.floor(start)) & (end == np.floor(end))
+    if not valid.all():
+        row = table[_COLUMNS[:3]].iloc[int(np.argmin(valid))]
+        raise InputError(f"Region {listing(row)} needs a whole start of 0 or more, and an end beyond it.")
+    chromosomes = table["chromosome"].astype(str).to_numpy()
+    regions = pd.DataFrame({"chromosome": chromosomes, "start": start.astype(np.int64), "end": end.astype(np.int64)})
+    if "name" in table:
+        names = table["name"].to_numpy()
+        if table["name"].is_unique and table["name"].notna().all():
+            return regions.set_axis(pd.Index(names, name="region").astype(str))
+        regions["name"] = names
+    regions = regions.drop_duplicates(_COLUMNS[:3])
+    places = [f"{name}:{first + 1}-{last}" for name, first, last in regions[_COLUMNS[:3]].itertuples(index=False)]
+    return regions.set_axis(pd.Index(places, name="region"))
+
+
+def _read_bed(path: Path) -> pd.DataFrame:
+    with open_text(path) as lines:
+        rows = [
+            [cell.strip() for cell in line.split("\t" if "\t" in line else None)[:4]]
+            for line in lines
+            if line.strip() and not line.startswith(("#", "track ", "track\t", "browser "))
+        ]
+    if rows and not any(cell.isdigit() for cell in rows[0][1:3]):
+        del rows[0]
+    if not rows or min(map(len, rows)) < 3:
+        raise InputError(f"{path} is not a BED file: each line needs a chromosome, a start and an end, between tabs.")
+    return pd.DataFrame(rows).rename(columns=dict(enumerate(_COLUMNS)))
