@@ -41,7 +41,6 @@ METHOD_OPTIONS: list[click.Option] = [
     click.Option(["--independent-filter/--no-independent-filter"], default=None, help="DESeq2.  [default: on]"),
     click.Option(["--cooks-filter/--no-cooks-filter"], default=None, help="DESeq2.  [default: on]"),
     click.Option(["--replace-outliers/--no-replace-outliers"], default=None, help="DESeq2.  [default: on]"),
-    click.Option(["--test"], metavar="NAME", help="edgeR: ql (the default), ql-legacy, lrt or exact."),
     click.Option(["--robust"], is_flag=True, default=None, help="Keep outlying genes from swaying the prior."),
     click.Option(
         ["--trend"],
