@@ -3,8 +3,8 @@
 Usage: python benches/deseq2.py COUNTS SAMPLES COLUMN [--first N] [--pairs COLUMN]
                                 [--pydeseq2 PYTHON] [--inmoose PYTHON] [--rust-deseq2 PROGRAM] [--rsdeseq2 PROGRAM]
 
-COLUMN must hold two groups, and --first takes that many samples of each. The Python ports are timed from counts in memory
-to the table. The Rust ports are programs, so they and foldwise are timed from files to a file.
+COLUMN must hold two groups, and --first takes that many samples of each. The Python ports are timed from counts in
+memory to the table. The Rust ports are programs, so they and foldwise are timed from files to a file.
 """
 
 import argparse
