@@ -64,7 +64,7 @@ class GlmModel(Model):
 
     @cached_property
     def _shrunken(self) -> Floats:
-        return coefficients(self.data, self._fitted_dispersion, prior_count=self.prior_count)
+        return coefficients(self.data, self._fitted_dispersion, self.fit.coefficients, self.prior_count)
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,8 +55,11 @@ def adjusted_fit(data: CountData, dispersion: float, log_cpm: Floats, robust: bo
         deviance, df = core.adjusted_deviances(data, fitted, by_gene(dispersion, data), moments, scale).T
         return mean_deviance(deviance, df), df
 
+    order = np.argsort(log_cpm)
     for _ in range(_SCALE_UPDATES):
-        scale = _typical_variance(*variances(first), log_cpm)
+        scale = _typical_variance(*variances(first), log_cpm, order)
+        if scale == 1:
+            break
     fit = Fitted.of(data, dispersion / scale, first)
     variance, df = variances(fit.coefficients)
     return fit, Quasi(variance, df, squeeze(variance, df, log_cpm, robust=robust, legacy=False), scale)
@@ -81,10 +84,11 @@ def _most_abundant(log_cpm: Floats, share: float) -> Positions:
     return np.sort(np.argpartition(-log_cpm, count - 1)[:count])
 
 
-def _typical_variance(variance: Floats, df: Floats, log_cpm: Floats) -> float:
-    """The 90th percentile of the variances' trend, and at least one."""
-    known = df > 1e-8
-    if not known.any():
+def _typical_variance(variance: Floats, df: Floats, log_cpm: Floats, order: Positions) -> float:
+    """The 90th percentile of the variances' trend, and at least one. `order` is that of `log_cpm`."""
+    known = order[df[order] > 1e-8]
+    if not len(known):
         return 1.0
-    knots, heights = lowess(log_cpm[known], np.sqrt(np.sqrt(variance[known])), 0.5, 3)
-    return float(max(np.quantile(np.interp(np.sort(log_cpm[known]), knots, heights), 0.9), 1) ** 4)
+    rising = log_cpm[known]
+    trend = np.interp(rising, *lowess(rising, np.sqrt(np.sqrt(variance[known])), 0.5, 3))
+    return float(max(np.quantile(trend, 0.9), 1) ** 4)

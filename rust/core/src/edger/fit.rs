@@ -2,6 +2,7 @@
 
 use ndarray::Array2;
 
+use super::zeros::has_zero;
 use crate::genewise::{self, Kernel};
 use crate::negbin::{Block, Data, Dispersion, Glm, Loader, Means, Prior};
 use crate::simd::{Lanes, Mask, Simd};
@@ -74,10 +75,16 @@ impl Kernel<5> for Fit<'_> {
             }
             block = Block { counts, offsets, factors, ..block };
         }
-        if start.is_empty() {
+        // A mean that has sunk to zero is a poor start once its gene has gained reads.
+        let mut afresh = Mask::splat(simd, start.is_empty());
+        if self.prior_count > 0.0 && !start.is_empty() {
+            afresh = has_zero(inputs[0]);
+        }
+        if afresh.any() {
             glm.start_by_cells(design, block);
-        } else {
-            glm.coefficients.copy_from_slice(start);
+        }
+        for (coefficient, &given) in glm.coefficients.iter_mut().zip(start) {
+            *coefficient = afresh.select(*coefficient, given);
         }
         let failed = glm.newton(design, block, dispersion, Prior::default(), TOLERANCE, Mask::splat(simd, true));
         let value = if self.scored { glm.value(design, block, dispersion, means) } else { zero };

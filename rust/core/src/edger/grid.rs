@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 
-use super::zeros::{Information, TRACE, ZERO, Zeros};
+use super::zeros::{Information, TRACE, Zeros, has_zero};
 use crate::genewise::{self, Kernel};
 use crate::negbin::{Block, Data, Dispersion, Glm, Loader, Means, Prior};
 use crate::simd::{Lanes, Mask, Simd};
@@ -64,16 +64,13 @@ impl Kernel<4> for Profiles<'_> {
         let ([counts, offsets, weights, centre], design) = (inputs, self.data.design);
         let Workspace { loader, glm, means, zeros, information, earlier } = own;
         let (block, all) = (loader.load(counts, offsets, weights), Mask::splat(simd, true));
-        let mut has_zero = !all;
-        for count in counts {
-            has_zero = has_zero | count.lt(ZERO);
-        }
+        let has_zero = has_zero(counts);
         glm.start_by_cells(design, block);
         if has_zero.any() {
             let pilot = Dispersion::new(Lanes::splat(simd, PILOT_DISPERSION));
             glm.newton(design, block, pilot, Prior::default(), PILOT_TOLERANCE, has_zero);
+            means.set(design, block, &glm.coefficients, 0.0);
         }
-        means.set(design, block, &glm.coefficients, 0.0);
         outputs[self.steps.len()] = zeros.find(design, block, means, information);
         for (point, (&step, output)) in self.steps.iter().zip(outputs).enumerate() {
             // The coefficients move smoothly along the grid, so their last moves predict the next.

@@ -8,8 +8,8 @@ use crate::vectorized;
 /// Above this shape the cube root of a gamma variable is as good as normal, and its tail is slow to sum.
 const NORMAL_SHAPE: f64 = 1e6;
 /// Halley's method leaves about the cube of its last step.
-const LAST_STEP: f64 = 2e-3;
-const FRACTION_TOLERANCE: f64 = 1e-10;
+const LAST_STEP: f64 = 8e-3;
+const FRACTION_TOLERANCE: f64 = 1e-9;
 const MOST_STEPS: usize = 100;
 const MOST_TERMS: usize = 4000;
 

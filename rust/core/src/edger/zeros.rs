@@ -6,9 +6,18 @@ use crate::simd::{Lanes, Mask, Simd};
 use crate::vectorized;
 
 /// A count and a mean below this are zero.
-pub const ZERO: f64 = 1e-4;
+const ZERO: f64 = 1e-4;
 /// The information that stands in for none. It keeps `X' W X` definite, and adds only a constant to its log determinant.
 pub const TRACE: f64 = 1e-8;
+
+#[inline(always)]
+pub fn has_zero<S: Simd>(counts: &[Lanes<S>]) -> Mask<S> {
+    let mut found = counts[0].lt(ZERO);
+    for count in counts {
+        found = found | count.lt(ZERO);
+    }
+    found
+}
 
 /// `X' W X` for given weights, factored, and its inverse.
 pub struct Information<S: Simd> {
