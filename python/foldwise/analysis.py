@@ -47,16 +47,16 @@ class Fit:
     def __init__(
         self, study: Study, method: MethodLike = "auto", *, threads: int | None = None, progress: bool | None = None
     ) -> None:
-        self.study, self.threads, self.requested = study, threads, as_method(method)
+        self.study, self.requested = study, as_method(method)
+        self.threads, self.progress = threads, progress
         self._models: dict[Method[Any], Model] = {}
-        with _threads.using(threads), _progress.bar(2, "step", progress) as advance:
+        with _threads.using(threads), _progress.passes("Fitting", progress):
             if self.requested is None:
                 study.design.require_replicates()
                 self._libraries = prepare_libraries(study)
                 self.prepared: Prepared = self._libraries
             else:
                 self.prepared = self.requested.prepare(study)
-                advance(1)
                 self._model(self.requested)
 
     @cached_property
@@ -124,7 +124,7 @@ class Fit:
     def answer(self, question: Question) -> Result:
         """As `test`, with the arguments in one object."""
         hypothesis = question.on(self.study.design)
-        with _threads.using(self.threads):
+        with _threads.using(self.threads), _progress.passes("Testing", self.progress):
             method, reason = self._choose(hypothesis)
             model = self._model(method)
             outcome = model.test(hypothesis)

@@ -10,6 +10,7 @@ import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
+from foldwise._core import runtime
 from foldwise.methods import METHODS
 
 CONTRAST = ("group", "treated", "control")
@@ -81,3 +82,19 @@ def test_ctrl_c_stops_a_call_during_which_python_threads_run():
 def test_a_bad_thread_count_is_refused(threads):
     with pytest.raises(fw.InputError, match="threads"):
         fw.stats.rank_sum(np.ones((1, 2)), np.ones((1, 2)), threads=threads)
+
+
+def test_a_long_pass_shows_its_progress_until_a_watcher_stops_it():
+    seen = []
+
+    def watch(done):
+        seen.append(done)
+        if len(seen) == 2:
+            raise TimeoutError
+
+    group = np.broadcast_to(np.arange(20_000.0), (3_000_000, 20_000))
+    before = runtime.set_watcher(watch)
+    with pytest.raises(TimeoutError):
+        fw.stats.rank_sum(group, group)
+    runtime.set_watcher(before)
+    assert 0 <= seen[0] < seen[1] < 1

@@ -1,6 +1,7 @@
 //! How every call runs: off the interpreter, on the chosen threads, listening for Ctrl-C.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::time::{Duration, Instant};
 
 use foldwise_core::ndarray::Array2;
 use foldwise_core::simd::{self, Function};
@@ -11,20 +12,36 @@ use pyo3::prelude::*;
 
 use crate::arrays::{NewTable, NewVector, Vector};
 
-crate::exports!(set_threads, instructions, evaluate);
+crate::exports!(set_threads, set_watcher, instructions, evaluate);
 pyo3::import_exception!(foldwise.errors, InputError);
 
 thread_local! {
     /// Kept for each Python thread, so that calls side by side do not disturb each other.
     static THREADS: Cell<usize> = Cell::new(Runner::default().threads());
+    static WATCHER: RefCell<Option<Py<PyAny>>> = const { RefCell::new(None) };
+}
+
+/// How often a running call takes the interpreter back, to look for signals and show its progress.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+fn poll(py: Python, done: f64) -> PyResult<()> {
+    if let Some(watcher) = WATCHER.with_borrow(|watcher| watcher.as_ref().map(|watcher| watcher.clone_ref(py))) {
+        watcher.call1(py, (done,))?;
+    }
+    py.check_signals()
 }
 
 /// Runs `work` with the interpreter released.
 pub fn run<T: Send>(py: Python, work: impl FnOnce(&Runner) -> foldwise_core::Result<T> + Send) -> PyResult<T> {
     py.detach(|| {
-        let signal = Cell::new(None);
-        let interrupted =
-            || Python::attach(|py| py.check_signals()).map_err(|raised| signal.set(Some(raised))).is_err();
+        let (signal, polled) = (Cell::new(None), Cell::new(Instant::now()));
+        let interrupted = |done| {
+            polled.get().elapsed() > POLL_INTERVAL && {
+                let outcome = Python::attach(|py| poll(py, done));
+                polled.set(Instant::now());
+                outcome.map_err(|raised| signal.set(Some(raised))).is_err()
+            }
+        };
         work(&Runner::new(THREADS.get()).interruptible(&interrupted))
             .map_err(|error| signal.take().unwrap_or_else(|| raise(error)))
     })
@@ -50,6 +67,12 @@ pub fn raise(error: Error) -> PyErr {
 #[pyfunction]
 fn set_threads(threads: usize) -> usize {
     THREADS.replace(threads)
+}
+
+/// Sets the function that is told how far this Python thread's long loops have come, and returns the one before.
+#[pyfunction]
+fn set_watcher(watcher: Option<Py<PyAny>>) -> Option<Py<PyAny>> {
+    WATCHER.replace(watcher)
 }
 
 /// Names the vector instructions in use.

@@ -2,20 +2,17 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::{Error, Result};
 
-const POLL_INTERVAL: Duration = Duration::from_millis(50);
-
 /// How work is run: on how many threads, and who may stop it.
 #[derive(Clone, Copy)]
 pub struct Runner<'a> {
     threads: usize,
-    interrupted: &'a dyn Fn() -> bool,
+    interrupted: &'a dyn Fn(f64) -> bool,
 }
 
 impl Default for Runner<'_> {
@@ -27,11 +24,11 @@ impl Default for Runner<'_> {
 
 impl<'a> Runner<'a> {
     pub fn new(threads: usize) -> Self {
-        Self { threads: threads.max(1), interrupted: &|| false }
+        Self { threads: threads.max(1), interrupted: &|_| false }
     }
 
-    /// Asks `interrupted` between jobs, on the calling thread only, about every 50 ms.
-    pub fn interruptible(self, interrupted: &'a dyn Fn() -> bool) -> Self {
+    /// Asks `interrupted` before each job of the calling thread, telling it the share of the current loop that is done.
+    pub fn interruptible(self, interrupted: &'a dyn Fn(f64) -> bool) -> Self {
         Self { interrupted, ..self }
     }
 
@@ -41,7 +38,7 @@ impl<'a> Runner<'a> {
 
     /// Fails if there was an interrupt. For long work that cannot be split into jobs.
     pub fn check(&self) -> Result<()> {
-        if (self.interrupted)() { Err(Error::Interrupted) } else { Ok(()) }
+        if (self.interrupted)(0.0) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
     /// Does every job once, in no fixed order. Each thread builds one workspace and reuses it.
@@ -53,13 +50,12 @@ impl<'a> Runner<'a> {
         workspace: impl Fn() -> W + Sync,
         work: impl Fn(&mut W, J) + Sync,
     ) -> Result<()> {
-        let helpers = self.threads.min(jobs.len()).saturating_sub(1);
-        let jobs = Mutex::new(jobs);
+        let (total, jobs) = (jobs.len(), Mutex::new(jobs.enumerate()));
         let next = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
-        self.share(helpers, &|proceed| {
+        self.share(self.threads.min(total).saturating_sub(1), &|proceed| {
             let mut own = None;
-            while proceed()
-                && let Some(job) = next()
+            while let Some((position, job)) = next()
+                && proceed(position as f64 / total as f64)
             {
                 work(own.get_or_insert_with(&workspace), job);
             }
@@ -83,22 +79,18 @@ impl<'a> Runner<'a> {
     /// Runs `worker` here and on `helpers` threads of the pool. The caller works too, so small calls wait for no one.
     fn share(&self, helpers: usize, worker: &Worker) -> Result<()> {
         let stopped = AtomicBool::new(false);
-        let mut polled = Instant::now();
-        let mut poll = || {
-            if polled.elapsed() > POLL_INTERVAL {
-                stopped.store((self.interrupted)(), Relaxed);
-                polled = Instant::now();
-            }
+        let poll = |done| {
+            stopped.store((self.interrupted)(done), Relaxed);
             !stopped.load(Relaxed)
         };
         if helpers == 0 {
-            worker(&mut poll);
+            worker(&poll);
         } else {
             pool(helpers)?.threads.in_place_scope(|scope| {
                 for _ in 0..helpers {
-                    scope.spawn(|_| worker(&mut || !stopped.load(Relaxed)));
+                    scope.spawn(|_| worker(&|_| !stopped.load(Relaxed)));
                 }
-                worker(&mut poll);
+                worker(&poll);
             });
         }
         if stopped.into_inner() { Err(Error::Interrupted) } else { Ok(()) }
@@ -106,7 +98,7 @@ impl<'a> Runner<'a> {
 }
 
 /// Takes jobs for as long as its argument says to proceed.
-type Worker<'a> = dyn Fn(&mut dyn FnMut() -> bool) + Sync + 'a;
+type Worker<'a> = dyn Fn(&dyn Fn(f64) -> bool) + Sync + 'a;
 
 struct Pool {
     threads: ThreadPool,
@@ -143,7 +135,7 @@ mod tests {
 
     #[test]
     fn an_interrupt_stops_endless_work() {
-        let outcome = Runner::new(2).interruptible(&|| true).for_each(0..usize::MAX, || (), |(), _| {});
+        let outcome = Runner::new(2).interruptible(&|_| true).for_each(0..usize::MAX, || (), |(), _| {});
         assert!(matches!(outcome, Err(Error::Interrupted)));
     }
 }
