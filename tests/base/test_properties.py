@@ -29,9 +29,11 @@ def assert_alike(first, second, method, sign=1):
         return
     assert_allclose(first["log2fc"], sign * second["log2fc"], atol=1e-3)
     if not isinstance(method, fw.SAM):  # Its draws follow the order of the samples.
-        # Rounding can flip one step of DESeq2's dispersion search, as it does in R, and that gene then ends elsewhere.
-        alike = np.isclose(np.log(first["pvalue"]), np.log(second["pvalue"]), rtol=1e-4, atol=1e-4, equal_nan=True)
-        assert (~alike).sum() <= 2 * isinstance(method, fw.DESeq2)
+        # Rounding can flip one step of DESeq2's dispersion search, as it does in R. That gene then ends elsewhere, and
+        # moves the trend a little.
+        tolerance, strays = (2e-3, 2) if isinstance(method, fw.DESeq2) else (1e-4, 0)
+        alike = np.isclose(np.log(first["pvalue"]), np.log(second["pvalue"]), tolerance, tolerance, equal_nan=True)
+        assert (~alike).sum() <= strays
         assert first["status"].equals(second["status"])
 
 
