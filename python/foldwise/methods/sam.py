@@ -75,7 +75,8 @@ class SAMModel(Model):
         padj, pooled = _qvalues(observed, null), np.sort(np.abs(null), axis=None)
         smaller = (np.searchsorted(pooled, np.abs(observed)) + np.searchsorted(pooled, np.abs(observed), "right")) / 2
         pvalue = np.minimum(1 - smaller / len(pooled) + 1 / len(observed), 1)
-        name = f"{'paired ' * groups.paired}permutation test with a fudge factor of {fudge:.3g}"
+        within = " of pairs" if groups.paired else " within blocks" if np.ptp(groups.strata) else ""
+        name = f"permutation test{within}, with a fudge factor of {fudge:.3g}"
         return Outcome(name, observed, pvalue, log2fc, error, padj)
 
 

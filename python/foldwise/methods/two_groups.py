@@ -44,8 +44,14 @@ class TwoGroups:
         if paired:
             _, in_above, in_below = np.intersect1d(strata[above], strata[below], return_indices=True)
             above, below = above[in_above], below[in_below]
-        elif others and (takes == "pairs" or not np.isin(strata[above], strata[below]).any()):
+        elif others and not np.isin(strata[above], strata[below]).any():
             raise refusal
+        elif others and takes == "pairs":
+            alike = np.concatenate([side[np.bincount(strata[side])[strata[side]] > 1] for side in (above, below)])
+            raise InputError(
+                f"{method} cannot adjust for {listing(others)}, which would have to mark pairs: "
+                f"{listing(design.sheet.index[alike])} share a value within their group. {_INSTEAD}"
+            )
         samples = np.concatenate([above, below])
         return cls(samples, len(above), strata[samples], paired)
 

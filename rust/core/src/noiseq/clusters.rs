@@ -1,7 +1,7 @@
 //! K-means by moving one point at a time (Hartigan and Wong, 1979).
 
 use super::Draws;
-use crate::{Result, Runner};
+use crate::{Result, Runner, autovectorized, require};
 
 const CLUSTERS: usize = 15;
 const STARTS: usize = 25;
@@ -12,94 +12,153 @@ const MOST_SWEEPS: usize = 50;
 
 /// The points of each cluster, from the best of several random starts. Points are `width` values, end to end.
 pub(super) fn cluster(runner: &Runner, points: &[f64], width: usize, seed: u64, job: u32) -> Result<Vec<Vec<f64>>> {
-    let attempt = |(): &mut (), start: usize| {
-        let mut state = State::new(points, width, &mut Draws::new(seed, [job, start as u32]));
-        state.improve();
-        ((0..state.own.len()).map(|i| state.distance(i, state.own[i])).sum::<f64>(), state.own)
-    };
-    let best = runner.map(STARTS, || (), attempt)?.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
+    require(width <= 12, "genes are clustered only in small studies")?;
+    let assign = [assign::<4>, assign::<8>, assign::<12>][(width - 1) / 4];
     let mut clusters = vec![Vec::new(); CLUSTERS];
-    for (point, own) in points.chunks_exact(width).zip(best.map_or(Vec::new(), |best| best.1)) {
+    for (point, own) in points.chunks_exact(width).zip(assign(runner, points, width, seed, job)?) {
         clusters[own].extend_from_slice(point);
     }
     Ok(clusters)
 }
 
-struct State<'a> {
-    points: &'a [f64],
-    width: usize,
-    centres: Vec<f64>,
-    sizes: Vec<f64>,
-    /// By how much a point's squared distance counts when it leaves, and when it joins, each cluster.
-    factors: Vec<[f64; 2]>,
-    own: Vec<usize>,
-    runner_up: Vec<usize>,
+/// Each point's cluster. Points are padded with zeros to `N` values, which makes whole vectors.
+fn assign<const N: usize>(runner: &Runner, points: &[f64], width: usize, seed: u64, job: u32) -> Result<Vec<usize>> {
+    let padded = |point: &[f64]| std::array::from_fn(|i| point.get(i).copied().unwrap_or(0.0));
+    let points: Vec<[f64; N]> = points.chunks_exact(width).map(padded).collect();
+    let attempt = |(): &mut (), start: usize| {
+        let mut state = State::new(&points, &mut Draws::new(seed, [job, start as u32]));
+        autovectorized!(state.improve());
+        let own: Vec<usize> = state.places.iter().map(|place| place.own.into()).collect();
+        (points.iter().zip(&own).map(|(point, &own)| state.clusters[own].distance(point)).sum::<f64>(), own)
+    };
+    let best = runner.map(STARTS, || (), attempt)?.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
+    Ok(best.map_or(Vec::new(), |best| best.1))
 }
 
-impl<'a> State<'a> {
-    fn new(points: &'a [f64], width: usize, draws: &mut Draws) -> Self {
-        let count = points.len() / width;
-        let (mut founders, clusters): (Vec<usize>, _) = ((0..count).collect(), CLUSTERS.min(count));
-        draws.choose(&mut founders, clusters);
-        founders.truncate(clusters);
-        let centres = founders.iter().flat_map(|&i| &points[i * width..][..width]).copied().collect();
-        let (sizes, factors) = (vec![0.0; clusters], vec![[1.0; 2]; clusters]);
-        let mut state = Self { points, width, centres, sizes, factors, own: vec![0; count], runner_up: vec![0; count] };
-        state.own = (0..count).map(|i| state.cheapest(i, None)).collect();
+struct Cluster<const N: usize> {
+    centre: [f64; N],
+    size: f64,
+    /// By how much a point's squared distance counts when it leaves, and when it joins.
+    leaving: f64,
+    joining: f64,
+    /// The length of the centre's path so far.
+    travelled: f64,
+}
+
+impl<const N: usize> Cluster<N> {
+    #[inline(always)]
+    fn distance(&self, point: &[f64; N]) -> f64 {
+        let mut sums = [0.0; 4];
+        for i in 0..N {
+            sums[i % 4] += (point[i] - self.centre[i]).powi(2);
+        }
+        (sums[0] + sums[2]) + (sums[1] + sums[3])
+    }
+
+    /// Adds the point or, with a `sign` of minus one, takes it out.
+    #[inline(always)]
+    fn shift(&mut self, point: &[f64; N], sign: f64) {
+        self.size += sign;
+        // The last point never leaves.
+        self.leaving = if self.size > 1.0 { self.size / (self.size - 1.0) } else { 0.0 };
+        self.joining = self.size / (self.size + 1.0);
+        self.travelled += self.distance(point).sqrt() / self.size;
+        for (centre, value) in self.centre.iter_mut().zip(point) {
+            *centre += (value - *centre) * (sign / self.size);
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Place {
+    own: u8,
+    runner_up: u8,
+    /// Until the two centres have travelled this far between them, the point need not be tried again.
+    settled_until: f64,
+}
+
+struct State<'a, const N: usize> {
+    points: &'a [[f64; N]],
+    clusters: Vec<Cluster<N>>,
+    places: Vec<Place>,
+}
+
+impl<'a, const N: usize> State<'a, N> {
+    fn new(points: &'a [[f64; N]], draws: &mut Draws) -> Self {
+        let (mut founders, count): (Vec<usize>, _) = ((0..points.len()).collect(), CLUSTERS.min(points.len()));
+        draws.choose(&mut founders, count);
+        founders.truncate(count);
+        let found = |&i: &usize| Cluster { centre: points[i], size: 0.0, leaving: 1.0, joining: 1.0, travelled: 0.0 };
+        let mut state = Self { points, clusters: founders.iter().map(found).collect(), places: Vec::new() };
+        state.places =
+            points.iter().map(|point| Place { own: state.cheapest(point, None), ..Place::default() }).collect();
         // Founders that are equal would otherwise leave a cluster empty.
-        founders.iter().enumerate().for_each(|(cluster, &i)| state.own[i] = cluster);
-        (0..count).for_each(|i| state.shift(i, state.own[i], 1.0));
+        founders.iter().zip(0..).for_each(|(&i, cluster)| state.places[i].own = cluster);
+        for (point, place) in points.iter().zip(&state.places) {
+            state.clusters[usize::from(place.own)].shift(point, 1.0);
+        }
         state
     }
 
+    #[inline(always)]
     fn improve(&mut self) {
         for _ in 0..MOST_ROUNDS {
             let mut moved = false;
-            for i in 0..self.own.len() {
-                self.runner_up[i] = self.cheapest(i, Some(self.own[i]));
+            for (i, point) in self.points.iter().enumerate() {
+                self.places[i].runner_up = self.cheapest(point, Some(self.places[i].own));
                 moved |= self.try_runner_up(i);
             }
-            let mut sweep = |_| (0..self.own.len()).fold(false, |moved, i| moved | self.try_runner_up(i));
-            if !moved || (0..MOST_SWEEPS).all(&mut sweep) {
+            let mut sweeps = 0;
+            while moved && sweeps < MOST_SWEEPS && self.sweep() {
+                sweeps += 1;
+            }
+            if !moved || sweeps == MOST_SWEEPS {
                 return;
             }
         }
     }
 
+    /// Tries the points that may have come nearer to their runner-up, and says whether any moved.
+    #[inline(always)]
+    fn sweep(&mut self) -> bool {
+        let mut moved = false;
+        for i in 0..self.places.len() {
+            let Place { own, runner_up, settled_until } = self.places[i];
+            if self.clusters[usize::from(own)].travelled + self.clusters[usize::from(runner_up)].travelled
+                > settled_until
+            {
+                moved |= self.try_runner_up(i);
+            }
+        }
+        moved
+    }
+
     /// The cluster that the point could join at the least cost.
-    fn cheapest(&self, point: usize, other_than: Option<usize>) -> usize {
-        let others = (0..self.sizes.len()).filter(|&cluster| Some(cluster) != other_than);
-        let costs = others.map(|cluster| (self.distance(point, cluster) * self.factors[cluster][1], cluster));
-        costs.fold((f64::INFINITY, 0), |best, next| if next.0 < best.0 { next } else { best }).1
+    #[inline(always)]
+    fn cheapest(&self, point: &[f64; N], other_than: Option<u8>) -> u8 {
+        let mut best = (f64::INFINITY, 0);
+        for (cluster, number) in self.clusters.iter().zip(0..) {
+            let cost = cluster.distance(point) * cluster.joining;
+            if cost < best.0 && Some(number) != other_than {
+                best = (cost, number);
+            }
+        }
+        best.1
     }
 
     #[inline(always)]
-    fn try_runner_up(&mut self, point: usize) -> bool {
-        let (from, to) = (self.own[point], self.runner_up[point]);
-        let gains = self.distance(point, to) * self.factors[to][1] < self.distance(point, from) * self.factors[from][0];
-        if gains {
-            self.shift(point, from, -1.0);
-            self.shift(point, to, 1.0);
-            (self.own[point], self.runner_up[point]) = (to, from);
+    fn try_runner_up(&mut self, i: usize) -> bool {
+        let (point, place) = (&self.points[i], &mut self.places[i]);
+        let Ok([from, to]) = self.clusters.get_disjoint_mut([place.own.into(), usize::from(place.runner_up)]) else {
+            return false;
+        };
+        let margin = (to.distance(point) * to.joining).sqrt() - (from.distance(point) * from.leaving).sqrt();
+        place.settled_until = from.travelled + to.travelled + margin.abs();
+        if margin < 0.0 {
+            from.shift(point, -1.0);
+            to.shift(point, 1.0);
+            (place.own, place.runner_up) = (place.runner_up, place.own);
         }
-        gains
-    }
-
-    /// Adds the point to a cluster or, with a `sign` of minus one, takes it out.
-    fn shift(&mut self, point: usize, cluster: usize, sign: f64) {
-        let size = self.sizes[cluster] + sign;
-        // A cluster's last point never leaves.
-        self.factors[cluster] = [if size > 1.0 { size / (size - 1.0) } else { 0.0 }, size / (size + 1.0)];
-        self.sizes[cluster] = size;
-        let centre = &mut self.centres[cluster * self.width..][..self.width];
-        for (centre, value) in centre.iter_mut().zip(&self.points[point * self.width..]) {
-            *centre += (value - *centre) * (sign / size);
-        }
-    }
-
-    #[inline(always)]
-    fn distance(&self, point: usize, cluster: usize) -> f64 {
-        let (point, centre) = (&self.points[point * self.width..], &self.centres[cluster * self.width..]);
-        point[..self.width].iter().zip(&centre[..self.width]).map(|(a, b)| (a - b) * (a - b)).sum()
+        margin < 0.0
     }
 }
