@@ -107,6 +107,13 @@ def test_results_depend_on_the_seed_and_not_on_threads(kind, samples):
     assert not one["padj"].equals(other["padj"])
 
 
+@pytest.mark.parametrize("bio", [True, False])
+def test_noiseq_refuses_replicates_that_are_copies(bio):
+    copies = COUNTS.iloc[:, [0] * 12].set_axis(TWO.index, axis=1)
+    with pytest.raises(fw.InputError, match="replicates that differ"):
+        fw.compare(copies, TWO, B_VS_A, method=fw.NOISeq(bio=bio))
+
+
 def test_dominated_points_agree_with_counting():
     random = np.random.default_rng(0)
     points, noise = (

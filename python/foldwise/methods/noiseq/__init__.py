@@ -98,6 +98,8 @@ class NoiseModel(Model):
         first = groups.first
         if alone:
             simulated = plain.simulated_replicates(np.where(counts > 0, counts, _ZERO), random)
+            if not simulated.any(axis=0).all():
+                raise InputError(f"NOISeq cannot simulate replicates from only {counts.sum(axis=0).min():g} reads.")
             first = simulated.shape[1] // 2
             values = self._normalised(simulated[simulated.any(axis=1)], first, None)
         return plain.compare(levels, np.hsplit(values, [first]), random)

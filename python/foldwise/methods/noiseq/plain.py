@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from foldwise._core.noiseq import dominated
 from foldwise._matrix import Floats
+from foldwise.errors import InputError
 
 _MOST_PAIRS = 30
 # Without replicates, this many are drawn from each sample, each with a share of its reads within these limits.
@@ -35,6 +36,8 @@ def compare(levels: Floats, replicates: list[Floats], random: np.random.Generato
         chosen = random.permutation(len(one))[:_MOST_PAIRS]
         pairs.append([group[:, one[chosen]].ravel(), group[:, other[chosen]].ravel()])
     noise = np.concatenate(pairs, axis=1)
+    if (noise[0] == noise[1]).all():
+        raise InputError("NOISeq needs replicates that differ, and these are all equal.")
     log2fc, difference = np.log2(levels[:, 0] / levels[:, 1]), levels[:, 0] - levels[:, 1]
     probability = dominated(_changes(*levels.T), _changes(*noise)) / noise.shape[1]
     return np.array([log2fc, np.sign(log2fc) * np.hypot(log2fc, difference), probability])
