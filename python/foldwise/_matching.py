@@ -1,6 +1,7 @@
 """Matching tables to the sample sheet and to each other, by name."""
 
 import re
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -51,15 +52,23 @@ def sheet_of(experiment: Experiment, samples: Any) -> pd.DataFrame:
 def match_samples(counts: pd.DataFrame, sheet: pd.DataFrame) -> tuple[pd.DataFrame, Positions]:
     """The counts as genes x samples, and the column of each sample of the sheet."""
     names = _names(sheet.index)
-    if len(set(names)) < len(names):
-        raise InputError(
-            f"The sample sheet has more than one row for {listing(sheet.index[sheet.index.duplicated()].unique())}."
-        )
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise InputError(f"The sample sheet has more than one row for {listing(repeated)}.")
     if isinstance(counts.columns, pd.RangeIndex) and isinstance(counts.index, pd.RangeIndex):
         if counts.shape[1] != len(sheet):
             raise InputError(
                 f"Counts without names must be genes x samples, in the sheet's order, but {len(sheet)} samples do not "
                 f"fit shape {counts.shape}."
+            )
+        if (
+            sheet.index.dtype.kind in "iu"
+            and set(sheet.index) == set(counts.columns)
+            and not sheet.index.is_monotonic_increasing
+        ):
+            raise InputError(
+                "The counts have no sample names, and the sheet's rows are numbered out of order, so it is unclear "
+                "which "
+                "column is which. Name the samples, or use sort_index() or reset_index(drop=True) on the sheet."
             )
         return counts, np.arange(len(sheet))
     wanted = set(names)
@@ -89,6 +98,8 @@ def require_unique_genes(genes: pd.Index) -> None:
 
 def gene_mask(given: Any, genes: pd.Index, option: str) -> Mask:
     """Genes chosen by a mask (a Series is matched by name) or by a list of ids."""
+    if getattr(given, "shape", None) == genes.shape and given.dtype.kind in "iuf" and np.isin(given, [0, 1]).all():
+        given = given.astype(bool)
     if isinstance(given, pd.Series) and given.dtype.kind == "b":
         given = given.to_numpy(dtype=bool)[_locate(given.index, genes, option, "genes")]
     chosen = np.asarray(list(given) if isinstance(given, set | frozenset) else given)

@@ -305,13 +305,7 @@ def settle_design(
 ) -> tuple[pd.DataFrame, DesignLike, str | None]:
     """The sheet, the design and the variable, with what the contrast implies for each."""
     contrast = question.contrast
-    name = (
-        contrast
-        if isinstance(contrast, str)
-        else next(iter(contrast))
-        if contrast is not None and is_pair(contrast)
-        else None
-    )
+    name = next(iter(contrast)) if contrast is not None and is_pair(contrast) else contrast
     if design is None:
         if not isinstance(name, str):
             raise InputError(
@@ -320,13 +314,14 @@ def settle_design(
         columns = [*([name] if name in sheet.columns else name.split(":")), *(question.at or {})]
         require_columns(sheet, columns)
         design = "~ " + " * ".join(map(quoted, columns))
-    if is_pair(contrast) and name in sheet.columns and is_numeric(sheet[name]):
+    if is_pair(contrast) and str(name) in sheet.columns and is_numeric(sheet[name]):
         notify(
             f"Column {name!r} holds numbers, and was read as groups since the contrast names two of them. For a "
             f"slope, give {name!r} alone as the contrast."
         )
         sheet = sheet.astype({name: "category"})
-    return sheet, design, name if isinstance(name, str) and (is_pair(contrast) or "[" not in name) else None
+    names_a_term = isinstance(name, str) and (name in sheet.columns or ("[" not in name and name != "Intercept"))
+    return sheet, design, str(name) if names_a_term else None
 
 
 def compare_pairs(counts: Any, samples: Any = None, *, column: str, **options: Any) -> Comparisons:

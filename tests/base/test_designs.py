@@ -53,6 +53,27 @@ def test_at_a_number_equals_centring_on_it(example):
     assert_same(at, centred.test({"group[T.treated]": 1}))
 
 
+def test_transforms_find_their_columns(example):
+    counts, samples = example
+    samples = samples.assign(**{"my age": samples["age"], "scale": samples["age"]})
+    expected = fw.compare(counts, samples, CONTRAST, design="~ age * group", at={"age": 40})
+    for term, column in [("scale(age)", "age"), ("center(`my age`)", "my age"), ("np.abs(scale)", "scale")]:
+        assert_same(fw.compare(counts, samples, CONTRAST, design=f"~ {term} * group", at={column: 40}), expected)
+    assert fw.compare(counts, samples, "age", design="~ bs(age, df=3) + group").test == "moderated F test"
+
+
+def test_unnamed_counts_are_not_paired_with_a_reordered_sheet(example):
+    counts, samples = example
+    with pytest.raises(fw.InputError, match="out of order"):
+        fw.compare(counts.to_numpy(), samples.reset_index(drop=True).iloc[::-1], CONTRAST)
+
+
+def test_a_mask_of_zeros_and_ones_is_no_list_of_ids(example):
+    counts, samples = example
+    mask = counts.sum(axis=1).to_numpy() > 50
+    assert_same(*(fw.compare(counts.to_numpy(), samples, CONTRAST, keep=keep) for keep in (mask, mask.astype(int))))
+
+
 def test_a_slope_within_one_group(example):
     fit = fw.fit(*example, "~ group * age", variable="group")
     assert_same(fit.test("age", at={"group": "treated"}), fit.test({"age": 1, "group[T.treated]:age": 1}))
@@ -110,7 +131,9 @@ def test_the_summary_names_a_column_that_the_design_should_hold(example, column,
 
 def test_harmless_columns_get_no_advice(example):
     counts, samples = example
-    samples = samples.assign(file=samples.index + ".bam", site="here", donor=list("uvwxyz") * 2, sex=list("ffmmfm") * 2)
+    samples = samples.assign(
+        file=samples.index + ".bam", site="here", tags=[["x"]] * 12, donor=list("uvwxyz") * 2, sex=list("ffmmfm") * 2
+    )
     assert fw.compare(counts, samples, CONTRAST, design="~ donor + group").hints == []
 
 

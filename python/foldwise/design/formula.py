@@ -1,5 +1,7 @@
 """Building a design from a formula or a matrix, and refusing those that cannot be fitted."""
 
+import ast
+import re
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -27,6 +29,7 @@ DesignLike: TypeAlias = str | pd.DataFrame | ArrayLike
 
 MOST_COEFFICIENTS = 4000
 _R_NAMES = {"factor": TRANSFORMS["C"]}
+_MODULES = ("np", "contr")
 # An eigenvalue of the columns' correlations below this would leave the per-gene systems under five digits.
 _SINGULAR = 1e-11
 # A column whose mean is this many standard deviations from zero is centred.
@@ -181,15 +184,22 @@ def _parse(text: str) -> tuple[SimpleFormula, dict[str, tuple[str, ...]]]:
 def _columns_read(part: Any) -> tuple[str, ...]:
     if part.eval_method.value == "lookup":
         return (part.expr,)
-    names = (name for name in part.required_variables if name.Role.CALLABLE not in name.roles)
-    return tuple(sorted(str(name) for name in names if name.partition(".")[0] not in TRANSFORMS))
+    # Formulaic's own list of variables misses those inside transforms that keep state, such as scale().
+    quoted_names = re.findall(r"`([^`]*)`", part.expr)
+    nodes = list(ast.walk(ast.parse(re.sub(r"`[^`]*`", "0", part.expr).strip(), mode="eval")))
+    functions = [node.func for node in nodes if isinstance(node, ast.Call)]
+    names = (node.id for node in nodes if isinstance(node, ast.Name) and node not in functions)
+    return tuple(sorted({*quoted_names, *(name for name in names if name not in _MODULES)}))
 
 
 def _notify_if_codes(name: str, factor: Factor) -> None:
-    """Speak up for whole numbers that repeat, and are few or count up from about one, as group or donor codes do."""
+    """Speak up for whole numbers that repeat as groups or pairs do, or count up from about one as codes do."""
     levels = np.array(factor.levels)
     counts_up = levels[0] <= 1 and levels[-1] < 2 * len(levels)
-    if (levels % 1 == 0).all() and 2 < len(levels) < len(factor.codes) and (len(levels) <= _MOST_CODES or counts_up):
+    replicated = len(levels) <= len(factor.codes) / 2 and (
+        len(levels) <= _MOST_CODES or len(levels) == len(factor.codes) / 2
+    )
+    if (levels % 1 == 0).all() and 2 < len(levels) < len(factor.codes) and (replicated or counts_up):
         notify(
             f"Column {name!r} holds the numbers {listing((f'{level:g}' for level in levels), 4)}, and was read as "
             "numeric: one slope. "

@@ -31,7 +31,7 @@ def omitted_columns(design: Design, contrast: Contrast, modelled: tuple[str, ...
 
 def _hint(design: Design, variable: str, column: pd.Series, known: Mask) -> str | None:
     name, groups = str(column.name), np.unique(design.factors[variable].codes[known], return_inverse=True)[1]
-    factor = as_factor(column[known])
+    factor = as_factor(column[known] if is_numeric(column) else column[known].map(str))
     sizes = np.bincount(factor.codes)
     if len(sizes) < 2 or groups.max() == 0 or _is_in_design(design, factor.codes, known):
         return None
