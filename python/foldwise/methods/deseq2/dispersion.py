@@ -19,7 +19,7 @@ WIDE_VARIANCE = 1e6
 # A gene this many standard deviations above the trend keeps its own dispersion.
 _OUTLYING = 2
 # With fewer residual degrees of freedom, few profiles are peaked enough for Newton's method to save time.
-_PEAKED_DF = 24
+PEAKED_DF = 24
 
 
 def scoring(prior_variances: Floats, tolerance: float = 1e-8) -> Solver:
@@ -41,6 +41,8 @@ class GeneWise:
     means_design: Floats
     means_coefficients: Floats
     """With `means_design`, the means at which dispersions are estimated."""
+    one_way: bool
+    """Whether the design is one of plain groups. Then those two are the groups and the logs of their means."""
 
     @classmethod
     def of(cls, data: CountData, cells: Positions) -> Self:
@@ -55,7 +57,14 @@ class GeneWise:
             coefficients = np.log(np.maximum(table[:, 3:], np.finfo(float).tiny))
         else:
             coefficients = np.array(data.fit(start, plain_scoring(data.design)).coefficients)
-        return cls(data, mean.copy(), _climb(fixed, coefficients, mean, start, start), fixed.design, coefficients)
+        return cls(
+            data,
+            mean.copy(),
+            _climb(fixed, coefficients, mean, start, start),
+            fixed.design,
+            coefficients,
+            bool(one_way),
+        )
 
 
 def _bounds(data: CountData) -> tuple[float, float]:
@@ -81,7 +90,7 @@ def _climb(
 
     at_floor = start == LEAST_DISPERSION
     genes = np.flatnonzero(~at_floor)
-    if len(data.design) - data.design.shape[1] >= _PEAKED_DF:
+    if len(data.design) - data.design.shape[1] >= PEAKED_DF:
         genes = stage("newton", genes)
     # The flatter a profile, the more steps it takes, and genes in one vector wait for each other.
     genes = genes[np.argsort((start * mean)[genes])]

@@ -1,10 +1,12 @@
 """What DESeq2 estimates for each gene."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+
 from foldwise._matrix import Floats, Mask, Positions
-from foldwise.methods.deseq2.dispersion import GeneWise, Shrinkage, plain_scoring
+from foldwise.methods.deseq2.dispersion import LEAST_MEAN, PEAKED_DF, GeneWise, Shrinkage, plain_scoring
 from foldwise.negbin import GlmFit
 
 
@@ -20,7 +22,7 @@ class Estimates:
     @classmethod
     def of(cls, genewise: GeneWise, shrinkage: Shrinkage) -> Self:
         trend, dispersion, outlier = shrinkage.apply(genewise)
-        glm = genewise.data.fit(dispersion, plain_scoring(genewise.data.design))
+        glm = _fit(genewise, dispersion)
         return cls(genewise.mean, genewise.dispersion, trend, dispersion, outlier, glm)
 
     @property
@@ -32,3 +34,21 @@ class Estimates:
         self.glm.table[genes] = new.glm.table
         for name, values in self.columns.items():
             values[genes] = new.columns[name]
+
+
+def _fit(genewise: GeneWise, dispersion: Floats) -> GlmFit:
+    data, solver = genewise.data, plain_scoring(genewise.data.design)
+    if not genewise.one_way or len(data.design) - data.design.shape[1] < PEAKED_DF:
+        return data.fit(dispersion, solver)
+    # In large plain groups whose means stay above the floor, reweighting ends at the maximum. Newton's method gets
+    # there from the groups' means in a fraction of the time.
+    rows = data.design[genewise.means_design.argmax(axis=0)]
+    offsets = data.offsets.array
+    lowest = np.log(LEAST_MEAN) - (offsets[0] if offsets.strides[0] == 0 else offsets).min()
+    genes = np.flatnonzero(genewise.means_coefficients.min(axis=1) > lowest)
+    start = np.einsum("gc,ic->gi", genewise.means_coefficients[genes], np.linalg.inv(rows))
+    quick = data.take(genes).fit(dispersion[genes], replace(solver, floor=None), start)
+    table, floored = np.empty((len(dispersion), quick.table.shape[1]), order="F"), np.ones(len(dispersion), dtype=bool)
+    table[genes], floored[genes] = quick.table, np.einsum("gi,ci->cg", quick.coefficients, rows).min(axis=0) < lowest
+    table[floored] = data.take(floored).fit(dispersion[floored], solver).table
+    return GlmFit(data.design, solver, table)
