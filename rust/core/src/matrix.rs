@@ -148,6 +148,8 @@ impl<'a> Matrix<'a> {
         tile: &mut [f64],
     ) {
         const BATCH: usize = 64;
+        const AHEAD: usize = 16;
+        const LINE: usize = 64;
         let (columns, padded, tile) = (self.columns, rows.len().next_multiple_of(width), tile.as_mut_ptr());
         let mut places = (0..padded).step_by(width).flat_map(|block| {
             let offset = move |lane: usize| self.rows.offset((rows.start + block + lane).min(rows.end - 1));
@@ -166,10 +168,24 @@ impl<'a> Matrix<'a> {
             let batch = &mut batch[..BATCH.min(padded - start)];
             batch.iter_mut().zip(&mut places).for_each(|(slot, place)| *slot = place);
             for column in 0..columns.count() {
+                // Columns lie too far apart for the processor to see the next ones coming.
+                let ahead = columns.offset((column + AHEAD).min(columns.count() - 1));
+                for (from, _) in batch.iter().step_by(LINE / size_of::<T>()).chain(batch.last()) {
+                    prefetch(origin.wrapping_offset(from + ahead));
+                }
                 let offset = columns.offset(column);
                 batch.iter().for_each(|&(from, to)| cell(from + offset, to + column * width));
             }
         }
+    }
+}
+
+#[inline(always)]
+fn prefetch<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is only a hint, which no address can make fail.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
     }
 }
 

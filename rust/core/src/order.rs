@@ -24,6 +24,8 @@ pub(crate) mod tests {
         prop_oneof![
             list((0..6).prop_map(f64::from).boxed()),
             list((-5.0..5.0).boxed()),
+            list((-300..300).prop_map(f64::from).boxed()),
+            list(prop_oneof![40 => (0..9).prop_map(f64::from), 1 => Just(2.5), 1 => Just(1e-300)].boxed()),
             list((POSITIVE | NEGATIVE | NORMAL | SUBNORMAL | ZERO | INFINITE).boxed()),
             list(prop_oneof![30 => 1.0..1.000_000_1, 5 => Just(0.0), 1 => Just(-0.0), 1 => Just(1e300)].boxed()),
         ]

@@ -39,9 +39,34 @@ impl Buckets {
             }
             bucket(span) as usize + 1
         });
+        self.count(used);
+    }
+
+    /// Gives each whole number from the least to the greatest a bucket of its own, if the values are all whole and
+    /// `most` buckets are enough. Returns whether it did.
+    pub fn fill_whole(&mut self, values: &[f64], most: usize) -> bool {
+        /// Adding this to a small whole number puts it in the low bits of the sum, and rounds any other.
+        const SHIFT: f64 = (3u64 << 51) as f64;
+        let keys = &mut self.keys;
+        keys.resize(values.len(), 0);
+        let used = autovectorized!({
+            let all_whole = |values: &[f64]| values.iter().fold(true, |all, &x| all & (x + SHIFT - SHIFT == x));
+            // Most other lists show it at once.
+            if !all_whole(&values[..values.len().min(16)]) || !all_whole(values) {
+                return None;
+            }
+            let (least, greatest) = extremes(values);
+            (greatest - least < most as f64 && greatest.abs() < SHIFT / 4.0).then_some(())?;
+            keys.iter_mut().zip(values).for_each(|(key, value)| *key = (value - least + SHIFT).to_bits() as u32);
+            Some((greatest - least) as usize + 1)
+        });
+        used.map(|used| self.count(used)).is_some()
+    }
+
+    fn count(&mut self, used: usize) {
         self.sizes.clear();
         self.sizes.resize(used, 0);
-        self.arrivals.resize(values.len(), 0);
+        self.arrivals.resize(self.keys.len(), 0);
         let sizes = &mut self.sizes[..];
         for (&key, arrival) in self.keys.iter().zip(&mut self.arrivals) {
             *arrival = sizes[key as usize];

@@ -10,6 +10,8 @@ use crate::autovectorized;
 const FEW: usize = 32;
 /// Neighbours compared on each side. A bucket that this does not span is crowded, and is taken as a list of its own.
 const REACH: usize = 6;
+/// Whole numbers are simply counted if that takes no more buckets than this for each value.
+const COUNTED_RANGE: usize = 8;
 /// Buckets within buckets go this deep before a comparison sort takes over, which bounds the worst case.
 const LEVELS: usize = 3;
 
@@ -54,6 +56,8 @@ impl Standings {
             compare_pairs(values, &mut self.found);
         } else if levels == 0 {
             self.sort(values);
+        } else if self.buckets.fill_whole(values, (COUNTED_RANGE * values.len()).min(u32::MAX as usize)) {
+            self.read_counts();
         } else {
             self.lay_out(values);
             compare_neighbours(&self.laid_out, &mut self.by_place);
@@ -62,6 +66,17 @@ impl Standings {
             self.found.iter_mut().zip(&self.places).for_each(|(found, &place)| *found = by_place[place as usize]);
         }
         &self.found
+    }
+
+    fn read_counts(&mut self) {
+        let Buckets { keys, sizes, .. } = &mut self.buckets;
+        sizes.push(0);
+        let (starts, mut end) = (&mut sizes[..], 0);
+        starts.iter_mut().for_each(|size| (*size, end) = (end, end + *size));
+        for (found, &key) in self.found.iter_mut().zip(&*keys) {
+            let (end, below) = (starts[key as usize + 1], starts[key as usize]);
+            *found = Standing { below, equal: end - below };
+        }
     }
 
     fn lay_out(&mut self, values: &[f64]) {
