@@ -1,7 +1,4 @@
-//! The numerics of foldwise: differential expression for RNA-seq.
-//!
-//! Functions borrow a [`Matrix`] of genes by samples, spread the work over a [`Runner`], and give the same bits at any
-//! thread count.
+#![doc = include_str!("../README.md")]
 
 pub mod adjust;
 pub mod dearseq;
