@@ -65,7 +65,8 @@ def mannwhitneyu(
     incomplete = sizes[0] + sizes[1] < first.shape[1] + second.shape[1]
     spoiled = np.zeros(len(u), bool)
     if incomplete.any() and nan_policy != "omit":
-        spoiled = np.logical_or(*(np.isnan(np.ma.filled(rows, 0)).any(axis=1) for rows in (first, second)))
+        for rows in (first, second):
+            spoiled |= np.isnan(np.ma.filled(rows, 0)).any(axis=1)
         if nan_policy == "raise" and spoiled.any():
             raise InputError("The input contains nan values")
     if (emptied := (sizes[0] * sizes[1] == 0) & ~spoiled).any():

@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use crate::arrays::{AnyMatrix, NewTable, Table};
 use crate::runtime::run_table;
 
-crate::exports!(contrasts);
+crate::exports!(contrasts, covariances);
 
 #[pyfunction]
 fn contrasts<'py>(
@@ -18,4 +18,10 @@ fn contrasts<'py>(
     let (matrix, weights) = (design.as_array(), weights.as_array());
     let (coefficients, information) = (coefficients.view()?, information.view()?);
     run_table(py, |runner| design::contrasts(runner, &Design::new(matrix)?, coefficients, information, weights, &ridge))
+}
+
+#[pyfunction]
+fn covariances<'py>(py: Python<'py>, design: Table, information: AnyMatrix) -> PyResult<NewTable<'py>> {
+    let (matrix, information) = (design.as_array(), information.view()?);
+    run_table(py, |runner| design::covariances(runner, &Design::new(matrix)?, information))
 }

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use crate::arrays::{AnyMatrix, NewTable, Table};
 use crate::runtime::run_table;
 
-crate::exports!(fit, log_likelihood, dispersions);
+crate::exports!(fit, log_likelihood, dispersions, at_means);
 
 /// A `foldwise.negbin.CountData`.
 #[derive(FromPyObject)]
@@ -97,4 +97,16 @@ fn dispersions<'py>(
 ) -> PyResult<NewTable<'py>> {
     let (coefficients, guides) = (coefficients.view()?, guides.view()?);
     data.run(py, |runner, data| negbin::dispersions(runner, data, coefficients, guides, search.into()))
+}
+
+#[pyfunction]
+fn at_means<'py>(
+    py: Python<'py>,
+    design: Table,
+    means: AnyMatrix,
+    dispersions: AnyMatrix,
+    ridge: Option<f64>,
+) -> PyResult<NewTable<'py>> {
+    let (matrix, means, dispersions) = (design.as_array(), means.view()?, dispersions.view()?);
+    run_table(py, |runner| negbin::at_means(runner, &Design::new(matrix)?, means, dispersions, ridge))
 }

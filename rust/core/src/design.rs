@@ -4,11 +4,13 @@
 //! stored and factored sparsely, so groups and patients cost little: a paired design is linear in the number of pairs.
 
 mod contrast;
+mod covariance;
 mod system;
 
 use std::collections::HashMap;
 
 pub use contrast::contrasts;
+pub use covariance::covariances;
 use ndarray::ArrayView2;
 pub use system::{Number, System};
 

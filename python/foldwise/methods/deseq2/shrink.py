@@ -12,7 +12,7 @@ from foldwise.design import Contrast, Design
 from foldwise.errors import InputError
 from foldwise.methods.deseq2.dispersion import WIDE_VARIANCE, scoring
 from foldwise.methods.deseq2.estimates import Estimates
-from foldwise.negbin import CountData, Solver
+from foldwise.negbin import CountData, GlmFit, Solver
 
 # The normal prior's tails match the estimates' at this share, among log2 fold changes below this.
 _TAIL = 0.05
@@ -53,12 +53,22 @@ def shrink_apeglm(
     """The mode of the posterior, and its standard deviation by Laplace's approximation."""
     basis, weights = _with_own_coefficient(design, contrast)
     own, scale = int(np.argmax(weights != 0)), _cauchy_scale(log2fc * np.log(2), error * np.log(2))
-    ridge = np.where(weights == 0, _NUISANCE_DEVIATION**-2.0, 0)
-    data, solver = replace(data, design=design.matrix @ basis), Solver(ridge.tolist(), (own, scale), observed=True)
-    # The posterior can peak both near zero and near the plain estimate, so it is climbed from each.
     plain = np.einsum("ij,gj->gi", np.linalg.inv(basis), estimates.glm.coefficients)
-    flat = data.fit(estimates.dispersion, replace(solver, cauchy=(own, _CAUCHY_SCALES[0] ** 2)), plain * (weights == 0))
-    fits = [data.fit(estimates.dispersion, solver, start) for start in (flat.coefficients, plain)]
+    data = replace(data, design=design.matrix @ basis)
+    return posterior_mode(data, estimates.dispersion, plain, (own, scale), _NUISANCE_DEVIATION).log2fc(weights)
+
+
+def posterior_mode(
+    data: CountData, dispersion: Floats, plain: Floats, cauchy: tuple[int, float], deviation: float
+) -> GlmFit:
+    """The fit with a Cauchy prior on one coefficient and normal priors on the others. Its information includes them."""
+    own, scale = cauchy
+    others = np.arange(plain.shape[1]) != own
+    ridge = others / deviation**2
+    solver = Solver(ridge.tolist(), cauchy, observed=True)
+    # The posterior can peak both near zero and near the plain estimate, so it is climbed from each.
+    flat = data.fit(dispersion, replace(solver, cauchy=(own, _CAUCHY_SCALES[0] ** 2)), plain * others)
+    fits = [data.fit(dispersion, solver, start) for start in (flat.coefficients, plain)]
     heights = [
         fit.log_likelihood
         - np.einsum("gi,i->g", fit.coefficients**2, ridge) / 2
@@ -71,7 +81,7 @@ def shrink_apeglm(
     squares = best.coefficients[:, own] ** 2
     best.information[:, : len(ridge)] += ridge
     best.information[:, own] += 2 * (scale**2 - squares) / (scale**2 + squares) ** 2
-    return best.log2fc(weights)
+    return best
 
 
 class SymmetricPrior:

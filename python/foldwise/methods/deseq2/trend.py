@@ -73,7 +73,7 @@ def _parametric(means: Floats, dispersions: Floats) -> Parametric | None:
         near = (ratios > _RATIOS[0]) & (ratios < _RATIOS[1])
         if near.sum() < 2 or not np.ptp(inverse[near]):
             return None
-        before, (coefficients, converged) = coefficients, _gamma_line(inverse[near], dispersions[near], coefficients)
+        before, (coefficients, converged) = coefficients, gamma_line(inverse[near], dispersions[near], coefficients)
         if not (coefficients > 0).all():
             return None
         if converged and np.square(np.log(coefficients / before)).sum() < 1e-6:
@@ -81,7 +81,7 @@ def _parametric(means: Floats, dispersions: Floats) -> Parametric | None:
     return None
 
 
-def _gamma_line(x: Floats, y: Floats, coefficients: Floats) -> tuple[Floats, bool]:
+def gamma_line(x: Floats, y: Floats, coefficients: Floats) -> tuple[Floats, bool]:
     """A straight line with gamma errors, by reweighted least squares, and whether its deviance settled."""
     ends, powers, before = np.array([x.min(), x.max()]), np.array([np.ones_like(x), x, x * x, y, x * y]), np.inf
     for _ in range(_MOST_STEPS + 1):
