@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from foldwise._core.names import prefix_runs
 from foldwise.errors import InputError, listing, notify
 from foldwise.reading.frames import as_frame
 from foldwise.reading.transcripts import Grouping, group_transcripts
@@ -22,7 +23,7 @@ def find_parents(given: Any, study: Study) -> Grouping:
     """The gene of each of the study's rows, with the genes in the order in which they first come."""
     ids, annotation = study.genes, study.annotation
     if given is None:
-        return _listed(_named_in_ids(ids), ids)
+        return _named_in_ids(ids)
     if isinstance(given, str) and annotation is not None and given in annotation:
         return _listed(annotation[given], ids)
     if isinstance(given, str | PathLike) and not Path(given).expanduser().exists():
@@ -33,6 +34,8 @@ def find_parents(given: Any, study: Study) -> Grouping:
     if isinstance(given, pd.Series):
         if given.index.equals(ids):
             return _listed(given, ids)
+        if given.index.is_unique and ((rows := given.index.get_indexer(ids)) >= 0).all():
+            return _listed(given.iloc[rows], ids)
         if isinstance(given.index, pd.RangeIndex) and not isinstance(ids, pd.RangeIndex):
             raise InputError("parents= is a Series with row numbers for its index. Index it by id, or give a list.")
     elif not isinstance(given, str | PathLike) and as_frame(given) is None:
@@ -42,14 +45,15 @@ def find_parents(given: Any, study: Study) -> Grouping:
     return grouping
 
 
-def _named_in_ids(ids: pd.Index) -> Any:
-    names = [str(name).rpartition(":")[0] for name in ids.tolist()]
+def _named_in_ids(ids: pd.Index) -> Grouping:
+    runs, names = prefix_runs((ids if ids.inferred_type == "string" else ids.map(str)).tolist(), ":")
     if not all(names):
         raise InputError(
-            f"Row {str(ids[names.index('')])!r} is not named gene:exon, so give each row's gene by parents= "
-            f"(--parents): {_FORMS}."
+            f"Row {str(ids[np.argmax(runs == names.index(''))])!r} is not named gene:exon, so give each row's gene by "
+            f"parents= (--parents): {_FORMS}."
         )
-    return np.array(names, dtype=object)
+    codes, genes = pd.factorize(np.array(names, dtype=object))
+    return Grouping(codes[runs], pd.Index(genes))
 
 
 def _listed(names: Any, ids: pd.Index) -> Grouping:

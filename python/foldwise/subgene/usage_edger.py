@@ -25,7 +25,8 @@ def glm_usage(model: GlmModel, weights: Floats, rows: Mask, families: Families) 
     """Test each of the `rows` against a model in which it changes as much as its gene's total does."""
     data, gene, others = model.data.take(rows), families.codes, families.sizes - 1
     overall = np.einsum("gc,c->g", _gene_coefficients(data, families), weights)
-    offsets = data.offsets.dense() + np.outer(overall[gene], data.design @ weights / (weights @ weights))
+    offsets = np.outer(data.design @ weights / (weights @ weights), overall[gene]).T
+    offsets += _offsets(data)
     null = replace(data, offsets=Matrix(offsets), design=model.design.reduced(weights[None]))
     lost = model.fit.log_likelihood[rows] - Fitted.of(null, model._fitted_dispersion[rows]).log_likelihood
     ratio, log2fc = np.maximum(2 * lost, 0), (np.einsum("gc,c->g", model._shrunken, weights)[rows] - overall[gene])
@@ -53,14 +54,17 @@ def glm_usage(model: GlmModel, weights: Floats, rows: Mask, families: Families) 
     )
 
 
+def _offsets(data: CountData) -> Floats:
+    """One row, if the features share it."""
+    return data.offsets.array[0] if data.offsets.array.strides[0] == 0 else data.offsets.dense()
+
+
 def _gene_coefficients(data: CountData, families: Families) -> Floats:
     counts = data.counts.dense()
-    totals = families.total(counts)
-    if data.offsets.array.strides[0] == 0:
-        offsets = data.offsets.array[0]
-    else:
+    totals, offsets = families.total(counts), _offsets(data)
+    if offsets.ndim > 1:
         # Where each feature has its own offsets, the gene's are their mean, weighted by abundance.
-        sizes = np.exp(data.offsets.dense())
+        sizes = np.exp(offsets)
         shares = (counts / sizes).sum(axis=1)
         offsets = np.log(families.total(sizes * shares[:, None]) / families.total(shares)[:, None])
     genes = CountData.of(Matrix(totals), offsets, data.design)

@@ -9,6 +9,7 @@ mod design;
 mod edger;
 mod linear;
 mod markers;
+mod names;
 mod negbin;
 mod noiseq;
 mod normalize;
@@ -34,6 +35,7 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("design", design::register),
     ("edger", edger::register),
     ("linear", linear::register),
+    ("names", names::register),
     ("negbin", negbin::register),
     ("markers", markers::register),
     ("noiseq", noiseq::register),

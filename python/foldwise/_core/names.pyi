@@ -1,0 +1,3 @@
+from foldwise._matrix import Positions
+
+def prefix_runs(names: list[str], mark: str) -> tuple[Positions, list[str]]: ...
