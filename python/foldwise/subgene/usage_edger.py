@@ -9,7 +9,7 @@ from foldwise._tails import f_tail
 from foldwise.methods.base import Outcome
 from foldwise.methods.edger.counts import USUAL_DISPERSION, Fitted, coefficients
 from foldwise.methods.edger.dispersion import mean_deviance
-from foldwise.methods.edger.glm import GlmModel
+from foldwise.methods.edger.glm import LEAST_VARIANCE, GlmModel
 from foldwise.methods.squeeze import squeeze
 from foldwise.negbin import CountData
 from foldwise.subgene.families import Families, UsageTests
@@ -17,8 +17,6 @@ from foldwise.subgene.families import Families, UsageTests
 _GENE_PRIOR_COUNT = 0.125
 # A gene with less than one degree of freedom in all takes the prior's variance.
 _LEAST_DF = 0.99
-# Where no count varies at all, this keeps the rounding in a ratio from passing for an effect.
-_LEAST_VARIANCE = 1e-6
 
 
 def glm_usage(model: GlmModel, weights: Floats, rows: Mask, families: Families) -> UsageTests:
@@ -28,8 +26,8 @@ def glm_usage(model: GlmModel, weights: Floats, rows: Mask, families: Families) 
     offsets = np.outer(data.design @ weights / (weights @ weights), overall[gene]).T
     offsets += _offsets(data)
     null = replace(data, offsets=Matrix(offsets), design=model.design.reduced(weights[None]))
-    lost = model.fit.log_likelihood[rows] - Fitted.of(null, model._fitted_dispersion[rows]).log_likelihood
-    ratio, log2fc = np.maximum(2 * lost, 0), (np.einsum("gc,c->g", model._shrunken, weights)[rows] - overall[gene])
+    lost = model.fit.log_likelihood[rows] - Fitted.of(null, model.fitted_dispersion[rows]).log_likelihood
+    ratio, log2fc = np.maximum(2 * lost, 0), (np.einsum("gc,c->g", model.shrunken, weights)[rows] - overall[gene])
     log2fc, overall, total = log2fc / np.log(2), overall / np.log(2), families.total(ratio)
     if (quasi := model.quasi) is None:
         name = "likelihood ratio test of usage"
@@ -42,7 +40,7 @@ def glm_usage(model: GlmModel, weights: Floats, rows: Mask, families: Families) 
     df[df < _LEAST_DF] = 0
     squeezed = squeeze(variance, df, robust=np.ndim(quasi.squeezed.prior_df) > 0)
     # The prior cannot be worth more than all the genes that it came from.
-    df, variance = np.minimum(df + squeezed.prior_df, df.sum()), np.maximum(squeezed.posterior, _LEAST_VARIANCE)
+    df, variance = np.minimum(df + squeezed.prior_df, df.sum()), np.maximum(squeezed.posterior, LEAST_VARIANCE)
     statistic, joint = ratio / variance[gene], total / others / variance
     pvalue = f_tail(statistic, 1, df[gene])
     if quasi.below_poisson is not None:

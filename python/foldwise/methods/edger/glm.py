@@ -19,7 +19,7 @@ from foldwise.negbin import CountData
 # Under the threshold test's null, the true effect is spread evenly over this many standard errors inside each bound.
 _NULL_WIDTH = 1.470402
 # Where no count varies at all, this keeps the rounding in a ratio from passing for an effect.
-_LEAST_VARIANCE = 1e-6
+LEAST_VARIANCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class GlmModel(Model):
         null = self.design.reduced(hypothesis.constraints)
         if not null.shape[1]:
             raise InputError(f"Testing {hypothesis.contrast.label!r} leaves no model to compare with, not even a mean.")
-        ratio = _Ratio(self.data, self._fitted_dispersion, self.fit, null)
+        ratio = _Ratio(self.data, self.fitted_dispersion, self.fit, null)
         quasi = self.quasi
         if quasi is None:
             statistic, pvalue = ratio.test(hypothesis)
@@ -54,17 +54,17 @@ class GlmModel(Model):
                 bound = _Ratio(data, 0, Fitted.of(data, 0), null).test(hypothesis)[1]
                 pvalue[low] = np.maximum(pvalue[low], bound)
         weights = hypothesis.contrast.weights
-        log2fc = _log2fc(self._shrunken, weights[0]) if len(weights) == 1 else None
+        log2fc = _log2fc(self.shrunken, weights[0]) if len(weights) == 1 else None
         name = "quasi-likelihood F test" if quasi else "likelihood ratio test"
         return Outcome(name, statistic, pvalue, log2fc)
 
     @property
-    def _fitted_dispersion(self) -> Floats:
+    def fitted_dispersion(self) -> Floats:
         return self.dispersion / (self.quasi.scale if self.quasi else 1)
 
     @cached_property
-    def _shrunken(self) -> Floats:
-        return coefficients(self.data, self._fitted_dispersion, self.fit.coefficients, self.prior_count)
+    def shrunken(self) -> Floats:
+        return coefficients(self.data, self.fitted_dispersion, self.fit.coefficients, self.prior_count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +109,7 @@ class _Ratio:
         """Twice the log-likelihood that the null design loses, over the variance."""
         null = Fitted.of(replace(data, design=self.null), self.dispersion)
         ratio = np.maximum(2 * (self.fit.log_likelihood - null.log_likelihood), 0)
-        return ratio if self.variance is None else ratio / np.maximum(self.variance, _LEAST_VARIANCE)
+        return ratio if self.variance is None else ratio / np.maximum(self.variance, LEAST_VARIANCE)
 
     def _z(self, weights: Floats, log2fc: float) -> Floats:
         """The normal deviate of the estimate from this fold change, by the signed root of the ratio."""
