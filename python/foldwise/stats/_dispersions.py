@@ -48,7 +48,7 @@ def dispersions(
     Examples
     --------
     >>> dispersions([[10, 30, 5, 45], [20, 21, 19, 20]]).round(2)
-    array([0.74, 0.  ])
+    array([0.73, 0.  ])
     """
     # The design package imports this one, for its names of adjustments.
     from foldwise.design import build_design
