@@ -46,7 +46,7 @@ def find_parents(given: Any, study: Study) -> Grouping:
 
 
 def _named_in_ids(ids: pd.Index) -> Grouping:
-    runs, names = prefix_runs((ids if ids.inferred_type == "string" else ids.map(str)).tolist(), ":")
+    runs, names = prefix_runs(ids.tolist())
     if not all(names):
         raise InputError(
             f"Row {str(ids[np.argmax(runs == names.index(''))])!r} is not named gene:exon, so give each row's gene by "

@@ -99,7 +99,7 @@ def usage_of(
     values = (_spread(column, rows) for column in (own.statistic, own.pvalue, own.log2fc, own.log2fc_se))
     statistic, pvalue, log2fc, error = values
     table = result_table(prepared, Outcome(own.test, statistic, pvalue, log2fc, error, status=status), correction)
-    table["parent"] = parents.genes.array.take(np.where(parents.codes < count, parents.codes, -1), allow_fill=True)
+    table["parent"] = (parents.genes.insert(count, np.nan) if count in parents.codes else parents.genes)[parents.codes]
     genes = _gene_table(
         prepared, parents, sizes[:count], tests, _spread(families.simes(own.pvalue), tested), correction
     )
