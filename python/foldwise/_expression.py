@@ -63,6 +63,8 @@ class Expression:
     def of(cls, analysis: Analysis) -> Self:
         if not isinstance(analysis, Analysis):
             raise InputError(f"Expected the result of compare, or a fit, not {type(analysis).__name__}.")
+        if not is_expression(analysis):
+            raise InputError("This needs an analysis of expression, not of methylation.")
         return cls(analysis.prepared)
 
     @property
@@ -107,6 +109,11 @@ class Expression:
             return _PRIOR_COUNT
         # Normalised values have no unit of one read, so a low mean stands in for it.
         return float(np.quantile(self.prepared.mean[self.prepared.kept], 0.1))
+
+
+def is_expression(analysis: Analysis) -> bool:
+    """Methylation has two counts for each sample."""
+    return analysis.prepared.study.values.shape[1] == len(analysis.prepared.study.samples)
 
 
 def most_variable(centred: Floats, top: int = TOP_GENES) -> Floats:

@@ -165,6 +165,13 @@ def test_curves_run_over_sizes_or_targets(benchmark, ax):
     assert list(line(ax, "voom")[:, 1]) == list(voom.query("n == 6")["power_at_fdr"])
 
 
+def test_usage_shows_the_tested_features_of_one_gene(ax):
+    columns = {"parent": list("aaaab"), "log2fc": [-0.5, np.nan, 2, -0.1, 3], "padj": [0.01, np.nan, 0.001, 0.9, 0]}
+    plot.usage(pd.DataFrame(columns, ["a:E1", "a:E2", "a:E3", "a:E4", "b:E1"]), "a", ax=ax)
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["E1", "E3", "E4"]
+    assert [line(ax, kind).tolist() for kind in ("Down", "Up", "Not")] == [[[0, -0.5]], [[1, 2]], [[2, -0.1]]]
+
+
 def test_overlap_gives_shares_of_each_row(ax):
     plot.overlap({"a": ["g1", "g2"], "b": ["g2", "g3", "g4", "g5"]}, ax=ax)
     assert [text.get_text() for text in ax.texts] == ["2", "1\n50%", "1\n25%", "4"]

@@ -4,6 +4,7 @@ from foldwise.plot._checks import false_calls, fdr_curve, goodness_of_fit, overl
 from foldwise.plot._counts import gene_counts, heatmap
 from foldwise.plot._samples import library_sizes, mds, pca
 from foldwise.plot._tests import mean_difference, pvalue_histogram, qq, volcano
+from foldwise.plot._usage import usage
 from foldwise.plot._variance import bcv, dispersion, quasi_dispersion, voom_trend
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "qq",
     "quasi_dispersion",
     "shuffle_calls",
+    "usage",
     "volcano",
     "voom_trend",
 ]

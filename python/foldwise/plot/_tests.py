@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy import special
 
-from foldwise._expression import best_first
+from foldwise._expression import best_first, is_expression
 from foldwise._matrix import Floats, Mask
 from foldwise.checks.running import require_count, require_rate
 from foldwise.errors import InputError
@@ -57,10 +57,12 @@ def mean_difference(
     mean, log2fc = table["mean"].to_numpy(), _log2fc(table)
     scale = result.prepared.study.scale if isinstance(result, Result) else "log2" if (mean < 0).any() else "linear"
     xlabel = {"counts": "Mean normalised count", "linear": "Mean", "log2": "Mean log2 value"}[scale]
-    if scale != "log2":
+    if isinstance(result, Result) and not is_expression(result):
+        scale, xlabel = "share", "Methylated share of the reads"
+    if scale in ("counts", "linear"):
         mean = np.where(mean > 0, mean, np.nan)
     ax = _draw_genes(ax, (xlabel, _fold_change_label(result)), table, mean, log2fc, fdr, label, names)
-    if scale != "log2":
+    if scale in ("counts", "linear"):
         log_scale(ax, "x")
     guide(ax, y=0)
     key(ax)
@@ -106,6 +108,17 @@ def table_of(given: Any, *columns: str) -> pd.DataFrame:
     return table
 
 
+def call_kinds(table: pd.DataFrame, fdr: float) -> list[tuple[Mask, str, str]]:
+    """The rows that are not called, down and up, each with a colour and a name."""
+    signs = np.sign(table["log2fc"].where(table["padj"] < fdr)).to_numpy()
+    down, up = signs < 0, signs > 0
+    return [
+        (~down & ~up, GREY, f"Not called at {100 * fdr:g}%"),
+        (down, BLUE, f"Down ({down.sum():,})"),
+        (up, RED, f"Up ({up.sum():,})"),
+    ]
+
+
 def _pvalues(result: Any) -> Floats:
     """Those that were adjusted. The rest are of genes with a read or two, whose few possible values make spikes."""
     table = table_of(result, "pvalue")
@@ -144,18 +157,13 @@ def _draw_genes(
     beyond: Mask | None = None,
 ) -> Axes:
     require_rate("fdr", fdr)
-    called, log2fc = (table["padj"] < fdr).to_numpy(), table["log2fc"].to_numpy()
+    called = (table["padj"] < fdr).to_numpy()
     shown, best, known = np.isfinite(x) & np.isfinite(y), best_first(table), gene_names(table.index, table, names)
     named = choose_genes(label, best[(called & shown)[best]], table.index, known)
     named = named[shown[named]]
     beyond = np.zeros(len(x), dtype=bool) if beyond is None else beyond
     ax = axes(ax, *titles)
-    down, up = called & (log2fc < 0), called & (log2fc > 0)
-    for genes, colour, name in [
-        (~down & ~up, GREY, f"padj ≥ {fdr:g}"),
-        (down, BLUE, f"Down ({down.sum():,})"),
-        (up, RED, f"Up ({up.sum():,})"),
-    ]:
+    for genes, colour, name in call_kinds(table, fdr):
         within = genes & shown & ~beyond
         points(ax, x[within], y[within], name, color=colour, markersize=2.5 if within.sum() > 1000 else 4)
         points(ax, x[genes & beyond], y[genes & beyond], color=colour, marker="^", markersize=6)
