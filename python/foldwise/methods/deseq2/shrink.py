@@ -156,4 +156,4 @@ def _with_own_coefficient(design: Design, contrast: Contrast) -> tuple[Floats, F
 
 def _solve_exactly(matrix: Floats, spanned: Floats) -> Floats:
     """The combinations of `matrix` that give `spanned`, rounded so that zeros stay zeros and designs stay sparse."""
-    return np.linalg.lstsq(matrix, spanned, rcond=None)[0].round(9)
+    return np.linalg.lstsq(matrix, spanned, rcond=None)[0].round(9).astype(float)
