@@ -4,7 +4,6 @@ from . import normalize as normalize
 from . import plot as plot
 from . import stats as stats
 from ._core import __version__ as __version__
-from .analysis import Fit as Fit
 from .analysis import compare as compare
 from .analysis import compare_each as compare_each
 from .analysis import compare_pairs as compare_pairs
@@ -18,6 +17,7 @@ from .comparisons import Comparisons as Comparisons
 from .errors import InputError as InputError
 from .errors import Notice as Notice
 from .experiment import Experiment as Experiment
+from .fitted import Fit as Fit
 from .methods.dearseq import Dearseq as Dearseq
 from .methods.deseq2 import DESeq2 as DESeq2
 from .methods.edger import EdgeR as EdgeR

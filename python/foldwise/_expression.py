@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from foldwise._matrix import Floats, Positions
-from foldwise.analysis import Fit
 from foldwise.design.columns import as_factor, require_columns
 from foldwise.errors import InputError
+from foldwise.fitted import Fit
 from foldwise.libraries import Prepared, about_one
 from foldwise.result import Result
 from foldwise.study import Study

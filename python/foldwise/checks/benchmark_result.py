@@ -6,8 +6,8 @@ from os import PathLike
 
 import pandas as pd
 
-from foldwise.analysis import Fit
 from foldwise.errors import InputError
+from foldwise.fitted import Fit
 
 _MEASURES = ["fdr", "power", "power_at_fdr"]
 

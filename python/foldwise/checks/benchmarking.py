@@ -9,7 +9,6 @@ import numpy as np
 
 from foldwise import _threads
 from foldwise._matrix import Floats, Mask
-from foldwise.analysis import Fit
 from foldwise.checks.benchmark_result import Benchmark
 from foldwise.checks.contenders import Contenders, are_thread_safe, by_name, donor_columns, ranking
 from foldwise.checks.refits import Refits
@@ -19,6 +18,7 @@ from foldwise.checks.truth import KeptDifferences, Thinning, clear_genes
 from foldwise.design import ContrastLike, Question
 from foldwise.design.shuffles import Exchange
 from foldwise.errors import InputError, notify, require_choice
+from foldwise.fitted import Fit
 from foldwise.methods import MethodLike
 from foldwise.study import Study
 

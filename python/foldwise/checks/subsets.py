@@ -9,11 +9,12 @@ from typing import Any, Self
 import numpy as np
 
 from foldwise._matrix import Floats, Positions
-from foldwise.analysis import Fit, fit_for
+from foldwise.analysis import fit_for
 from foldwise.checks.running import require_count
 from foldwise.design import ContrastLike, Hypothesis, Question, build_design
 from foldwise.design.shuffles import compared_samples
 from foldwise.errors import InputError
+from foldwise.fitted import Fit
 from foldwise.libraries import Libraries
 from foldwise.methods import MethodLike
 from foldwise.result import Result

@@ -18,12 +18,12 @@ _seed_option = click.option("--seed", type=click.IntRange(0), help="Fixes the re
 _scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 
 
-class _Several(click.ParamType[list[Any]]):
+class _Several(click.ParamType):  # type: ignore[type-arg]  # Older versions of click cannot subscript it.
     """Values joined by commas."""
 
     name = "list"
 
-    def __init__(self, each: click.ParamType[Any]) -> None:
+    def __init__(self, each: "click.ParamType[Any]") -> None:
         self.each = each
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[Any]:

@@ -11,10 +11,11 @@ from foldwise import _threads
 from foldwise._checks import LARGEST_COUNT, numeric_matrix
 from foldwise._matching import match_samples, require_unique_genes, sheet_of
 from foldwise._matrix import Matrix
-from foldwise.analysis import Fit, settle_design, take_question
+from foldwise.analysis import settle_design, take_question
 from foldwise.design import ContrastLike, DesignLike, Question, build_design
 from foldwise.errors import InputError
 from foldwise.experiment import Experiment
+from foldwise.fitted import Fit
 from foldwise.methods import MethodLike, as_method
 from foldwise.methods.edger import EdgeR
 from foldwise.reading.bismark import read_bismark
