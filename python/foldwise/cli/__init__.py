@@ -1,5 +1,7 @@
 """The command line. Its modules import the numerical libraries only inside commands, so that --help is quick."""
 
+import atexit
+import gc
 import warnings
 from typing import Any
 
@@ -49,6 +51,8 @@ def _show_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
 )
 def main() -> None:
     """Differential expression for RNA-seq."""
+    # Collecting the libraries' objects at exit would take longer than many a fit.
+    atexit.register(gc.freeze)
 
 
 main.add_command(compare)
