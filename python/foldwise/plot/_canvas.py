@@ -19,6 +19,7 @@ _POINT: dict[str, Any] = {"marker": "o", "markersize": 2.5, "markeredgewidth": 0
 
 SIZE = (6.0, 4.5)
 SMALL = 8
+_LETTERS_PER_INCH = 14
 _MOST_VECTOR_POINTS = 1000
 _MOST_INSIDE_KEY, _MOST_IN_KEY = 6, 20
 
@@ -94,8 +95,11 @@ def key(ax: Axes, title: str | None = None, names: list[str] | None = None, hand
     if len(names) > _MOST_INSIDE_KEY:
         legend = ax.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1), **look)
     else:
-        columns = min(len(names), max(1, 66 // (max(map(len, names)) + 5)))
+        letters = int(_LETTERS_PER_INCH * ax.bbox.width / ax.figure.dpi)
+        widths = [len(name) + 6 for name in names]
+        columns = len(names) if sum(widths) <= letters else max(1, letters // max(widths))
         legend = ax.legend(handles, names, loc="upper left", ncols=columns, borderaxespad=0.2, **look)
+        legend.set_in_layout(False)
         scale = ax.yaxis.get_transform()
         low, high = scale.transform(np.array(ax.get_ylim()))
         taken = min(legend.get_window_extent().height / ax.bbox.height, 0.4)
