@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -123,6 +124,8 @@ def per_cell(given: Any, genes: pd.Index, samples: pd.Index, option: str) -> Flo
             given = given.T
         rows, columns = _locate(given.index, genes, option, "genes"), _locate(given.columns, samples, option, "samples")
         return numeric_matrix(given, option).take(rows, columns).dense()
+    if isinstance(given, str | PathLike):
+        raise InputError(f"{option} takes a table, not a path. Read it first, with read_counts.")
     values = np.asarray(given, dtype=float)
     if values.shape != (len(genes), len(samples)):
         raise InputError(f"{option} needs {len(genes):,} genes x {len(samples):,} samples, not shape {values.shape}.")
@@ -145,6 +148,20 @@ def per_sample(given: Any, samples: pd.Index, option: str) -> Floats:
     if (bad := ~(np.isfinite(values) & (values > 0))).any():
         raise InputError(f"{option} must be positive, and is not for {listing(samples[bad])}.")
     return values
+
+
+def size_factors_of(given: Any, samples: pd.Index, totals: Floats, option: str) -> Floats:
+    """What to divide each sample by. Factors named ``norm_factor``, such as TMM's, do not yet hold the library size."""
+    factors, depths = per_sample(given, samples, option), np.log(totals) - np.log(totals).mean()
+    name = getattr(given, "name", None)
+    if name == "norm_factor":
+        return factors * np.exp(depths)
+    if name != "size_factor" and np.ptp(depths) > np.log(1.5) and np.ptp(np.log(factors)) < np.ptp(depths) / 3:
+        notify(
+            f"{option} holds size factors, which the counts are divided by, but these vary far less than the library "
+            "sizes do. If they are TMM factors, multiply them by the library sizes."
+        )
+    return factors
 
 
 def _names(index: pd.Index) -> list[str]:

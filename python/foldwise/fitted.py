@@ -112,6 +112,7 @@ class Fit:
         """As `test`, with the arguments in one object."""
         hypothesis = question.on(self.study.design)
         with _threads.using(self.threads), _progress.passes("Testing", self.progress):
+            self.study.require_unchanged()
             method, reason = self._choose(hypothesis)
             model = self._model(method)
             outcome = model.test(hypothesis)

@@ -3,6 +3,7 @@
 import textwrap
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -15,6 +16,8 @@ from foldwise.design.hints import omitted_columns
 from foldwise.errors import InputError, listing
 from foldwise.libraries import Prepared
 from foldwise.methods.base import Method, Model, Outcome
+from foldwise.methods.noiseq import NOISeq
+from foldwise.methods.sam import SAM
 from foldwise.writing import write_table
 
 
@@ -58,7 +61,7 @@ class Result:
         `min_log2fc` also drops those with a smaller fold change either way. That is a filter and no test: to control
         the false discovery rate at a fold change, test with ``lfc_threshold=``.
         """
-        if not 0 < fdr <= 1:
+        if not (isinstance(fdr, Real) and 0 < float(fdr) <= 1):
             raise InputError(f"fdr must be above 0 and at most 1, as in 0.05, not {fdr!r}.")
         called = self.table["padj"] < fdr
         if min_log2fc:
@@ -70,7 +73,9 @@ class Result:
         return self.table[called].sort_values(["padj", "pvalue"], kind="stable")
 
     def ranked(self, by: str | None = None) -> pd.Series:
-        """The tested genes from most up to most down, for GSEA: ``-log10(pvalue)`` with the fold change's sign.
+        """The tested genes from most up to most down, for GSEA: ``-log10(pvalue)`` with the test's sign.
+
+        NOISeq and SAM, whose p-values are missing or coarse, give their statistic.
 
         `by` names them by a column of the annotation, such as ``"gene_name"``; of genes that share a name, the one with
         the smallest p-value stays. `write_table` writes the list to a ``.rnk`` file.
@@ -80,11 +85,14 @@ class Result:
             raise InputError("A ranked list needs a two-sided test of one fold change.")
         if by is not None and by not in self.table:
             raise InputError(f"The result has no column {by!r} to name genes by. It has {listing(self.table, 20)}.")
-        table = self.table.dropna(subset=["pvalue", "log2fc", *([by] if by else [])])
-        # P-values too small for a float are all zero, so their statistics order them.
-        underflown = table["statistic"].abs().where(table["pvalue"] == 0).rank(pct=True).fillna(0)
-        strength = underflown - np.log10(table["pvalue"].clip(lower=np.finfo(float).smallest_subnormal))
-        scores = (np.sign(table["log2fc"]) * strength + 0.0).set_axis(table[by] if by else table.index)
+        by_statistic = isinstance(self.method, NOISeq | SAM)
+        table = self.table.dropna(subset=["padj" if by_statistic else "pvalue", "log2fc", *([by] if by else [])])
+        strength = table["statistic"].abs()
+        if not by_statistic:
+            # P-values too small for a float are all zero, so their statistics order them.
+            underflown = strength.where(table["pvalue"] == 0).rank(pct=True).fillna(0)
+            strength = underflown - np.log10(table["pvalue"].clip(lower=np.finfo(float).smallest_subnormal))
+        scores = (directions(table) * strength + 0.0).set_axis(table[by] if by else table.index)
         scores = scores.iloc[np.argsort(-strength.to_numpy(), kind="stable")]
         return scores[~scores.index.duplicated()].sort_values(ascending=False, kind="stable").rename("score")
 
@@ -114,6 +122,8 @@ class Result:
             for name in ("lfc_threshold", "alternative", "shrink", "adjust")
             if (value := getattr(question, name)) != getattr(type(question), name)
         ]
+        if question.reduced is not None and question.contrast is not None:
+            options.append(f"testing the design against {question.reduced_name}")
         return [
             ("Contrast", ", ".join([self.hypothesis.contrast.label, *options])),
             ("Design", self.design.formula or f"a matrix of {len(self.design.coefficients)} columns"),
@@ -156,17 +166,24 @@ class Result:
         )
 
     def _calls(self, fdr: float) -> str:
-        log2fc = self.significant(fdr)["log2fc"]
-        directions = (
-            f": {(log2fc > 0).sum():,} up, {(log2fc < 0).sum():,} down"
-            if len(self.hypothesis.contrast.weights) == 1
-            else ""
-        )
+        calls = self.significant(fdr)
         rate = "family-wise error" if self.hypothesis.question.adjust in ("holm", "bonferroni") else "FDR"
-        return f"{len(log2fc):,} at {rate} {100 * fdr:g}%{directions}"
+        text, signs = f"{len(calls):,} at {rate} {100 * fdr:g}%", directions(calls)
+        if len(self.hypothesis.constraints) > 1:
+            return text
+        text += f": {(signs > 0).sum():,} up, {(signs < 0).sum():,} down"
+        if against := (signs * calls["log2fc"] < 0).sum():
+            text += f". In {against:,}, an outlier or a block turns log2fc the other way: go by the column 'direction'."
+        return text
+
+
+def directions(table: pd.DataFrame) -> pd.Series:
+    """1 where the test finds a gene higher, and -1 where lower. A rank test's sign need not be the fold change's."""
+    return table["direction"] if "direction" in table else np.sign(table["log2fc"])
 
 
 def normalized_table(prepared: Prepared) -> pd.DataFrame:
+    prepared.study.require_unchanged()
     return pd.DataFrame(prepared.normalized(), prepared.study.genes, prepared.study.samples, copy=False)
 
 

@@ -38,7 +38,9 @@ _PLAIN_FORMULA = re.compile(rf"(?:{_OPERAND}|[ ~+:/(-]|\*(?! *\*))*+")
 
 
 def save(path: str | PathLike[str], study: Study, method: Method[Any] | None) -> None:
+    study.require_unchanged()
     design = study.design
+
     document = {
         "format": FORMAT,
         "version": VERSION,

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from foldwise._checks import check_values, numeric_matrix
-from foldwise._matching import gene_mask, match_samples, per_cell, per_sample, require_unique_genes
+from foldwise._core.normalize import sample_summaries
+from foldwise._matching import gene_mask, match_samples, per_cell, require_unique_genes, size_factors_of
 from foldwise._matrix import Floats, Mask, Matrix
 from foldwise.design import Design, DesignLike, build_design
 from foldwise.errors import InputError, listing, notify, require_choice
@@ -35,6 +36,14 @@ class Study:
     @property
     def samples(self) -> pd.Index:
         return self.design.sheet.index
+
+    def require_unchanged(self) -> None:
+        """The values may be the caller's own array, which is not copied. Methylation's, two to a sample, never are."""
+        now = sample_summaries(self.values)[:, 0]
+        if now.shape == self.totals.shape and not np.allclose(now, self.totals, rtol=1e-12, atol=0, equal_nan=True):
+            raise InputError(
+                "The counts were changed in place after the fit, which reads them without a copy. Fit again."
+            )
 
     def require_counts(self, method: str) -> None:
         if self.scale != "counts":
@@ -87,13 +96,13 @@ def align(
     return Study(
         values=values,
         genes=genes,
-        design=build_design(design, sheet, variable),
+        design=build_design(design, sheet.copy(), variable),
         scale=scale,
         totals=totals,
         fractional=fractional,
         keep=None if keep is None else gene_mask(keep, genes, "keep="),
         lengths=None if lengths is None else _lengths(lengths, genes, samples),
-        factors=None if factors is None else _factors(factors, genes, samples),
+        factors=None if factors is None else _factors(factors, genes, samples, totals),
         annotation=annotation,
     )
 
@@ -116,9 +125,9 @@ def _lengths(given: Any, genes: pd.Index, samples: pd.Index) -> Floats:
     return np.where(known, lengths, np.where(means > 0, means, 1))
 
 
-def _factors(given: Any, genes: pd.Index, samples: pd.Index) -> Floats:
+def _factors(given: Any, genes: pd.Index, samples: pd.Index, totals: Floats) -> Floats:
     if np.ndim(given) < 2:
-        return per_sample(given, samples, "factors=")
+        return size_factors_of(given, samples, totals, "factors=")
     factors = per_cell(given, genes, samples, "factors=")
     _require_all(np.isfinite(factors) & (factors > 0), "factors= must be positive", genes, samples)
     return factors

@@ -164,3 +164,28 @@ def test_auto_takes_ranks_once_a_knocked_out_gene_could_pass(size, design, genes
 def test_auto_chooses_for_each_question():
     fit = fw.fit(*cohort(20, 500), "~ group")
     assert (fit.method, fit.test(CONTRAST, lfc_threshold=1).method) == (fw.Wilcoxon(), fw.Voom())
+
+
+def test_rs_spellings_mean_what_they_do_in_r(example):
+    counts, samples = example
+    fit = fw.fit(counts, samples.assign(age=samples["age"] * 10**6), "~ as.factor(batch) + I(age^3) + group")
+    assert_allclose(fit.study.design.matrix[:, 2], (samples["age"] * 1e6) ** 3)
+
+
+def test_groups_made_by_an_expression_are_that_expressions(example):
+    counts, samples = example
+    expected = fw.compare(counts, samples.assign(old=samples["age"] > 50), CONTRAST, design="~ old + group")
+    assert_same(fw.compare(counts, samples, CONTRAST, design="~ C(age > 50) + group"), expected)
+
+
+def test_numbered_donors_are_no_silent_slope():
+    counts, samples = cohort(30, 50)
+    with pytest.warns(fw.Notice, match=r"C\(pair\)"):
+        fw.fit(counts, samples.assign(pair=np.arange(60) % 20 * 7 + 101), "~ pair + group")
+
+
+def test_a_reduced_design_is_named_and_must_drop_the_contrast(example):
+    fit = fw.fit(*example, "~ batch + group", method="deseq2")
+    assert "against '~ batch'" in str(fit.test(CONTRAST, reduced="~ batch"))
+    with pytest.raises(fw.InputError, match="keeps 'group: treated vs control'"):
+        fit.test(CONTRAST, reduced="~ group")

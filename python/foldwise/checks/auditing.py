@@ -10,7 +10,7 @@ from foldwise.analysis import fit_for
 from foldwise.checks.audit_result import Audit
 from foldwise.checks.contenders import Contender, are_thread_safe, as_contender
 from foldwise.checks.refits import Refits
-from foldwise.checks.running import require_count, require_rate, run_trials
+from foldwise.checks.running import require_count, require_differences, require_rate, run_trials
 from foldwise.design import ContrastLike
 
 
@@ -62,6 +62,7 @@ def audit(
     fit, question = fit_for(
         counts, samples, contrast, method=as_contender(method), threads=threads, progress=False, **options
     )
+    require_differences(question.alternative)
     result = fit.answer(question)
     with _threads.using(threads):
         refits = Refits.of(result, permutations, fdr, seed)

@@ -12,7 +12,7 @@ from foldwise._matrix import Floats, Mask
 from foldwise.checks.benchmark_result import Benchmark
 from foldwise.checks.contenders import Contenders, are_thread_safe, by_name, donor_columns, ranking
 from foldwise.checks.refits import Refits
-from foldwise.checks.running import collect_rows, require_count, require_rate
+from foldwise.checks.running import collect_rows, require_count, require_differences, require_rate
 from foldwise.checks.subsets import Groups, analyse, study_for
 from foldwise.checks.truth import KeptDifferences, Thinning, clear_genes
 from foldwise.design import ContrastLike, Question
@@ -89,8 +89,7 @@ def benchmark(
     _check(replicates, targets, truth, share, log2fc, calibrate, seed)
     libraries, hypothesis = study_for(counts, samples, contrast, threads, options)
     study, question = libraries.study, hypothesis.question
-    if question.alternative == "within":
-        raise InputError("The benchmark's true genes are those that differ, so it cannot score alternative='within'.")
+    require_differences(question.alternative)
     groups = Groups.of(study, hypothesis)
     chosen = None if sizes is None else groups.checked_sizes(sizes)
     exchange = Exchange.of(study.design, hypothesis, donor_columns(named.values()))

@@ -35,6 +35,13 @@ def require_rate(option: str, value: object) -> None:
         raise InputError(f"{option} must lie between 0 and 1, as in 0.05, not {value!r}.")
 
 
+def require_differences(alternative: object) -> None:
+    if alternative == "within":
+        raise InputError(
+            "Where no gene differs, the calls of alternative='within' are true, so they cannot be scored as false."
+        )
+
+
 def run_trials(
     job: Callable[[range], T],
     count: int,

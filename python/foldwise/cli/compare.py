@@ -16,7 +16,7 @@ _OUTPUT_OPTIONS = [
     report_option,
     click.option(
         "--fdr",
-        type=click.FloatRange(0, 1, min_open=True),
+        type=click.FloatRange(0, 1, min_open=True, max_open=True),
         default=0.05,
         show_default=True,
         help="The summary counts calls at this rate.",

@@ -59,7 +59,7 @@ _ANALYSIS_OPTIONS = [
     ),
     *_READING_OPTIONS,
     click.Option(["--lengths"], type=_FILE, help="Effective lengths, genes x samples."),
-    click.Option(["--factors"], type=_FILE, help="Normalisation factors: genes x samples, or one for each sample."),
+    click.Option(["--factors"], type=_FILE, help="Size factors to divide by: genes x samples, or one a sample."),
     click.Option(
         ["--scale"], type=click.Choice(["counts", "linear", "log2"]), help="What the values are.  [default: counts]"
     ),

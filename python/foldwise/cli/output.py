@@ -1,5 +1,6 @@
 """Where the commands write."""
 
+import glob
 import os
 import sys
 from pathlib import Path
@@ -23,12 +24,17 @@ def check_outputs(flags: dict[str, Any], tables: list[Path | None], others: list
     )
     values = [flags.get(str(name)) for name in (*files, "keep")]
     paths = (path for value in values for path in (value if isinstance(value, tuple) else [value]) if path)
-    taken = set(map(os.path.realpath, paths))
+    taken = {os.path.realpath(found) for path in paths for found in _files_at(path)}
     for path in filter(None, [*tables, *others]):
         (table_format if path in tables else require_folder)(path)
         if os.path.realpath(path) in taken and (path.is_file() or not path.exists()):
             raise click.UsageError(f"{path} is named twice: as an output, and as an input or another output.")
         taken.add(os.path.realpath(path))
+
+
+def _files_at(given: Any) -> list[Any]:
+    """The path, and the files that it stands for as a folder or a pattern."""
+    return [given, *(Path(given).rglob("*") if os.path.isdir(given) else glob.glob(str(given)))]
 
 
 def emit(table: Any, output: Path | None, index_label: str = "gene") -> None:

@@ -30,12 +30,11 @@ DesignLike: TypeAlias = str | pd.DataFrame | ArrayLike
 MOST_COEFFICIENTS = 4000
 _R_NAMES = {"factor": TRANSFORMS["C"]}
 _MODULES = ("np", "contr")
+_AS_GROUPS = re.compile(r"(?:C|factor)\((\w+|`[^`]+`)[,)]")
 # An eigenvalue of the columns' correlations below this would leave the per-gene systems under five digits.
 _SINGULAR = 1e-11
 # A column whose mean is this many standard deviations from zero is centred.
 _FAR = 30
-# More distinct whole numbers than this are taken for a measurement without a word.
-_MOST_CODES = 12
 
 
 class InertFormula(str):
@@ -81,6 +80,7 @@ def from_formula(text: str, sheet: pd.DataFrame) -> Design:
     formula, reads = _parse(text)
     used = formula_columns(text)
     require_columns(sheet, used)
+    wrapped = {found[1].strip("`") for expression in reads if (found := _AS_GROUPS.match(expression))}
     data: dict[str, Any] = {}
     factors: dict[str, Factor] = {}
     for name in used:
@@ -93,7 +93,8 @@ def from_formula(text: str, sheet: pd.DataFrame) -> Design:
                 "the design."
             )
         if is_numeric(column):
-            data[name] = column.to_numpy(dtype=np.int64 if column.dtype.kind in "iu" else float)
+            # Whole numbers keep their names as levels. In arithmetic they would overflow.
+            data[name] = column.to_numpy(dtype=np.int64 if name in wrapped and column.dtype.kind in "iu" else float)
         else:
             require_distinct_levels(column, factor)
             _require_size(len(factor.levels))
@@ -106,12 +107,7 @@ def from_formula(text: str, sheet: pd.DataFrame) -> Design:
     except (FormulaicError, ValueError, TypeError) as error:
         raise InputError(f"The design {text!r} cannot be evaluated: {error}") from error
     spec = matrix.model_spec
-    grouped = {
-        column
-        for expression, (kind, _) in spec.encoder_state.items()
-        if kind.value == "categorical"
-        for column in reads[expression]
-    }
+    grouped = wrapped | {name for name in used if name in reads and not is_numeric(sheet[name])}
     for name in used:
         if name in reads and name not in grouped:
             _notify_if_codes(name, factors[name])
@@ -148,7 +144,7 @@ def from_matrix(given: pd.DataFrame | ArrayLike, sheet: pd.DataFrame) -> Design:
     try:
         matrix = np.array(given, dtype=float)
     except (ValueError, TypeError) as error:
-        raise InputError(f"A design must be a formula such as '~ group', or a matrix of numbers: {error}") from error
+        raise InputError(f"A design matrix must hold numbers, and a formula needs a sample sheet: {error}") from error
     if matrix.ndim != 2 or len(matrix) != len(sheet):
         raise InputError(
             f"The design matrix needs a row for each of the {len(sheet)} samples, but has shape {matrix.shape}."
@@ -173,12 +169,17 @@ class _Rows:
 def _parse(text: str) -> tuple[SimpleFormula, dict[str, tuple[str, ...]]]:
     """The formula, and the columns that each of its factors reads."""
     try:
-        formula = Formula(text)
+        formula = Formula(re.sub(r"`[^`]*`|\^|\bas\.factor\(", _from_r, text))
     except (FormulaicError, SyntaxError) as error:
         raise InputError(f"The design {text!r} is not a valid formula: {str(error).splitlines()[0]}") from error
     if not isinstance(formula, SimpleFormula):
         raise InputError(f"The design {text!r} should have nothing left of '~' and no '|', as in '~ batch + group'.")
     return formula, {part.expr: _columns_read(part) for term in formula for part in term.factors}
+
+
+def _from_r(found: re.Match[str]) -> str:
+    """R's spellings, outside backticks. In Python, ``^`` would be exclusive or."""
+    return {"^": "**", "as.factor(": "factor("}.get(found[0], found[0])
 
 
 def _columns_read(part: Any) -> tuple[str, ...]:
@@ -193,13 +194,10 @@ def _columns_read(part: Any) -> tuple[str, ...]:
 
 
 def _notify_if_codes(name: str, factor: Factor) -> None:
-    """Speak up for whole numbers that repeat as groups or pairs do, or count up from about one as codes do."""
+    """Speak up for whole numbers that mostly repeat, as groups and donors do, or that count up as codes do."""
     levels = np.array(factor.levels)
-    counts_up = levels[0] <= 1 and levels[-1] < 2 * len(levels)
-    replicated = len(levels) <= len(factor.codes) / 2 and (
-        len(levels) <= _MOST_CODES or len(levels) == len(factor.codes) / 2
-    )
-    if (levels % 1 == 0).all() and 2 < len(levels) < len(factor.codes) and (replicated or counts_up):
+    like_codes = len(levels) <= 0.6 * len(factor.codes) or np.ptp(levels) < 1.2 * len(levels)
+    if (levels % 1 == 0).all() and 2 < len(levels) < len(factor.codes) and like_codes:
         notify(
             f"Column {name!r} holds the numbers {listing((f'{level:g}' for level in levels), 4)}, and was read as "
             "numeric: one slope. "

@@ -37,19 +37,30 @@ class Question:
             raise InputError(
                 "alternative='within' asks for fold changes smaller than lfc_threshold, so that must be above zero."
             )
+        if not isinstance(self.at, Mapping | None):
+            raise InputError(f"at= maps a column to a value, as in at={{'cell': 'luminal'}}, and is not {self.at!r}.")
         if self.contrast is None and self.reduced is None:
             raise InputError(
                 "Say what to test: a contrast such as ('group', 'treated', 'control'), or a reduced design."
             )
 
+    @property
+    def reduced_name(self) -> str:
+        return repr(self.reduced) if isinstance(self.reduced, str) else "a reduced matrix"
+
     def on(self, design: Design) -> "Hypothesis":
         constraints = None if self.reduced is None else _left_out(design, self.reduced)
         if self.contrast is not None:
             contrast = resolve_contrast(design, self.contrast, self.at)
+            if constraints is not None and not _implied(contrast.weights, constraints):
+                raise InputError(
+                    f"The reduced design {self.reduced_name} keeps {contrast.label!r}, so the test would be of "
+                    "something else. The reduced design is what is left without the effect."
+                )
         else:
             assert constraints is not None
             contrast = Contrast(
-                f"the design against {self.reduced if isinstance(self.reduced, str) else 'a reduced matrix'}",
+                f"the design against {self.reduced_name}",
                 constraints,
             )
         hypothesis = Hypothesis(self, contrast, contrast.weights if constraints is None else constraints)
@@ -90,6 +101,12 @@ class Hypothesis:
         """Refuse options that a method would otherwise pass over in silence."""
         if options := self.unsupported(*supported):
             raise InputError(f"{method} does not take {' or '.join(options)}. DESeq2 does.")
+
+
+def _implied(weights: Floats, constraints: Floats) -> bool:
+    """Whether these combinations are zero whenever the constraints are."""
+    outside = weights.T - constraints.T @ np.linalg.lstsq(constraints.T, weights.T, rcond=None)[0]
+    return bool(np.abs(outside).max() < 1e-6 * np.abs(weights).max())
 
 
 def _left_out(design: Design, given: DesignLike) -> Floats:

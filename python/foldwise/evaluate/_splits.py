@@ -12,7 +12,7 @@ import pandas as pd
 from foldwise._matrix import Mask
 from foldwise.analysis import _inputs
 from foldwise.checks.contenders import Contenders, are_thread_safe, by_name, donor_columns
-from foldwise.checks.running import collect_rows, require_count, require_rate
+from foldwise.checks.running import collect_rows, require_count, require_differences, require_rate
 from foldwise.checks.subsets import Groups, analyse, study_for, subset
 from foldwise.design import ContrastLike, Question
 from foldwise.design.columns import as_factor, find_level, is_numeric, require_columns
@@ -122,6 +122,7 @@ def null_splits(
     _check(splits, fdr, seed)
     for alpha in alphas or [0]:
         require_rate("An alpha", alpha)
+    require_differences(options.get("alternative"))
     if contrast is None or not is_pair(contrast):
         raise InputError(
             f"The contrast must be (column, a name for one half, the condition to split), not {contrast!r}."

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from foldwise._matrix import Floats, Mask
-from foldwise._tails import f_tail, t_tail
+from foldwise._tails import t_tail
 from foldwise.design import Design, Hypothesis, Question
 from foldwise.errors import InputError, require_choice
 from foldwise.libraries import Prepared
@@ -105,8 +105,3 @@ def wald_test(estimate: Floats, error: Floats, df: Floats | float, hypothesis: H
     return statistic, np.minimum(
         tail(beyond) + tail((towards + threshold) / error) if threshold else 2 * tail(beyond), 1
     )
-
-
-def f_pvalue(statistic: Floats, df1: float, df2: Floats | float) -> Floats:
-    """The upper tail of F. An infinite `df2`, as from a prior that leaves no doubt, gives the chi-squared limit."""
-    return f_tail(statistic, df1, df2)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from foldwise._matrix import Floats, Mask
+from foldwise._tails import f_tail
 from foldwise.design import Hypothesis
-from foldwise.methods.base import Model, Outcome, f_pvalue, wald_test
+from foldwise.methods.base import Model, Outcome, wald_test
 from foldwise.methods.evidence import confidence_interval, log_odds
 from foldwise.methods.least_squares import LinearFit, VoomWeights
 from foldwise.methods.squeeze import Squeezed
@@ -60,7 +61,7 @@ class ModeratedModel(Model):
                 return Outcome("moderated t test" + note, t, pvalue, log2fc, error, None, _status(pvalue), extra)
         hypothesis.require_only("An F test", "reduced")
         statistic, rank = self._f_statistic(hypothesis.constraints)
-        pvalue = f_pvalue(statistic, rank, df)
+        pvalue = f_tail(statistic, rank, df)
         return Outcome("moderated F test" + note, statistic, pvalue, log2fc, error, None, _status(pvalue), extra)
 
     def _deviation(self) -> Floats:

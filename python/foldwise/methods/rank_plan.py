@@ -54,21 +54,27 @@ class RankPlan:
 
     def run(
         self, values: Matrix, sizes: Floats | None, alternative: str, exact: bool | None = None
-    ) -> tuple[Floats, Floats]:
-        """Each gene's statistic and p-value. `sizes` turn counts into counts per million."""
+    ) -> tuple[Floats, Floats, Floats]:
+        """Each gene's statistic and p-value, and for a test of two levels a number whose sign is its direction.
+
+        `sizes` turn counts into counts per million.
+        """
         values, sizes = self.chosen(values, sizes)
+        sides = values.take(columns=self.groups == 0), values.take(columns=self.groups == 1)
+        if self.kind is Kind.RANK_SUM:
+            statistic, pvalue = core.rank_sum(sides, sizes, alternative, exact, True).T
+            return statistic, pvalue, statistic - sides[0].shape[1] * sides[1].shape[1] / 2
+        if self.kind is Kind.SIGNED_RANK:
+            statistic, pvalue, excess = core.signed_rank(sides, sizes, alternative, exact, True).T
+            return statistic, pvalue, excess
         if self.covariates is not None:
-            return self.covariates.test(values, sizes, self.groups, alternative)
-        if self.kind in (Kind.RANK_SUM, Kind.SIGNED_RANK):
-            test = core.rank_sum if self.kind is Kind.RANK_SUM else core.signed_rank
-            sides = values.take(columns=self.groups == 0), values.take(columns=self.groups == 1)
-            statistic, pvalue = test(sides, sizes, alternative, exact, True).T
+            statistic, pvalue = self.covariates.test(values, sizes, self.groups, alternative)
         elif self.kind is Kind.VAN_ELTEREN:
             statistic, pvalue = core.van_elteren(values, sizes, self.groups.tolist(), self.block_sizes, alternative).T
         else:
             statistic, df = core.compare_groups([values], sizes, self.groups.tolist(), self.block_sizes).T
             pvalue = chi_squared_pvalue(statistic, df)
-        return statistic, pvalue
+        return statistic, pvalue, statistic
 
     def best_pvalue(self, alternative: str) -> float:
         """The p-value of a gene that separates the groups perfectly, by the normal approximation that ties force."""

@@ -1,6 +1,6 @@
 """Rank tests of counts per million."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from foldwise.design import Design, Hypothesis
 from foldwise.libraries import Libraries, Log2, log_cpm, prepare_libraries
 from foldwise.methods.base import Method, Model, Outcome
 from foldwise.methods.least_squares import LinearFit, Observations
-from foldwise.methods.rank_plan import RankPlan, plan_rank_test
+from foldwise.methods.rank_plan import Kind, RankPlan, plan_rank_test
 from foldwise.study import Study
 
 
@@ -25,6 +25,9 @@ class Wilcoxon(Method[Libraries]):
     The fold change is the log2 ratio of the groups' mean counts per million. If one group is all zeros, half a read
     among its samples is added to both means, so that the ratio is finite and keeps its sign. With covariates
     it is the adjusted difference in log2 counts per million, from least squares.
+
+    An outlier or an unbalanced block can turn a ratio of means against the ranks, so the column ``direction`` holds the
+    test's own sign, and with blocks ``adjusted_log2fc`` holds the difference within them.
     """
 
     def prepare(self, study: Study) -> Libraries:
@@ -43,11 +46,19 @@ class RankModel(Model):
 
     def test(self, hypothesis: Hypothesis) -> Outcome:
         plan = plan_rank_test(self.design, hypothesis)
-        statistic, pvalue = plan.run(self.libraries.values, self.libraries.sizes, hypothesis.question.alternative)
-        log2fc = None
-        if plan.groups.max() == 1:
-            log2fc = self._log2fc(plan) if plan.covariates is None else self._adjusted_log2fc(hypothesis)
-        return Outcome(plan.kind.value, statistic, pvalue, log2fc)
+        values, sizes = self.libraries.values, self.libraries.sizes
+        statistic, pvalue, towards = plan.run(values, sizes, hypothesis.question.alternative)
+        if plan.groups.max() > 1:
+            return Outcome(plan.kind.value, statistic, pvalue)
+        log2fc = self._log2fc(plan) if plan.covariates is None else self._adjusted_log2fc(hypothesis)
+        if plan.kind in (Kind.KRUSKAL, Kind.BLOCKED_KRUSKAL):
+            # Chi-squared has no sign, so the test of the same two groups gives it.
+            signed = replace(plan, kind=Kind.VAN_ELTEREN)
+            towards = signed.run(values, sizes, "two-sided")[2]
+        extra = {"direction": np.sign(towards)}
+        if plan.kind in (Kind.VAN_ELTEREN, Kind.BLOCKED_KRUSKAL):
+            extra["adjusted_log2fc"] = self._adjusted_log2fc(hypothesis)
+        return Outcome(plan.kind.value, statistic, pvalue, log2fc, extra=extra)
 
     def _adjusted_log2fc(self, hypothesis: Hypothesis) -> Floats:
         """A ratio of plain means would hold the covariates' effects, and could point against the test."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise._matching import gene_mask, per_sample
+from foldwise._matching import gene_mask, size_factors_of
 from foldwise._matrix import Floats
 from foldwise.design import DesignLike, build_design
 from foldwise.design.formula import MOST_COEFFICIENTS
@@ -42,7 +42,8 @@ def size_factors(counts: Any, method: str = "ratio", *, control_genes: Any = Non
     table = CountTable(counts)
     controls = None if control_genes is None else gene_mask(control_genes, table.genes, "control_genes")
     return table.by_sample(
-        sizes.size_factors(sizes.whole_counts(table.values, table.fractional), table.samples, method, controls)
+        sizes.size_factors(sizes.whole_counts(table.values, table.fractional), table.samples, method, controls),
+        "size_factor",
     )
 
 
@@ -118,7 +119,7 @@ def _with_trend(
     factors = (
         sizes.size_factors(counts, table.samples, "ratio")
         if factors is None
-        else per_sample(factors, table.samples, "factors")
+        else size_factors_of(factors, table.samples, table.totals, "factors")
     )
     data, mean = CountData.of(counts, np.log(factors), design.matrix), row_means(counts, factors)
     genes, well_read = np.flatnonzero(mean > 0), np.flatnonzero(mean > _WELL_READ)

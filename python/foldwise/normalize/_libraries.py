@@ -10,7 +10,7 @@ from foldwise._matching import per_labels, per_sample
 from foldwise.design.formula import from_matrix
 from foldwise.design.model import effective_group_size
 from foldwise.errors import InputError, require_choice
-from foldwise.libraries import NORMALIZATIONS, expressed_genes, log_cpm, row_means
+from foldwise.libraries import NORMALIZATIONS, about_one, expressed_genes, log_cpm, row_means
 from foldwise.normalize._table import CountTable
 
 
@@ -98,7 +98,7 @@ def library_factors(counts: Any, method: str = "tmm") -> Any:
     """
     require_choice("method", method, NORMALIZATIONS)
     table = CountTable(counts)
-    return table.by_sample(NORMALIZATIONS[method](table.values.take(row_means(table.values) > 0)))
+    return table.by_sample(NORMALIZATIONS[method](table.values.take(row_means(table.values) > 0)), "norm_factor")
 
 
 def cpm(counts: Any, factors: Any = None, *, log: bool = False, prior_count: float = 2) -> Any:
@@ -107,7 +107,8 @@ def cpm(counts: Any, factors: Any = None, *, log: bool = False, prior_count: flo
     Parameters
     ----------
     factors
-        Normalisation factors, as from `tmm`. Without them the library sizes are the plain totals.
+        Normalisation factors, as from `tmm`, or the Series that `size_factors` gives.
+        Without them the library sizes are the plain totals.
     log, prior_count
         Give log2 values, after adding this count (scaled by library size) so that zeros stay finite.
 
@@ -119,6 +120,8 @@ def cpm(counts: Any, factors: Any = None, *, log: bool = False, prior_count: flo
     """
     table = CountTable(counts)
     sizes = table.totals * (1 if factors is None else per_sample(factors, table.samples, "factors"))
+    if getattr(factors, "name", None) == "size_factor":  # These already hold the library size.
+        sizes /= about_one(table.totals)
     if log and not prior_count > 0:
         raise InputError(f"prior_count must be positive, not {prior_count!r}.")
     return table.by_cell(transformed(table.values, log_cpm(sizes, prior_count) if log else sizes))

@@ -7,15 +7,15 @@ import pandas as pd
 
 from foldwise._checks import check_values, numeric_matrix
 from foldwise._matrix import Matrix
-from foldwise.experiment import Experiment
+from foldwise.reading import as_experiment
 
 
 class CountTable:
     """Checked counts. Results are labelled if the counts were."""
 
     def __init__(self, counts: Any) -> None:
-        if isinstance(counts, Experiment):
-            counts = counts.counts
+        if not isinstance(counts, pd.DataFrame | np.ndarray | list):
+            counts = as_experiment(counts).counts
         self.labelled = isinstance(counts, pd.DataFrame)
         self.values = numeric_matrix(counts) if self.labelled else Matrix.of(counts)
         self.genes, self.samples = counts.axes if self.labelled else map(pd.RangeIndex, self.values.shape)
@@ -24,8 +24,8 @@ class CountTable:
     def by_gene(self, values: np.ndarray[Any, Any]) -> Any:
         return pd.Series(values, self.genes) if self.labelled else values
 
-    def by_sample(self, values: np.ndarray[Any, Any]) -> Any:
-        return pd.Series(values, self.samples) if self.labelled else values
+    def by_sample(self, values: np.ndarray[Any, Any], name: str) -> Any:
+        return pd.Series(values, self.samples, name=name) if self.labelled else values
 
     def by_cell(self, values: np.ndarray[Any, Any]) -> Any:
         return pd.DataFrame(values, self.genes, self.samples, copy=False) if self.labelled else values

@@ -14,7 +14,7 @@ from foldwise.errors import InputError
 from foldwise.plot._canvas import BLUE, GREY, INK, RED, NothingToPlotError, axes, guide, key, log_scale, points
 from foldwise.plot._labels import label_points
 from foldwise.plot._names import Genes, Names, choose_genes, gene_names
-from foldwise.result import Result
+from foldwise.result import Result, directions
 
 
 def volcano(result: Any, *, fdr: float = 0.05, label: Genes = 10, names: Names = None, ax: Axes | None = None) -> Axes:
@@ -110,7 +110,7 @@ def table_of(given: Any, *columns: str) -> pd.DataFrame:
 
 def call_kinds(table: pd.DataFrame, fdr: float) -> list[tuple[Mask, str, str]]:
     """The rows that are not called, down and up, each with a colour and a name."""
-    signs = np.sign(table["log2fc"].where(table["padj"] < fdr)).to_numpy()
+    signs = directions(table).where(table["padj"] < fdr).to_numpy()
     down, up = signs < 0, signs > 0
     return [
         (~down & ~up, GREY, f"Not called at {100 * fdr:g}%"),

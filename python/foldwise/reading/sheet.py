@@ -1,7 +1,7 @@
 """Sample sheets."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -81,14 +81,24 @@ def as_sheet(samples: Any) -> pd.DataFrame:
 def typed(cells: Sequence[str]) -> NDArray[Any]:
     """A column of text as numbers if that is what all of it is. Empty cells are missing."""
     given = {cell for cell in cells if cell not in MISSING and cell != "NaN"}
-    if given and all(map(_INTEGER.fullmatch, given)) and given.issuperset(cells):
+    if given and all(map(_INTEGER.fullmatch, given)) and given.issuperset(cells) and not _merges(given):
         return np.array(cells, dtype=object).astype(np.int64)
     # 1,234 may be a fraction or thousands, so it stays text unless another cell settles that.
     commas = any("," in cell and not _THOUSANDS.fullmatch(cell) for cell in given)
     pointed = {cell: cell.replace(",", ".") if commas else cell for cell in given}
-    if given and all(_INTEGER.fullmatch(cell) or _DECIMAL.fullmatch(cell) for cell in pointed.values()):
+    if (
+        given
+        and all(_INTEGER.fullmatch(cell) or _DECIMAL.fullmatch(cell) for cell in pointed.values())
+        and not _merges(pointed.values())
+    ):
         return np.array([float(pointed.get(cell, "nan")) for cell in cells])
     return np.array([cell or np.nan for cell in cells], dtype=object)
+
+
+def _merges(spellings: Collection[str]) -> bool:
+    """Whether labels such as 1.1 and 1.10 would become one number. A plain 1 beside 1.0 is only loose typing."""
+    distinct = {re.sub(r"\.0*$", "", spelling) for spelling in spellings}
+    return len(set(map(float, distinct))) < len(distinct)
 
 
 def _words_among_numbers(cells: Sequence[str]) -> list[str]:

@@ -11,7 +11,7 @@ from foldwise.report.page import Drawing, Page, Section, pictures
 from foldwise.report.references import Prose
 from foldwise.report.samples import sample_section
 from foldwise.report.table import Listing
-from foldwise.result import Result
+from foldwise.result import Result, directions
 
 COLUMNS = (
     "mean is the mean normalised value, log2fc the log2 fold change, and padj the p-value adjusted for the number of "
@@ -54,9 +54,9 @@ def _finding(result: Result, calls: pd.DataFrame, fdr: float) -> str:
     finding = f"{len(calls):,} of {tested:,} tested genes {claim} at {rate} {100 * fdr:g}%"
     if calls.empty:
         return f"None of {tested:,} tested genes is shown to {claim} at {rate} {100 * fdr:g}%."
-    if calls["log2fc"].isna().all() or question.alternative == "within":
+    if len(result.hypothesis.constraints) > 1 or question.alternative == "within":
         return f"{finding}."
-    up, down = (calls["log2fc"] > 0).sum(), (calls["log2fc"] < 0).sum()
+    up, down = (directions(calls) > 0).sum(), (directions(calls) < 0).sum()
     if contrast.levels is None:
         return f"{finding}: {up:,} up and {down:,} down."
     above, below = (result.design.factors[contrast.columns[0]].levels[code] for code in contrast.levels)

@@ -93,7 +93,7 @@ def signed_rank(
         raise InputError(f"Pairs need as many samples in x as in y, not {first.shape[1]} and {second.shape[1]}.")
     with _threads.using(threads):
         if isinstance(first, Matrix):
-            found = core.signed_rank((first, second), None, alternative, exact, continuity)
+            found = core.signed_rank((first, second), None, alternative, exact, continuity)[:, :2]
         else:
             found = core.sparse_pair(_joined([first, second]), None, alternative, exact, continuity)
     return _shaped(*found.T, shape=shape)

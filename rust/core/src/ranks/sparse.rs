@@ -126,7 +126,8 @@ pub fn signed_rank(runner: &Runner, source: &dyn Source, options: Options) -> Re
             firsts.push(first);
             seconds.push(second);
         }
-        signed_rank_of(firsts, seconds, pairs, &null, sorter)
+        let [statistic, pvalue, _] = signed_rank_of(firsts, seconds, pairs, &null, sorter);
+        [statistic, pvalue]
     })
 }
 
