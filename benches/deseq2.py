@@ -15,8 +15,9 @@ import timeit
 from collections.abc import Callable
 from pathlib import Path
 
-import foldwise as fw
 import pandas as pd
+
+import foldwise as fw
 
 LOAD = """
 import sys, time, warnings, pandas as pd

@@ -13,9 +13,10 @@ import timeit
 from functools import partial
 from pathlib import Path
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
+
+import foldwise as fw
 
 TIME_EDGEPYTHON = """
 import sys, time, numpy as np, edgepython as ep

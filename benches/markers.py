@@ -16,12 +16,13 @@ from time import perf_counter
 os.environ["TQDM_DISABLE"] = "1"
 
 import anndata
-import foldwise as fw
 import illico
 import numpy as np
 import pandas as pd
 from loguru import logger
 from scipy import sparse
+
+import foldwise as fw
 
 CELLS, GENES, STEP = 50_000, 8_000, 1_000
 

@@ -7,9 +7,10 @@ import sys
 import timeit
 from functools import partial
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
+
+import foldwise as fw
 
 METHODS = [
     fw.Voom(),

@@ -6,11 +6,12 @@ Usage: python benches/pydeseq2_backend.py COUNTS SAMPLES COLUMN NUMERATOR DENOMI
 import argparse
 from time import perf_counter
 
-import foldwise as fw
 import pandas as pd
 from pydeseq2.dds import DeseqDataSet
 from pydeseq2.default_inference import DefaultInference
 from pydeseq2.ds import DeseqStats
+
+import foldwise as fw
 
 
 def analyse(

@@ -5,8 +5,9 @@ Usage: python benches/rank_covariates.py
 
 from collections.abc import Iterator
 
-import foldwise as fw
 import pandas as pd
+
+import foldwise as fw
 
 CONTRAST = ("group", "treated", "control")
 DESIGN = "~ covariate + group"

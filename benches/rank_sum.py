@@ -13,11 +13,12 @@ from timeit import repeat
 os.environ["TQDM_DISABLE"] = "1"
 
 import anndata
-import foldwise as fw
 import illico
 import numpy as np
 import pandas as pd
 from loguru import logger
+
+import foldwise as fw
 
 GENES, SAMPLES, FIRST = 20_000, 1_376, 600
 

@@ -18,9 +18,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
+
+import foldwise as fw
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

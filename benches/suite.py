@@ -18,9 +18,10 @@ from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
+
+import foldwise as fw
 from foldwise._core.runtime import instructions
 from foldwise.methods import METHODS
 

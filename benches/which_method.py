@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import foldwise as fw
 import pandas as pd
+
+import foldwise as fw
 
 
 class Data(NamedTuple):

@@ -9,8 +9,9 @@ FOLDER holds the melanoma biopsies of Riaz et al. (2017; GEO GSE91061) as counts
 import argparse
 from pathlib import Path
 
-import foldwise as fw
 from matplotlib.figure import Figure
+
+import foldwise as fw
 
 CONTRAST = ("visit", "On", "Pre")
 METHODS = {"DESeq2": fw.DESeq2(), "edgeR, legacy": fw.EdgeR(test="ql-legacy"), "Wilcoxon": fw.Wilcoxon()}

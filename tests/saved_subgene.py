@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from click.testing import CliRunner
-from foldwise.cli import main
 from numpy.testing import assert_allclose
+
+from foldwise.cli import main
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SHEET = pd.read_csv(EXAMPLES / "samples.csv", index_col=0)

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+
 from foldwise._core.smooth import local_fit
 
 SAVED = Path(__file__).parent / "r" / "locfit"

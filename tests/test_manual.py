@@ -13,12 +13,13 @@ import shutil
 from pathlib import Path
 from types import ModuleType
 
-import foldwise as fw
 import matplotlib
 import pytest
 from click.testing import CliRunner
-from foldwise.cli import main
 from matplotlib import pyplot
+
+import foldwise as fw
+from foldwise.cli import main
 
 matplotlib.use("agg")
 ROOT = Path(__file__).parents[1]

@@ -7,13 +7,14 @@ from dataclasses import asdict
 from pathlib import Path
 
 import anndata
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from foldwise.cli import main
 from scipy import sparse
+
+import foldwise as fw
+from foldwise.cli import main
 
 FORMATS = Path(__file__).parent / "reading/formats"
 RANDOM = np.random.default_rng(0)

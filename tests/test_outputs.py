@@ -4,17 +4,18 @@ import io
 import os
 from pathlib import Path
 
-import foldwise as fw
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import foldwise as fw
 from foldwise import writing
 from foldwise.cli import main
 from foldwise.methods import METHODS
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 FORMATS = Path(__file__).parent / "reading/formats"

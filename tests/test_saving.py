@@ -3,11 +3,12 @@ import json
 import zipfile
 from pathlib import Path
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+
+import foldwise as fw
 from foldwise.cli import main
 from foldwise.methods import METHODS
 

@@ -1,12 +1,13 @@
 import anndata
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from scipy import sparse
+
+import foldwise as fw
 from foldwise.cli import main
 from foldwise.reading import cells as cell_reader
-from scipy import sparse
 
 RANDOM = np.random.default_rng(0)
 DONORS = RANDOM.integers(0, 6, 600)

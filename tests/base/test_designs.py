@@ -1,8 +1,9 @@
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+
+import foldwise as fw
 
 CONTRAST = ("group", "treated", "control")
 

@@ -3,7 +3,6 @@ import json
 import math
 from pathlib import Path
 
-import foldwise as fw
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,6 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 from scipy.stats import rankdata
+
+import foldwise as fw
 
 SAVED = json.loads(gzip.decompress((Path(__file__).parents[1] / "r" / "libraries" / "saved.json.gz").read_bytes()))
 

@@ -1,14 +1,15 @@
 """What must hold of every method, whatever the data."""
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
-from foldwise.methods import METHODS
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
+
+import foldwise as fw
+from foldwise.methods import METHODS
 
 CONTRAST = ("group", "treated", "control")
 VARIANTS = [

@@ -6,10 +6,11 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
+
+import foldwise as fw
 from foldwise._core import runtime
 from foldwise.methods import METHODS
 

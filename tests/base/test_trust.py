@@ -1,12 +1,13 @@
 """Ways in which a result could be wrong without a word."""
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from foldwise.cli import main
 from numpy.testing import assert_allclose
+
+import foldwise as fw
+from foldwise.cli import main
 
 CONTRAST = ("group", "treated", "control")
 

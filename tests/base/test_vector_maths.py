@@ -5,6 +5,7 @@ import sys
 import mpmath
 import numpy as np
 import pytest
+
 from foldwise._core import runtime
 
 rng = np.random.default_rng(0)

@@ -1,12 +1,13 @@
 import tracemalloc
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
+
+import foldwise as fw
 from foldwise.evaluate import simulate
 from foldwise.methods import METHODS
-from scipy import stats
 
 CONTRAST = ("group", "treated", "control")
 COUNTS, SAMPLES, TRUTH = simulate(300, 12, outliers=0.01, covariate=0.2)

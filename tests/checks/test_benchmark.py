@@ -1,15 +1,16 @@
 import io
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import foldwise as fw
 from foldwise.checks.benchmarking import power_at_fdr
 from foldwise.cli import main
 from foldwise.evaluate import simulate
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 CONTRAST = ("group", "treated", "control")
 COUNTS, SAMPLES, TRUTH = simulate(600, 20, share=0.3, dispersion=0.02)

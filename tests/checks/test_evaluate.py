@@ -1,9 +1,10 @@
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
-from foldwise import evaluate
 from scipy import stats
+
+import foldwise as fw
+from foldwise import evaluate
 
 CONTRAST = ("group", "treated", "control")
 COUNTS, SAMPLES, TRUTH = evaluate.simulate(800, 12, dispersion=0.05)

@@ -5,10 +5,11 @@ import signal
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 
-import foldwise as fw
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+
+import foldwise as fw
 from foldwise.cli import main
 
 CONTRAST = ("group", "treated", "control")

@@ -2,7 +2,6 @@
 
 import inspect
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pydeseq2.inference
@@ -13,6 +12,8 @@ from pydeseq2.dds import DeseqDataSet
 from pydeseq2.default_inference import DefaultInference
 from pydeseq2.ds import DeseqStats
 from pydeseq2.utils import nbinomFn
+
+import foldwise as fw
 
 quick = settings(max_examples=8, deadline=None, derandomize=True, database=None)
 OURS, THEIRS = fw.dropin.Inference(), DefaultInference(n_cpus=1)

@@ -3,12 +3,13 @@
 import inspect
 import warnings
 
-import foldwise as fw
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse, stats
+
+import foldwise as fw
 
 
 def outcome(function, *samples, **options):

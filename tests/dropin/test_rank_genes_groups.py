@@ -6,16 +6,17 @@ import sys
 
 import anndata
 import dask.array
-import foldwise as fw
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 import scanpy as sc
-from foldwise.dropin import _blocks
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+
+import foldwise as fw
+from foldwise.dropin import _blocks
 
 METHODS = ["wilcoxon", "t-test", "t-test_overestim_var"]
 COLUMNS = ["scores", "logfoldchanges", "pvals", "pvals_adj"]

@@ -2,15 +2,16 @@
 
 from itertools import combinations
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
-from foldwise.methods.dearseq.mixture import chi_squared_mixture_tail
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
-from saved_methods import B_VS_A, saved
 from scipy import stats
+
+import foldwise as fw
+from foldwise.methods.dearseq.mixture import chi_squared_mixture_tail
+from saved_methods import B_VS_A, saved
 
 SAMPLES = saved("samples")
 LOGS = np.log2(saved("counts")[saved("counts").min(axis=1) > 5] + 1)

@@ -1,11 +1,12 @@
 from pathlib import Path
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
+
+import foldwise as fw
 
 SAVED = Path(__file__).parents[1] / "r" / "deseq2"
 COUNTS = pd.read_csv(SAVED / "counts.csv.gz", index_col=0)

@@ -1,11 +1,12 @@
 from pathlib import Path
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
-from foldwise import EdgeR
 from numpy.testing import assert_allclose
+
+import foldwise as fw
+from foldwise import EdgeR
 
 SAVED = Path(__file__).parents[1] / "r" / "edger"
 COUNTS, PVALUES, LOG2FCS, GENES, FACTORS = (
@@ -226,6 +227,7 @@ def test_bad_options_are_refused_by_name(options):
 
 def test_flags_reach_the_method(tmp_path):
     from click.testing import CliRunner
+
     from foldwise.cli import main
 
     flags = "--contrast group b a --keep all --method edger --test exact --dispersion 0.2 --normalization rle"

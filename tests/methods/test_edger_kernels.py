@@ -1,17 +1,18 @@
 """edgeR's fast kernels against slow, obvious ones."""
 
-import foldwise as fw
 import mpmath
 import numpy as np
 import pytest
-from foldwise._core import edger as core
-from foldwise._core.smooth import peaks
-from foldwise._matrix import Matrix
-from foldwise.negbin import CountData
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
+
+import foldwise as fw
+from foldwise._core import edger as core
+from foldwise._core.smooth import peaks
+from foldwise._matrix import Matrix
+from foldwise.negbin import CountData
 
 seeded = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 

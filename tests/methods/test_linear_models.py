@@ -1,14 +1,15 @@
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+from scipy import optimize
+
+import foldwise as fw
 from foldwise._core.linear import block_correlations
 from foldwise._matrix import Matrix
 from foldwise.methods.least_squares import Observations
-from numpy.testing import assert_allclose
-from pandas.testing import assert_frame_equal
 from saved_methods import B_VS_A, assert_agrees, saved
-from scipy import optimize
 
 COUNTS, SAMPLES, GAPS = saved("counts"), saved("samples"), saved("gaps")
 BY_CELL = {"design": "~ cell + group"}

@@ -1,8 +1,9 @@
 import numpy as np
-from foldwise._core.smooth import lowess, weighted_lowess
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+
+from foldwise._core.smooth import lowess, weighted_lowess
 
 seeded = settings(derandomize=True, max_examples=25, deadline=None)
 

@@ -3,12 +3,13 @@
 from io import StringIO
 from pathlib import Path
 
-import foldwise as fw
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from foldwise.cli import main
 from numpy.testing import assert_allclose, assert_array_equal
+
+import foldwise as fw
+from foldwise.cli import main
 from saved_methods import B_VS_A, saved
 
 FOLDER = Path(__file__).parents[1] / "r/methods"

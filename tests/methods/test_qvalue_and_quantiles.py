@@ -1,7 +1,8 @@
-import foldwise as fw
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+
+import foldwise as fw
 from saved_methods import B_VS_A, saved
 
 RANDOM = np.random.default_rng(0)

@@ -4,8 +4,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from foldwise.methods.squeeze import squeeze
 from numpy.testing import assert_allclose, assert_array_equal
+
+from foldwise.methods.squeeze import squeeze
 
 SETS = dict(list(pd.read_csv(Path(__file__).parents[1] / "r/squeeze/squeezed.csv.gz").groupby("set")))
 MODES = list(product([False, True], repeat=3))

@@ -1,10 +1,11 @@
 import mpmath
 import numpy as np
 import pytest
-from foldwise import _threads
-from foldwise._tails import f_tail, t_tail
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+
+from foldwise import _threads
+from foldwise._tails import f_tail, t_tail
 
 STATISTICS = [1e-12, 0.01, 0.5, 1, 1.3, 2, 3.5, 5.9, 6.1, 12, 80, 1e3]
 

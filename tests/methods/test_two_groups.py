@@ -1,15 +1,16 @@
 """The t tests, SAM and NOISeq."""
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
-from foldwise._core.noiseq import dominated, pooled_noise
-from foldwise.methods.two_groups import TwoGroups
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
-from saved_methods import B_VS_A, assert_agrees, r_result, saved
 from scipy import stats
+
+import foldwise as fw
+from foldwise._core.noiseq import dominated, pooled_noise
+from foldwise.methods.two_groups import TwoGroups
+from saved_methods import B_VS_A, assert_agrees, r_result, saved
 
 COUNTS, SAMPLES = saved("counts"), saved("samples")
 TWO = SAMPLES[SAMPLES["group"] != "c"]

@@ -1,14 +1,15 @@
 from pathlib import Path
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
-from foldwise._core.scores import ordinal_residuals
-from foldwise.evaluate import simulate
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, special, stats
+
+import foldwise as fw
+from foldwise._core.scores import ordinal_residuals
+from foldwise.evaluate import simulate
 
 SAVED = Path(__file__).parents[1] / "r" / "wilcoxon"
 COUNTS, SAMPLES, EXPECTED = (

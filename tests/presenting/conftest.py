@@ -1,8 +1,10 @@
 from pathlib import Path
 
-import foldwise as fw
 import matplotlib
 import pytest
+from matplotlib import style
+
+import foldwise as fw
 
 matplotlib.use("agg")
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -40,3 +42,10 @@ def audit(counts, samples):
 def benchmark(counts, samples):
     options = {"methods": ["voom", "wilcoxon"], "sizes": [3, 6], "replicates": 2, "truth": "thinning"}
     return fw.benchmark(counts, samples, CONTRAST, **options)
+
+
+@pytest.fixture(autouse=True)
+def default_style():
+    """Libraries that other tests use change matplotlib's settings."""
+    with style.context("default"):
+        yield

@@ -3,15 +3,16 @@ import sys
 from itertools import combinations
 from pathlib import Path
 
-import foldwise as fw
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from foldwise import plot
 from matplotlib import pyplot
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+
+import foldwise as fw
+from foldwise import plot
 
 
 @pytest.fixture

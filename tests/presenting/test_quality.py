@@ -1,6 +1,7 @@
-import foldwise as fw
 import numpy as np
 import pytest
+
+import foldwise as fw
 
 
 def flags(result):

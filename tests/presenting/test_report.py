@@ -5,11 +5,12 @@ import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+
+import foldwise as fw
 from foldwise.cli import main
 from foldwise.methods import METHODS
 from foldwise.report import page

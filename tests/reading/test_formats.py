@@ -6,10 +6,11 @@ import lzma
 import shutil
 from pathlib import Path
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
+
+import foldwise as fw
 from foldwise.reading.names import sample_names
 
 FORMATS = Path(__file__).parent / "formats"

@@ -3,15 +3,16 @@
 import gzip
 
 import anndata
-import foldwise as fw
 import h5py
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from foldwise.reading import as_experiment
 from scipy import io, sparse
+
+import foldwise as fw
+from foldwise.reading import as_experiment
 
 VALUES = np.random.default_rng(0).poisson(np.geomspace(0.5, 500, 60)[:, None], (60, 6))
 COUNTS = pd.DataFrame(VALUES, [f"g{i}" for i in range(60)], [f"s{i}" for i in range(6)])

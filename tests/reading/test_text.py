@@ -3,14 +3,15 @@
 import csv
 import io
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
-from foldwise import _threads, limits
-from foldwise._core.delimited import read_rows
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import foldwise as fw
+from foldwise import _threads, limits
+from foldwise._core.delimited import read_rows
 
 COUNTS = "gene,a,b\nNA,1,20\n007,300,4000\n1-Mar,5,0\n"
 SHEET = "sample,group,age\n007,x,31\nNA,y,42\n1-Mar,y,53\n"

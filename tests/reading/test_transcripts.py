@@ -1,9 +1,10 @@
 from pathlib import Path
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
+
+import foldwise as fw
 
 HERE = Path(__file__).parent / "tximport"
 MAP = pd.read_csv(HERE / "tx2gene.csv")

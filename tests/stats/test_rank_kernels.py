@@ -1,12 +1,13 @@
 """The rank kernels and the corrections, held to SciPy's answers."""
 
-import foldwise as fw
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from scipy import sparse, stats
+
+import foldwise as fw
 
 quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 alternatives = st.sampled_from(["two-sided", "greater", "less"])

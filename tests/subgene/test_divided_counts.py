@@ -2,13 +2,14 @@ import gzip
 import shutil
 from io import StringIO
 
-import foldwise as fw
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+
+import foldwise as fw
 from saved_subgene import DESIGN, EXAMPLES, NEAR, SHEET, TREATED, assert_agrees, run, saved
 
 SALMON = EXAMPLES / "salmon"

@@ -1,11 +1,12 @@
 from io import StringIO
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+
+import foldwise as fw
 from saved_subgene import CLOSE, DESIGN, EXAMPLES, NEAR, SHEET, TREATED, assert_agrees, run
 
 READS = fw.read_bismark(EXAMPLES / "bismark")

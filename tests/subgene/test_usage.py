@@ -1,14 +1,15 @@
 from io import StringIO
 
-import foldwise as fw
 import numpy as np
 import pandas as pd
 import pytest
-from foldwise.subgene.families import Families
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+
+import foldwise as fw
+from foldwise.subgene.families import Families
 from saved_subgene import CLOSE, DESIGN, EXACT, EXAMPLES, NEAR, SHEET, TREATED, assert_agrees, run
 
 EXONS = pd.read_csv(EXAMPLES / "exons.csv", index_col=0)

@@ -1,10 +1,11 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+
 from foldwise._matrix import AnyMatrix, Floats
 from foldwise._sparse import Compressed
 from foldwise.dropin._markers import Plan
-from numpy.typing import NDArray
 
 def compare(
     matrix: AnyMatrix | Compressed, genes: NDArray[np.uintp], plan: Plan, outputs: tuple[NDArray[Any], ...]

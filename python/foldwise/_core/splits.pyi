@@ -1,7 +1,8 @@
 import numpy as np
+from numpy.typing import NDArray
+
 from foldwise._matrix import AnyMatrix, Floats
 from foldwise.libraries import Transform
-from numpy.typing import NDArray
 
 def summarise(
     values: AnyMatrix, transform: Transform, orders: NDArray[np.uintp], first: int, paired: bool, fudge: float | None
