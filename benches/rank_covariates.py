@@ -11,7 +11,7 @@ import foldwise as fw
 
 CONTRAST = ("group", "treated", "control")
 DESIGN = "~ covariate + group"
-REPLICATES = 10
+REPLICATES = 5
 
 
 def calls(counts: pd.DataFrame, samples: pd.DataFrame) -> Iterator[tuple[str, pd.Index]]:
@@ -19,7 +19,7 @@ def calls(counts: pd.DataFrame, samples: pd.DataFrame) -> Iterator[tuple[str, pd
         result = fw.compare(counts, samples, CONTRAST, design=DESIGN, method=method)
         yield name, result.significant().index
     tested = result.table["pvalue"].notna()
-    ranks = fw.normalize.cpm(counts[tested]).rank(axis=1)
+    ranks = result.normalized().loc[tested.index[tested]].rank(axis=1, pct=True)
     linear = fw.compare(ranks, samples, CONTRAST, design=DESIGN, method="limma", scale="log2")
     yield "linear model of ranks", linear.significant().index
 

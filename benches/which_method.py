@@ -18,12 +18,14 @@ class Data(NamedTuple):
     design: str
     truth: str
     sizes: list[int]
+    replicates: tuple[int, int, int]
+    """For most methods, then for NOISeq and for calibration, which take longer and get only the first data sets."""
 
 
 DATA = {
-    "nivolumab": Data(("visit", "On", "Pre"), "~ visit", "thinning", [3, 5, 10, 20, 50]),
-    "yeast": Data(("strain", "Snf2", "WT"), "~ strain", "real", [3, 5, 10, 20, 40]),
-    "bottomly": Data(("strain", "DBA/2J", "C57BL/6J"), "~ strain", "real", [3, 5, 10]),
+    "nivolumab": Data(("visit", "On", "Pre"), "~ visit", "thinning", [3, 5, 10, 20, 50], (46, 4, 7)),
+    "yeast": Data(("strain", "Snf2", "WT"), "~ strain", "real", [3, 5, 10, 20, 40], (50, 4, 12)),
+    "bottomly": Data(("strain", "DBA/2J", "C57BL/6J"), "~ strain", "real", [3, 5, 10], (50, 4, 12)),
 }
 COUNT_MODELS = {"DESeq2": fw.DESeq2(), "edgeR, legacy": fw.EdgeR(test="ql-legacy")}
 METHODS = {
@@ -38,20 +40,18 @@ METHODS = {
     "SAM": fw.SAM(),
 }
 TARGET = 0.05
-# NOISeq takes longer than all the others together, so it gets only the first few data sets.
-REPLICATES, NOISEQ_REPLICATES = 50, 6
-CALIBRATED_REPLICATES, SHUFFLES = 12, 15
+SHUFFLES = 15
 SPLITS = 100
 
 
 def methods(data: Data, *inputs: Any) -> pd.Series:
-    runs = (METHODS, REPLICATES), ({"NOISeq": fw.NOISeq()}, NOISEQ_REPLICATES)
+    runs = (METHODS, data.replicates[0]), ({"NOISeq": fw.NOISeq()}, data.replicates[1])
     return pd.concat([_scores(data, *inputs, methods=named, replicates=count) for named, count in runs])
 
 
 def calibrated(data: Data, *inputs: Any) -> pd.Series:
     data = data._replace(sizes=sorted({5, 10, max(data.sizes)}))
-    return _scores(data, *inputs, methods=COUNT_MODELS, replicates=CALIBRATED_REPLICATES, calibrate=SHUFFLES)
+    return _scores(data, *inputs, methods=COUNT_MODELS, replicates=data.replicates[2], calibrate=SHUFFLES)
 
 
 def null(data: Data, *inputs: Any) -> pd.Series:
@@ -74,11 +74,13 @@ def _cell(row: pd.Series) -> str:
 
 
 def main(folder: str, *parts: str) -> None:
-    for measure in methods, calibrated, null:
-        for name, data in DATA.items() if measure.__name__ in parts or not parts else ():
+    for measure, names in (methods, DATA), (calibrated, DATA), (null, ["yeast"]):
+        for name in names if measure.__name__ in parts or not parts else ():
+            data = DATA[name]
             print(f"### {name}: {measure.__name__}\n")
             inputs = Path(folder, name, "counts.csv.gz"), Path(folder, name, "samples.csv"), data.contrast
-            table = measure(data, *inputs).unstack(sort=False)
+            cells = measure(data, *inputs)
+            table = cells.unstack().loc[cells.index.unique("method")]
             rows = [["Method", *(f"{size} a group" for size in table.columns)], ["---"] * (1 + table.shape[1])]
             print(*(f"| {' | '.join(row)} |" for row in [*rows, *table.itertuples()]), "", sep="\n", flush=True)
 
