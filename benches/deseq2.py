@@ -45,13 +45,14 @@ PROGRAMS = {
     "rust_deseq2": "run -c counts.tsv -m samples.tsv -d group --numerator b --denominator a -o out.tsv",
     "rsdeseq2": "wald --counts counts.tsv --design design.tsv --fit-type parametric --coefficient 1 --output out.tsv",
 }
-# Linux only: the peak of resident memory is reset once the counts and the code are loaded.
+# Linux only: once the counts and the code are loaded, freed memory is given back and the peak is reset.
 MEMORY = """
-import foldwise as fw
+import ctypes, foldwise as fw
 def kilobytes(field):
     return int(next(line for line in open("/proc/self/status") if line.startswith(field)).split()[1])
 counts = counts.copy()
 fw.compare(counts.iloc[:500], sheet, ("group", "b", "a"), method="deseq2")
+ctypes.CDLL(None).malloc_trim(0)
 open("/proc/self/clear_refs", "w").write("5")
 before = kilobytes("VmRSS")
 fw.compare(counts, sheet, ("group", "b", "a"), method="deseq2")

@@ -10,7 +10,11 @@ import click
 
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 output_option = click.option(
-    "-o", "--output", type=OUTPUT_FILE, help="Write a .csv, .tsv, .parquet or .xlsx file, not to standard output."
+    "-o",
+    "--output",
+    type=OUTPUT_FILE,
+    callback=lambda _, __, path: None if path == Path("-") else path,
+    help="Write a .csv, .tsv, .parquet or .xlsx file, not to standard output.",
 )
 report_option = click.option("--report", type=OUTPUT_FILE, help="Write a report with plots, as one HTML file.")
 

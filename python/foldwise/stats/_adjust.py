@@ -56,7 +56,10 @@ def pi0(pvalues: ArrayLike) -> float:
 
 
 def _checked(pvalues: ArrayLike) -> Floats:
-    values = np.asarray(pvalues, dtype=float)
+    try:
+        values = np.asarray(pvalues, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"P-values must be numbers: {error}") from error
     if (outside := (values < 0) | (values > 1)).any():
         raise InputError(
             f"P-values lie between 0 and 1, but number {np.argmax(outside) + 1} is {values[outside][0]:g}."

@@ -1,0 +1,26 @@
+import io
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+import foldwise as fw
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_readmes_command_prints_the_table_and_a_summary(example):
+    line = next(line for line in (ROOT / "README.md").read_text().splitlines() if line.startswith("foldwise compare"))
+    arguments = shlex.split(line.partition(" -o ")[0])
+    run = subprocess.run([sys.executable, "-m", *arguments], cwd=ROOT, capture_output=True, text=True, check=True)
+    result = fw.compare(*example, ("group", "treated", "control"))
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(run.stdout), index_col=0), result.table)
+    assert run.stderr == f"{result}\n"
+
+
+def test_the_example_finds_the_genes_that_were_simulated_to_differ(example):
+    called = fw.compare(*example, ("group", "treated", "control")).significant().index
+    true = called.str.endswith("0")
+    assert true.sum() > 130 and true.mean() > 0.9
