@@ -43,4 +43,4 @@ def _rank_test_has_power(libraries: Libraries, hypothesis: Hypothesis | None) ->
         return False, f"with {samples}, a rank test has too little power"
     if plan.best_pvalue(hypothesis.question.alternative) * genes >= _FDR:
         return False, f"with {samples}, a rank test would miss even a knocked-out gene among {genes:,}"
-    return True, f"with {samples}, a rank test has the power it needs, and outliers cannot mislead it"
+    return True, f"with {samples}, a rank test has the power it needs, and withstands outliers"
