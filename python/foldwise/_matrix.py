@@ -43,6 +43,11 @@ class Matrix:
         height, width = self.array.shape
         return type(self)(self.array, _narrow(self.rows, height, rows), _narrow(self.columns, width, columns))
 
+    @property
+    def repeats_one_row(self) -> bool:
+        """Whether every row is the same memory, as in offsets that all genes share."""
+        return self.array.strides[0] == 0
+
     def dense(self) -> Floats:
         """The chosen cells as float64. This may be the caller's own array, so do not write to it."""
         array = self.array if self.rows is None else self.array[self.rows]

@@ -24,7 +24,7 @@ from foldwise.experiment import Experiment
 from foldwise.fitted import Fit
 from foldwise.methods import MethodLike
 from foldwise.reading import as_experiment
-from foldwise.reading.options import Keywords
+from foldwise.reading.options import Keywords, take_keywords
 from foldwise.result import Result
 from foldwise.study import align
 
@@ -196,9 +196,7 @@ def load_fit(path: str | PathLike[str], *, threads: int | None = None, progress:
 
 def _inputs(counts: Any, samples: Any, options: dict[str, Any]) -> tuple[Experiment, pd.DataFrame]:
     """Read the counts and the sheet, taking the options for that out of `options`."""
-    reading = {name: options.pop(name) for name in Keywords.__annotations__ if name in options}
-    if options.get("scale", "counts") != "counts":
-        reading.setdefault("layer", "X")
+    reading = take_keywords(options)
     with _threads.using(options.get("threads")):
         experiment = as_experiment(counts, **reading)
     return experiment, sheet_of(experiment, samples)

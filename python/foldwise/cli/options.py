@@ -147,11 +147,9 @@ def read_inputs(given: dict[str, Any], reader: Callable[[Any], Any] | None = Non
     """Put the counts and the sheet, read and summed, in place of their paths and of the flags on how to do that."""
     from foldwise import _threads, summing
     from foldwise.reading import as_experiment, read_samples
-    from foldwise.reading.options import Keywords
+    from foldwise.reading.options import take_keywords
 
-    reading = {name: given.pop(name) for name in Keywords.__annotations__ if name in given}
-    if given.get("scale", "counts") != "counts":
-        reading.setdefault("layer", "X")
+    reading = take_keywords(given)
     column, worksheet = given.pop("sample_column", None), given.pop("sample_worksheet", None)
     sheet = read_samples(given["samples"], sample_column=column, worksheet=worksheet) if "samples" in given else None
     if "pseudobulk" in given and "sum_replicates" in given:

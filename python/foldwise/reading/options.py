@@ -21,6 +21,14 @@ class Keywords(TypedDict, total=False):
     repeated_genes: Repeats
 
 
+def take_keywords(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Take the options of reading out of an analysis's arguments. Values that are not counts are in AnnData's X."""
+    keywords = {name: arguments.pop(name) for name in Keywords.__annotations__ if name in arguments}
+    if arguments.get("scale", "counts") != "counts":
+        keywords.setdefault("layer", "X")
+    return keywords
+
+
 @dataclass(frozen=True)
 class Options:
     """`read_experiment` describes each."""

@@ -54,7 +54,7 @@ def glm_usage(model: GlmModel, weights: Floats, rows: Mask, families: Families) 
 
 def _offsets(data: CountData) -> Floats:
     """One row, if the features share it."""
-    return data.offsets.array[0] if data.offsets.array.strides[0] == 0 else data.offsets.dense()
+    return data.offsets.array[0] if data.offsets.repeats_one_row else data.offsets.dense()
 
 
 def _gene_coefficients(data: CountData, families: Families) -> Floats:

@@ -72,7 +72,7 @@ def _bounds(data: CountData) -> tuple[float, float]:
 
 
 def _mean_factors(offsets: Matrix) -> Floats:
-    if offsets.array.strides[0] == 0:
+    if offsets.repeats_one_row:
         return np.exp(offsets.array[0])
     return sample_summaries(np.exp(offsets.dense()))[:, 0] / offsets.shape[0]
 

@@ -44,7 +44,7 @@ def _fit(genewise: GeneWise, dispersion: Floats) -> GlmFit:
     # there from the groups' means in a fraction of the time.
     rows = data.design[genewise.means_design.argmax(axis=0)]
     offsets = data.offsets.array
-    lowest = np.log(LEAST_MEAN) - (offsets[0] if offsets.strides[0] == 0 else offsets).min()
+    lowest = np.log(LEAST_MEAN) - (offsets[0] if data.offsets.repeats_one_row else offsets).min()
     genes = np.flatnonzero(genewise.means_coefficients.min(axis=1) > lowest)
     start = np.einsum("gc,ic->gi", genewise.means_coefficients[genes], np.linalg.inv(rows))
     quick = data.take(genes).fit(dispersion[genes], replace(solver, floor=None), start)
