@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Integral
 
 from foldwise._core.runtime import set_threads
-from foldwise.errors import InputError
+from foldwise.errors import require_count
 
 MOST_THREADS = 1024
 
@@ -16,8 +15,7 @@ def using(threads: int | None) -> Iterator[None]:
     if threads is None:
         yield
         return
-    if not (isinstance(threads, Integral) and 1 <= threads <= MOST_THREADS):
-        raise InputError(f"threads must be a whole number from 1 to {MOST_THREADS}, not {threads!r}.")
+    require_count("threads", threads, 1, MOST_THREADS)
     before = set_threads(threads)
     try:
         yield

@@ -1,11 +1,13 @@
 """How foldwise refuses bad input, and how it tells of a choice that it made."""
 
+import math
 import sys
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
+from numbers import Integral, Real
 
 _muted = ContextVar("muted", default=False)
 
@@ -50,3 +52,17 @@ def require_choice(option: str, value: object, choices: Collection[object]) -> N
     """Refuse an option's value unless it is one of the choices."""
     if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
         raise InputError(f"{option} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def require_count(option: str, value: object, least: int = 1, most: int | None = None) -> None:
+    """Refuse an option's value unless it is a whole number within the limits."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= (most or math.inf):
+        limits = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
+        raise InputError(f"{option} must be a whole number {limits}, not {value!r}.")
+
+
+def require_rate(option: str, value: object, *, or_one: bool = False) -> None:
+    """Refuse an option's value unless it lies between 0 and 1."""
+    if not (isinstance(value, Real) and (0 < float(value) < 1 or (or_one and value == 1))):
+        limits = "be above 0 and at most 1" if or_one else "lie between 0 and 1"
+        raise InputError(f"{option} must {limits}, as in 0.05, not {value!r}.")

@@ -3,7 +3,6 @@
 import textwrap
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -13,7 +12,7 @@ import pandas as pd
 from foldwise._matrix import Mask
 from foldwise.design import Design, Hypothesis
 from foldwise.design.hints import omitted_columns
-from foldwise.errors import InputError, listing
+from foldwise.errors import InputError, listing, require_rate
 from foldwise.libraries import Prepared
 from foldwise.methods.base import Method, Model, Outcome
 from foldwise.methods.noiseq import NOISeq
@@ -61,8 +60,7 @@ class Result:
         `min_log2fc` also drops those with a smaller fold change either way. That is a filter and no test: to control
         the false discovery rate at a fold change, test with ``lfc_threshold=``.
         """
-        if not (isinstance(fdr, Real) and 0 < float(fdr) <= 1):
-            raise InputError(f"fdr must be above 0 and at most 1, as in 0.05, not {fdr!r}.")
+        require_rate("fdr", fdr, or_one=True)
         called = self.table["padj"] < fdr
         if min_log2fc:
             if len(self.hypothesis.contrast.weights) > 1:

@@ -10,8 +10,9 @@ from foldwise.analysis import fit_for
 from foldwise.checks.audit_result import Audit
 from foldwise.checks.contenders import Contender, are_thread_safe, as_contender
 from foldwise.checks.refits import Refits
-from foldwise.checks.running import require_count, require_differences, require_rate, run_trials
+from foldwise.checks.running import require_differences, run_trials
 from foldwise.design import ContrastLike
+from foldwise.errors import require_count, require_rate
 
 
 def audit(

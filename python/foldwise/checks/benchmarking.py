@@ -12,12 +12,12 @@ from foldwise._matrix import Floats, Mask
 from foldwise.checks.benchmark_result import Benchmark
 from foldwise.checks.contenders import Contenders, are_thread_safe, by_name, donor_columns, ranking
 from foldwise.checks.refits import Refits
-from foldwise.checks.running import collect_rows, require_count, require_differences, require_rate
+from foldwise.checks.running import collect_rows, require_differences
 from foldwise.checks.subsets import Groups, analyse, study_for
 from foldwise.checks.truth import KeptDifferences, Thinning, clear_genes
 from foldwise.design import ContrastLike, Question
 from foldwise.design.shuffles import Exchange
-from foldwise.errors import InputError, notify, require_choice
+from foldwise.errors import InputError, notify, require_choice, require_count, require_rate
 from foldwise.fitted import Fit
 from foldwise.methods import MethodLike
 from foldwise.study import Study
@@ -173,8 +173,8 @@ def _check(
     require_choice("truth", truth, ["auto", "real", "thinning"])
     for target in targets or [0]:
         require_rate("A target", target)
-    if share not in (None, 1):
-        require_rate("share", share)
+    if share is not None:
+        require_rate("share", share, or_one=True)
     ends = np.asarray(log2fc)
     if ends.shape != (2,) or ends.dtype.kind not in "iuf" or not 0 < ends[0] <= ends[1] < np.inf:
         raise InputError(

@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from functools import partial
-from numbers import Integral, Real
 from threading import get_ident
 from typing import Any, Generic, TypeVar
 
@@ -23,16 +22,6 @@ _MOST_SIDE_BY_SIDE = 8
 _MOST_JOBS_KEPT = 2
 _jobs: dict[str, Any] = {}
 """The latest jobs that this process was sent as a worker."""
-
-
-def require_count(option: str, value: object, least: int = 1) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{option} must be a whole number of at least {least}, not {value!r}.")
-
-
-def require_rate(option: str, value: object) -> None:
-    if not (isinstance(value, Real) and 0 < float(value) < 1):
-        raise InputError(f"{option} must lie between 0 and 1, as in 0.05, not {value!r}.")
 
 
 def require_differences(alternative: object) -> None:

@@ -10,10 +10,9 @@ import numpy as np
 
 from foldwise._matrix import Floats, Positions
 from foldwise.analysis import fit_for
-from foldwise.checks.running import require_count
 from foldwise.design import ContrastLike, Hypothesis, Question, build_design
 from foldwise.design.shuffles import compared_samples
-from foldwise.errors import InputError
+from foldwise.errors import InputError, require_count
 from foldwise.fitted import Fit
 from foldwise.libraries import Libraries
 from foldwise.methods import MethodLike

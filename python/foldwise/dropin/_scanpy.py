@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from math import log
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from foldwise import _threads
 from foldwise._matrix import Mask
 from foldwise.dropin import _markers
 from foldwise.dropin._groups import choose_groups
-from foldwise.errors import InputError, listing, notify, require_choice
+from foldwise.errors import InputError, listing, notify, require_choice, require_count
 
 _METHODS = ("t-test", "t-test_overestim_var", "wilcoxon")
 _CORRECTIONS = {"benjamini-hochberg": "bh", "bonferroni": "bonferroni"}
@@ -78,8 +77,8 @@ def rank_genes_groups(
     method = "t-test" if method is None else method
     require_choice("method", method, _METHODS)
     require_choice("corr_method", corr_method, _CORRECTIONS)
-    if n_genes is not None and not (isinstance(n_genes, Integral) and n_genes >= 1):
-        raise InputError(f"n_genes must be a positive whole number, or None for all genes, not {n_genes!r}.")
+    if n_genes is not None:
+        require_count("n_genes", n_genes)
     rankby_abs = not kwds.pop("only_positive", not rankby_abs)
     if kwds:
         notify(f"The Wilcoxon and t tests have no use for {listing(kwds)}.")

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import hypergeom
 
-from foldwise.checks.running import require_count, require_rate
-from foldwise.errors import InputError, listing, notify
+from foldwise.errors import InputError, listing, notify, require_count, require_rate
 from foldwise.evaluate._overlap import called_genes
 from foldwise.result import Result
 from foldwise.stats import adjust

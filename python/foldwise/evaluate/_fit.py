@@ -10,9 +10,8 @@ from foldwise import _threads
 from foldwise._core.normalize import transformed
 from foldwise._matrix import Floats, Matrix
 from foldwise.analysis import fit
-from foldwise.checks.running import require_count
 from foldwise.design import DesignLike
-from foldwise.errors import InputError
+from foldwise.errors import InputError, require_count
 from foldwise.libraries import Libraries, log_cpm
 from foldwise.negbin import CountData, Search, Solver
 from foldwise.result import gene_table

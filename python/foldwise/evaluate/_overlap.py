@@ -6,8 +6,7 @@ from typing import Any
 import pandas as pd
 
 from foldwise.checks.contenders import name_of
-from foldwise.checks.running import require_rate
-from foldwise.errors import InputError, listing
+from foldwise.errors import InputError, listing, require_rate
 from foldwise.result import Result
 
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from foldwise.checks.running import require_count
-from foldwise.errors import InputError
+from foldwise.errors import InputError, require_count
 
 
 class Simulation(NamedTuple):

@@ -12,14 +12,14 @@ import pandas as pd
 from foldwise._matrix import Mask
 from foldwise.analysis import _inputs
 from foldwise.checks.contenders import Contenders, are_thread_safe, by_name, donor_columns
-from foldwise.checks.running import collect_rows, require_count, require_differences, require_rate
+from foldwise.checks.running import collect_rows, require_differences
 from foldwise.checks.subsets import Groups, analyse, study_for, subset
 from foldwise.design import ContrastLike, Question
 from foldwise.design.columns import as_factor, find_level, is_numeric, require_columns
 from foldwise.design.contrast import is_pair
 from foldwise.design.formula import formula_columns
 from foldwise.design.shuffles import Exchange
-from foldwise.errors import InputError, listing, muted
+from foldwise.errors import InputError, listing, muted, require_count, require_rate
 from foldwise.methods import MethodLike
 from foldwise.study import Study
 

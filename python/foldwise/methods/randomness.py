@@ -1,20 +1,13 @@
 """Shuffles for the methods that draw their own null distribution."""
 
-from numbers import Integral
-
 import numpy as np
 
 from foldwise._matrix import Positions
-from foldwise.errors import InputError
+from foldwise.errors import require_count
 
 
 def require_seed(seed: object) -> None:
-    require_whole("seed", seed, 0, 2**64 - 1)
-
-
-def require_whole(option: str, value: object, least: int, most: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{option} must be a whole number from {least:,} to {most:,}, not {value!r}.")
+    require_count("seed", seed, 0, 2**64 - 1)
 
 
 def shuffled_orders(pools: list[Positions], samples: int, count: int, stream: np.random.PCG64) -> Positions:

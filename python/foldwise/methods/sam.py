@@ -6,11 +6,11 @@ import numpy as np
 
 from foldwise._matrix import Floats, Positions
 from foldwise.design import Design, Hypothesis
-from foldwise.errors import InputError
+from foldwise.errors import InputError, require_count
 from foldwise.libraries import Libraries, prepare_libraries
 from foldwise.methods.base import Method, Model, Outcome, require_own_adjustment
 from foldwise.methods.least_squares import log_scale
-from foldwise.methods.randomness import require_seed, require_whole
+from foldwise.methods.randomness import require_seed
 from foldwise.methods.ttest import LEAST_ERROR
 from foldwise.methods.two_groups import TwoGroups
 from foldwise.study import Study
@@ -41,7 +41,7 @@ class SAM(Method[Libraries]):
 
     def __post_init__(self) -> None:
         require_seed(self.seed)
-        require_whole("permutations", self.permutations, 1, _MOST_PERMUTATIONS)
+        require_count("permutations", self.permutations, 1, _MOST_PERMUTATIONS)
 
     def prepare(self, study: Study) -> Libraries:
         study.require_complete("SAM")

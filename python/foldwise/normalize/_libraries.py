@@ -1,6 +1,6 @@
 """The filter, factors and counts per million of the edgeR and limma workflow."""
 
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import pandas as pd
@@ -9,7 +9,7 @@ from foldwise._core.normalize import gene_support, transformed
 from foldwise._matching import per_labels, per_sample
 from foldwise.design.formula import from_matrix
 from foldwise.design.model import effective_group_size
-from foldwise.errors import InputError, require_choice
+from foldwise.errors import InputError, require_choice, require_count
 from foldwise.libraries import NORMALIZATIONS, about_one, expressed_genes, log_cpm, row_means
 from foldwise.normalize._table import CountTable
 
@@ -60,8 +60,7 @@ def filter_by_cpm(counts: Any, min_samples: int = 3, *, cutoff: float | None = N
     array([ True, False,  True])
     """
     table = CountTable(counts)
-    if not (isinstance(min_samples, Integral) and 1 <= min_samples <= len(table.samples)):
-        raise InputError(f"min_samples must be a whole number from 1 to {len(table.samples)}, not {min_samples!r}.")
+    require_count("min_samples", min_samples, 1, len(table.samples))
     if cutoff is None:
         cutoff = 10 * 1e6 / table.totals.min()
     elif not (isinstance(cutoff, Real) and cutoff >= 0):

@@ -9,8 +9,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from foldwise.checks.audit_result import Audit
 from foldwise.checks.benchmark_result import Benchmark
-from foldwise.checks.running import require_rate
-from foldwise.errors import InputError
+from foldwise.errors import InputError, require_rate
 from foldwise.evaluate._overlap import overlap as shared_calls
 from foldwise.plot._canvas import BLUE, INK, RED, SMALL, NothingToPlotError, axes, guide, key, log_scale, plain, style
 from foldwise.plot._tests import table_of

@@ -9,8 +9,7 @@ from matplotlib.ticker import EngFormatter
 
 from foldwise._expression import TOP_GENES, Analysis, Expression, Groups, most_variable
 from foldwise._matrix import Floats, Positions
-from foldwise.checks.running import require_count
-from foldwise.errors import InputError, listing
+from foldwise.errors import InputError, listing, require_count
 from foldwise.plot._canvas import SMALL, NothingToPlotError, axes, guide, key, plain, points, style
 from foldwise.plot._labels import label_points
 

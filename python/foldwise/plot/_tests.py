@@ -9,8 +9,7 @@ from scipy import special
 
 from foldwise._expression import best_first, is_expression
 from foldwise._matrix import Floats, Mask
-from foldwise.checks.running import require_count, require_rate
-from foldwise.errors import InputError
+from foldwise.errors import InputError, require_count, require_rate
 from foldwise.plot._canvas import BLUE, GREY, INK, RED, NothingToPlotError, axes, guide, key, log_scale, points
 from foldwise.plot._labels import label_points
 from foldwise.plot._names import Genes, Names, choose_genes, gene_names

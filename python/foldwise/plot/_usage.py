@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from foldwise.checks.running import require_rate
+from foldwise.errors import require_rate
 from foldwise.plot._canvas import GREY, SMALL, NothingToPlotError, axes, guide, key, plain, points
 from foldwise.plot._names import find_gene, gene_names
 from foldwise.plot._tests import call_kinds, table_of

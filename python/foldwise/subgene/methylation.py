@@ -1,6 +1,6 @@
 """Differential methylation, by site or by region."""
 
-from numbers import Integral, Real
+from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -13,7 +13,7 @@ from foldwise._matching import match_samples, require_unique_genes, sheet_of
 from foldwise._matrix import Matrix
 from foldwise.analysis import settle_design, take_question
 from foldwise.design import ContrastLike, DesignLike, Question, build_design
-from foldwise.errors import InputError
+from foldwise.errors import InputError, require_count
 from foldwise.experiment import Experiment
 from foldwise.fitted import Fit
 from foldwise.methods import MethodLike, as_method
@@ -94,8 +94,7 @@ def fit_methylation(
     with _threads.using(threads):
         reads, sheet = _inputs(reads, samples)
         min_samples = len(sheet) if min_samples is None else min_samples
-        if not (isinstance(min_samples, Integral) and 1 <= min_samples <= len(sheet)):
-            raise InputError(f"min_samples must be a whole number from 1 to {len(sheet)}, not {min_samples!r}.")
+        require_count("min_samples", min_samples, 1, len(sheet))
         if regions is not None:
             reads = reads.by_region(regions)
         study = _study(reads, sheet, design)

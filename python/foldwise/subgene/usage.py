@@ -8,7 +8,7 @@ import pandas as pd
 
 from foldwise._matrix import Floats, Mask, Positions
 from foldwise.design import Hypothesis
-from foldwise.errors import InputError, require_choice
+from foldwise.errors import InputError, require_choice, require_rate
 from foldwise.libraries import Prepared
 from foldwise.methods.base import Method, Model, Outcome
 from foldwise.methods.edger.glm import GlmModel
@@ -42,8 +42,7 @@ class Usage(FeatureResult):
     def significant_genes(self, fdr: float = 0.05, *, test: str = "simes") -> pd.DataFrame:
         """The genes called at `fdr`, best first: by ``"simes"``, best for one odd feature, or ``"f"``, for many."""
         require_choice("test", test, ["simes", "f"])
-        if not 0 < fdr <= 1:
-            raise InputError(f"fdr must be above 0 and at most 1, as in 0.05, not {fdr!r}.")
+        require_rate("fdr", fdr, or_one=True)
         padj, pvalue = ("simes_padj", "simes_pvalue") if test == "simes" else ("padj", "pvalue")
         return self.gene_table[self.gene_table[padj] < fdr].sort_values([padj, pvalue], kind="stable")
 
