@@ -5,13 +5,17 @@
 
 mod contrast;
 mod covariance;
+mod information;
+mod products;
 mod system;
 
 use std::collections::HashMap;
 
 pub use contrast::contrasts;
 pub use covariance::covariances;
+pub use information::Information;
 use ndarray::ArrayView2;
+pub use products::Products;
 pub use system::{Number, System};
 
 use crate::simd::{Lanes, Simd};
@@ -21,6 +25,7 @@ pub struct Design {
     cells: Vec<Cell>,
     samples: usize,
     system: System,
+    products: Products,
 }
 
 /// The samples that share one row of the design.
@@ -44,7 +49,8 @@ impl Design {
             }
             cells[cell].samples.push(sample);
         }
-        Ok(Self { system: System::new(matrix.ncols(), &cells), samples: matrix.nrows(), cells })
+        let system = System::new(matrix.ncols(), &cells);
+        Ok(Self { products: Products::new(&system, &cells), system, samples: matrix.nrows(), cells })
     }
 
     #[inline(always)]
@@ -66,6 +72,11 @@ impl Design {
     pub fn system(&self) -> &System {
         &self.system
     }
+
+    #[inline(always)]
+    pub fn products(&self) -> &Products {
+        &self.products
+    }
 }
 
 impl Cell {
@@ -77,13 +88,5 @@ impl Cell {
             sum = coefficients[column].mul_add(value, sum);
         }
         sum
-    }
-
-    /// Adds the row, times `amount`, to `vector`.
-    #[inline(always)]
-    pub fn add_to<S: Simd>(&self, vector: &mut [Lanes<S>], amount: Lanes<S>) {
-        for &(column, value) in &self.entries {
-            vector[column] = amount.mul_add(value, vector[column]);
-        }
     }
 }

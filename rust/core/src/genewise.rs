@@ -2,13 +2,18 @@
 //!
 //! Inputs and outputs alike are matrices with a row for each gene. Outputs are column-major.
 
+mod order;
+
 use ndarray::{Array2, Axis, ShapeBuilder};
 
+use self::order::Order;
 use crate::simd::{Lanes, Simd, WithSimd, arch};
 use crate::{Matrix, Result, Runner, require, vectorized};
 
 /// Tiles of about this many cells stay in the second-level cache.
 const TILE_CELLS: usize = 16_384;
+/// Tiles that are sorted may be this many times larger, so that more genes are alike.
+const SORTED_GROWTH: usize = 16;
 /// A multiple of every vector width, and of the `f64` in a cache line.
 const TILE_STEP: usize = 8;
 
@@ -20,6 +25,12 @@ pub trait Kernel<const N: usize>: Sync {
 
     /// The number of values written for each gene.
     fn outputs(&self) -> usize;
+
+    /// Whether the steps that a gene takes go by the size of its values in the first input. The genes of a vector wait
+    /// for each other, so those of like size are then put together.
+    fn is_uneven(&self) -> bool {
+        false
+    }
 
     fn workspace<S: Simd>(&self, simd: S) -> Self::Workspace<S>;
 
@@ -58,8 +69,8 @@ impl<const N: usize, K: Kernel<N>> WithSimd for Run<'_, N, K> {
         let Self { runner, inputs, kernel } = self;
         let (genes, outputs, width) = (inputs[0].rows(), kernel.outputs(), Lanes::<S>::WIDTH);
         let columns = inputs.map(|input| input.columns());
-        let tile = tile_rows(runner, genes, columns.iter().sum::<usize>() + outputs, 2 * TILE_STEP)
-            .next_multiple_of(TILE_STEP);
+        let cells = (columns.iter().sum::<usize>() + outputs) / if kernel.is_uneven() { SORTED_GROWTH } else { 1 };
+        let tile = tile_rows(runner, genes, cells, 2 * TILE_STEP).next_multiple_of(TILE_STEP);
         let workspace = || {
             let tiles = inputs.map(|input| {
                 let blocks = if input.repeats_one_row() { 1 } else { tile / width };
@@ -67,14 +78,22 @@ impl<const N: usize, K: Kernel<N>> WithSimd for Run<'_, N, K> {
                 input.read(0..1, width, Lanes::flatten_mut(&mut vectors));
                 vectors
             });
-            (tiles, Lanes::zeros(simd, tile / width * outputs), kernel.workspace(simd))
+            (tiles, Lanes::zeros(simd, tile / width * outputs), Order::default(), kernel.workspace(simd))
         };
         let mut results = Array2::zeros((genes, outputs).f());
         let jobs = results.axis_chunks_iter_mut(Axis(0), tile).enumerate();
-        runner.for_each(jobs, workspace, |(tiles, written, own), (index, mut results)| {
+        runner.for_each(jobs, workspace, |(tiles, written, order, own), (index, mut results)| {
             let rows = index * tile..index * tile + results.nrows();
+            let sorted = kernel.is_uneven() && !inputs[0].repeats_one_row();
+            if sorted {
+                order.sort(simd, inputs[0], rows.clone(), &mut tiles[0]);
+            }
             for (input, tile) in inputs.iter().zip(tiles.iter_mut()).filter(|(input, _)| !input.repeats_one_row()) {
-                input.read(rows.clone(), width, Lanes::flatten_mut(tile));
+                if sorted {
+                    order.read(*input, tile);
+                } else {
+                    input.read(rows.clone(), width, Lanes::flatten_mut(tile));
+                }
             }
             for block in 0..rows.len().div_ceil(width) {
                 let start = |i: usize| if inputs[i].repeats_one_row() { 0 } else { block * columns[i] };
@@ -84,6 +103,10 @@ impl<const N: usize, K: Kernel<N>> WithSimd for Run<'_, N, K> {
             for (output, mut column) in results.columns_mut().into_iter().enumerate() {
                 let column = column.as_slice_mut().expect("the results are column-major");
                 let (whole, mut vectors) = (column.len() / width * width, written[output..].iter().step_by(outputs));
+                if sorted {
+                    order.put_back(vectors, rows.start, column);
+                    continue;
+                }
                 for (part, vector) in column.chunks_exact_mut(width).zip(&mut vectors) {
                     part.copy_from_slice(vector.values());
                 }

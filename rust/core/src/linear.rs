@@ -66,7 +66,10 @@ impl Kernel<2> for LeastSquares<'_> {
             rest[0] = df;
         }
         solver.solve(design);
-        summary.copy_from_slice(&[solver.total() / known, df.gt(0.0).select(solver.squares(design) / df, f64::NAN)]);
+        summary.copy_from_slice(&[
+            Lanes::sum(&solver.values) / known,
+            df.gt(0.0).select(solver.squares(design) / df, f64::NAN),
+        ]);
         coefficients.copy_from_slice(&solver.coefficients);
         information.copy_from_slice(&solver.information);
     }

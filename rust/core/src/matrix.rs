@@ -103,6 +103,17 @@ impl<'a> Matrix<'a> {
         Ok(Self { columns: self.columns.choose(columns)?, ..self })
     }
 
+    /// These of its own rows, with `room` to list them in.
+    pub(crate) fn reordered<'b>(self, positions: &[usize], room: &'b mut Vec<usize>) -> Matrix<'b>
+    where
+        'a: 'b,
+    {
+        room.clear();
+        room.extend(positions.iter().map(|&position| self.rows.chosen.map_or(position, |chosen| chosen[position])));
+        assert!(room.iter().all(|&row| row < self.rows.length));
+        Matrix { rows: Along { chosen: Some(room), ..self.rows }, ..self }
+    }
+
     pub fn transposed(self) -> Self {
         Self { rows: self.columns, columns: self.rows, ..self }
     }

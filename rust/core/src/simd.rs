@@ -171,6 +171,16 @@ impl<S: Simd> Lanes<S> {
         }
     }
 
+    /// The sum of one vector or more.
+    #[inline(always)]
+    pub fn sum(vectors: &[Self]) -> Self {
+        let mut sum = vectors[0];
+        for &vector in &vectors[1..] {
+            sum += vector;
+        }
+        sum
+    }
+
     /// Applies scalar code to each lane.
     #[inline(always)]
     pub fn each(mut self, function: impl Fn(f64) -> f64) -> Self {

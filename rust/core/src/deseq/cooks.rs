@@ -4,6 +4,7 @@ use ndarray::Array2;
 
 use super::LEAST_MEAN;
 use super::trimmed::Network;
+use crate::design::Information;
 use crate::genewise::{self, Kernel};
 use crate::negbin::{Block, Data, Dispersion, Loader, Means};
 use crate::simd::{Lanes, Simd};
@@ -77,8 +78,7 @@ struct Workspace<S: Simd> {
     means: Means<S>,
     /// The normalised counts, and room to sort them.
     values: [Vec<Lanes<S>>; 2],
-    /// The factors of the information, and its inverse.
-    matrices: [Vec<Lanes<S>>; 2],
+    information: Information<S>,
 }
 
 impl Distances<'_> {
@@ -109,25 +109,24 @@ impl Kernel<5> for Distances<'_> {
     }
 
     fn workspace<S: Simd>(&self, simd: S) -> Workspace<S> {
-        let (samples, slots) = (self.data.design.samples(), self.data.design.system().slots());
-        let [values, matrices] = [samples, slots].map(|count| [count; 2].map(|count| Lanes::zeros(simd, count)));
-        Workspace { loader: self.data.loader(simd), means: Means::new(simd, samples), values, matrices }
+        let (design, samples) = (self.data.design, self.data.design.samples());
+        Workspace {
+            loader: self.data.loader(simd),
+            means: Means::new(simd, samples),
+            values: [(); 2].map(|()| Lanes::zeros(simd, samples)),
+            information: Information::new(simd, design),
+        }
     }
 
     #[inline(always)]
     fn block<S: Simd>(&self, simd: S, inputs: [&[Lanes<S>]; 5], own: &mut Workspace<S>, outputs: &mut [Lanes<S>]) {
-        let ([counts, offsets, coefficients, information, dispersion], design) = (inputs, self.data.design);
-        let Workspace { loader, means, values, matrices: [factors, inverse] } = own;
-        let (block, dispersion, system) =
-            (loader.load(counts, offsets, &[]), Dispersion::new(dispersion[0]), design.system());
+        let ([counts, offsets, coefficients, matrix, dispersion], design) = (inputs, self.data.design);
+        let Workspace { loader, means, values, information } = own;
+        let (block, dispersion) = (loader.load(counts, offsets, &[]), Dispersion::new(dispersion[0]));
         let robust = self.robust_dispersion(block, values);
         means.set(design, block, coefficients, 0.0);
-        factors.copy_from_slice(information);
-        for diagonal in &mut factors[..system.size()] {
-            *diagonal += self.options.ridge;
-        }
-        system.factor(factors);
-        system.invert(factors, inverse);
+        information.matrix.copy_from_slice(matrix);
+        let spreads = information.factor(design, self.options.ridge).spreads(design);
         let zero = Lanes::splat(simd, 0.0);
         let mut typical = zero;
         if let Some(network) = &self.everyone {
@@ -135,16 +134,14 @@ impl Kernel<5> for Distances<'_> {
             outputs.copy_from_slice(counts);
         }
         let (mut greatest, mut farthest, mut its_count) = ([zero; 2], zero, zero);
-        for cell in design.cells() {
-            let (spread, replaceable) =
-                (system.quadratic(inverse, cell), cell.samples.len() >= self.options.fewest_to_replace);
+        for (cell, &spread) in design.cells().iter().zip(spreads) {
+            let replaceable = cell.samples.len() >= self.options.fewest_to_replace;
             for &sample in &cell.samples {
                 let (count, mean) = (counts[sample], means.values[sample]);
-                let raised = mean.max(LEAST_MEAN);
-                let leverage = raised * dispersion.poisson_share(raised) * spread;
+                let leverage = dispersion.information(mean.max(LEAST_MEAN)) * spread;
                 let variance = robust.mul_add(mean, 1.0) * mean;
-                let distance =
-                    (count - mean).square() * leverage / (variance * (1.0 - leverage).square() * system.size() as f64);
+                let distance = (count - mean).square() * leverage
+                    / (variance * (1.0 - leverage).square() * design.coefficients() as f64);
                 (its_count, farthest) =
                     (distance.gt(farthest).select(count, its_count), distance.gt(farthest).select(distance, farthest));
                 if cell.samples.len() >= FEWEST_TO_JUDGE {

@@ -5,12 +5,9 @@
 use super::Cell;
 use crate::simd::{Lanes, Simd};
 
-/// What a system can be built from and factored in: vectors, or vectors with their derivatives.
+/// What a system can be factored in: vectors, or vectors with their derivatives.
 pub trait Number: Copy {
     fn times(self, other: Self) -> Self;
-    fn scaled(self, factor: f64) -> Self;
-    /// `self + other * factor`
-    fn plus_scaled(self, other: Self, factor: f64) -> Self;
     /// `self - first * second`
     fn minus_product(self, first: Self, second: Self) -> Self;
     fn inverse(self) -> Self;
@@ -20,16 +17,6 @@ impl<S: Simd> Number for Lanes<S> {
     #[inline(always)]
     fn times(self, other: Self) -> Self {
         self * other
-    }
-
-    #[inline(always)]
-    fn scaled(self, factor: f64) -> Self {
-        self * factor
-    }
-
-    #[inline(always)]
-    fn plus_scaled(self, other: Self, factor: f64) -> Self {
-        other.mul_add(factor, self)
     }
 
     #[inline(always)]
@@ -89,7 +76,12 @@ impl System {
         Self::new(size, &[Cell { entries: (0..size).map(|column| (column, 1.0)).collect(), samples: Vec::new() }])
     }
 
-    /// Where the entry of two coefficients lies, if they are tied.
+    /// The slot of the entry of two coefficients, unless it is always zero.
+    pub fn find(&self, row: usize, column: usize) -> Option<usize> {
+        Some(self.slot(row, column)).filter(|&slot| row == column || slot >= self.size)
+    }
+
+    /// The slot of the entry of two coefficients that are known to be tied.
     #[inline(always)]
     pub fn slot(&self, row: usize, column: usize) -> usize {
         self.row(row)[column] as usize
@@ -109,18 +101,6 @@ impl System {
     #[inline(always)]
     fn row(&self, row: usize) -> &[u32] {
         &self.slot_table[row * self.size..][..self.size]
-    }
-
-    /// Adds the outer product of the cell's row, times `weight`, to `matrix`.
-    #[inline(always)]
-    pub fn add<T: Number>(&self, matrix: &mut [T], cell: &Cell, weight: T) {
-        for (i, &(a, first)) in cell.entries.iter().enumerate() {
-            let (row, scaled) = (self.row(a), weight.scaled(first));
-            for &(b, second) in &cell.entries[..=i] {
-                let entry = &mut matrix[row[b] as usize];
-                *entry = entry.plus_scaled(scaled, second);
-            }
-        }
     }
 
     /// Replaces a positive definite `matrix` by its factors: the inverse of `D` on the diagonal, and `L` off it.
@@ -174,20 +154,6 @@ impl System {
             inverse[*column] = diagonal;
         }
     }
-
-    /// `x' M x` for the cell's row `x`. With `M` from [`invert`](Self::invert), a sample's leverage over its weight.
-    #[inline(always)]
-    pub fn quadratic<S: Simd>(&self, matrix: &[Lanes<S>], cell: &Cell) -> Lanes<S> {
-        let mut total = matrix[0].like(0.0);
-        for (i, &(a, first)) in cell.entries.iter().enumerate() {
-            let (row, mut half) = (self.row(a), matrix[a] * (0.5 * first));
-            for &(b, second) in &cell.entries[..i] {
-                half = matrix[row[b] as usize].mul_add(second, half);
-            }
-            total = half.mul_add(2.0 * first, total);
-        }
-        total
-    }
 }
 
 #[cfg(test)]
@@ -197,33 +163,45 @@ mod tests {
     use pulp::Scalar;
 
     use super::*;
-    use crate::design::Design;
+    use crate::design::{Design, Information};
+
+    /// Rows for more than one chunk of cells, with columns from full to nearly empty.
+    fn any_design() -> impl Strategy<Value = Array2<f64>> {
+        let value = || prop_oneof![Just(1.0), -2.0..2.0];
+        let column = move |rows| {
+            (0.02..0.98).prop_flat_map(move |used| prop::collection::vec(prop::option::weighted(used, value()), rows))
+        };
+        (prop_oneof![1..10usize, 120..300usize], 1..12usize).prop_flat_map(move |(rows, size)| {
+            prop::collection::vec(column(rows), size).prop_map(move |columns| {
+                let drawn = Array2::from_shape_fn((rows, size), |(i, j)| columns[j][i].unwrap_or(0.0));
+                concatenate![Axis(0), drawn, Array2::eye(size)]
+            })
+        })
+    }
 
     proptest! {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn solutions_and_leverages_satisfy_the_dense_system(
-            entries in prop::collection::vec(prop_oneof![3 => Just(0.0), 1 => Just(1.0), 1 => -2.0..2.0], 8 * 6),
-        ) {
-            let matrix = concatenate![Axis(0), Array2::from_shape_vec((8, 6), entries)?, Array2::eye(6)];
-            let (design, dense) = (Design::new(matrix.view())?, matrix.t().dot(&matrix));
-            let system = design.system();
-            let mut factors = Lanes::zeros(Scalar, system.slots());
-            for cell in design.cells() {
-                system.add(&mut factors, cell, Lanes::splat(Scalar, cell.samples.len() as f64));
-            }
-            system.factor(&mut factors);
-            let mut inverse = factors.clone();
-            system.invert(&factors, &mut inverse);
-            for cell in design.cells() {
+        fn sums_solutions_and_leverages_satisfy_the_dense_system(matrix in any_design()) {
+            let design = Design::new(matrix.view())?;
+            let weights = Array1::from_shape_fn(matrix.nrows(), |sample| 1.0 + (sample % 7) as f64);
+            let dense = (&matrix.t() * &weights).dot(&matrix);
+            let plain = |lanes: &[Lanes<Scalar>]| lanes.iter().map(|x| x.total()).collect::<Array1<f64>>();
+            let mut information = Information::new(Scalar, &design);
+            information.weigh(&design, |_, sample| Lanes::splat(Scalar, weights[sample])).factor(&design, 0.0);
+            let spreads = plain(information.spreads(&design));
+            let (mut amounts, mut totals) = (Vec::new(), Lanes::zeros(Scalar, matrix.ncols()));
+            for (cell, spread) in design.cells().iter().zip(spreads) {
                 let row = matrix.row(cell.samples[0]);
                 let mut solution: Vec<_> = row.iter().map(|&x| Lanes::splat(Scalar, x)).collect();
-                system.solve(&factors, &mut solution);
-                let solution: Array1<f64> = solution.iter().map(|x| x.total()).collect();
-                prop_assert!((dense.dot(&solution) - row).iter().all(|error| error.abs() < 1e-12));
-                prop_assert!((system.quadratic(&inverse, cell).total() - row.dot(&solution)).abs() < 1e-12);
+                design.system().solve(&information.matrix, &mut solution);
+                prop_assert!((dense.dot(&plain(&solution)) - row).iter().all(|error| error.abs() < 1e-12));
+                prop_assert!((spread - row.dot(&plain(&solution))).abs() < 1e-12);
+                amounts.push(Lanes::splat(Scalar, weights.select(Axis(0), &cell.samples).sum()));
             }
+            design.products().totals(&amounts, &mut totals);
+            prop_assert!((plain(&totals) - weights.dot(&matrix)).iter().all(|error| error.abs() < 1e-10));
         }
     }
 

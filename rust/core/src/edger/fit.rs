@@ -45,6 +45,10 @@ impl Kernel<5> for Fit<'_> {
         self.data.design.coefficients() + 1
     }
 
+    fn is_uneven(&self) -> bool {
+        true
+    }
+
     fn workspace<S: Simd>(&self, simd: S) -> Self::Workspace<S> {
         let (design, samples) = (self.data.design, self.data.design.samples());
         let raised = [(); 3].map(|()| Lanes::zeros(simd, samples));
@@ -63,11 +67,7 @@ impl Kernel<5> for Fit<'_> {
         let (mut block, zero) = (loader.load(inputs[0], inputs[1], inputs[2]), Lanes::splat(simd, 0.0));
         let (dispersion, start) = (Dispersion::new(inputs[3][0]), inputs[4]);
         if self.prior_count > 0.0 {
-            let mut total = zero;
-            for &factor in block.factors {
-                total += factor;
-            }
-            let rate = self.prior_count * design.samples() as f64 / total;
+            let rate = self.prior_count * design.samples() as f64 / Lanes::sum(block.factors);
             let (growth, log_growth) = (rate.mul_add(2.0, 1.0), (rate * 2.0).ln_1p());
             for i in 0..design.samples() {
                 counts[i] = block.factors[i].mul_add(rate, block.counts[i]);

@@ -2,7 +2,8 @@
 
 use ndarray::Array2;
 
-use super::zeros::{Information, TRACE, Zeros, has_zero};
+use super::zeros::{TRACE, Zeros, has_zero};
+use crate::design::Information;
 use crate::genewise::{self, Kernel};
 use crate::negbin::{Block, Data, Dispersion, Glm, Loader, Means, Prior};
 use crate::simd::{Lanes, Mask, Simd};
@@ -47,6 +48,10 @@ impl Kernel<4> for Profiles<'_> {
         self.steps.len() + 1
     }
 
+    fn is_uneven(&self) -> bool {
+        true
+    }
+
     fn workspace<S: Simd>(&self, simd: S) -> Workspace<S> {
         let design = self.data.design;
         Workspace {
@@ -86,17 +91,17 @@ impl Kernel<4> for Profiles<'_> {
             glm.newton(design, block, dispersion, Prior::default(), TOLERANCE, all);
             *output = vectorized!(simd, {
                 let (levels, mut value) = (glm.set_levels(design), Lanes::splat(simd, 0.0));
-                information.factor(
+                information.weigh(
                     design,
                     #[inline(always)]
                     |cell, i| {
                         let ([linear, level], weight) = (levels[cell], block.weights[i]);
                         let mean = level * block.factors[i];
                         value = dispersion.mean_part(counts[i], mean, linear + offsets[i]).mul_add(weight, value);
-                        zeros.fitted[i].select(TRACE, mean * dispersion.poisson_share(mean) * weight)
+                        zeros.fitted[i].select(TRACE, dispersion.information(mean) * weight)
                     },
                 );
-                value - information.log_determinant(design) * 0.5
+                value - information.factor(design, 0.0).log_determinant(design) * 0.5
             });
             if self.whole {
                 *output += weighted_count_parts(block, dispersion);

@@ -3,7 +3,8 @@
 use ndarray::Array2;
 
 use super::Moments;
-use super::zeros::{Information, TRACE, Zeros};
+use super::zeros::{TRACE, Zeros};
+use crate::design::Information;
 use crate::genewise::{self, Kernel};
 use crate::negbin::{Data, Dispersion, Loader, Means};
 use crate::simd::{Lanes, Simd};
@@ -124,15 +125,14 @@ impl Kernel<5> for Residuals<'_> {
                 }
                 let factors = &mut means.logs;
                 moments.look_up(Lanes::flatten_mut(factors), Lanes::flatten_mut(worths));
-                information.factor(
+                information.weigh(
                     design,
                     #[inline(always)]
                     |_, sample| precisions[sample],
                 );
-                information.invert(design);
+
                 let (mut deviance, mut df) = (zero, zero);
-                for cell in design.cells() {
-                    let variance = design.system().quadratic(&information.inverse, cell);
+                for (cell, &variance) in design.cells().iter().zip(information.factor(design, 0.0).spreads(design)) {
                     for &i in &cell.samples {
                         let freedom = 1.0 - precisions[i] * variance;
                         let free = freedom.ge(LEAST_FREEDOM);

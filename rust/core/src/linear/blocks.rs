@@ -44,6 +44,8 @@ struct Layout<'a> {
     sizes: Vec<(f64, f64)>,
     /// Of the coefficients and, last, the values.
     joint: System,
+    /// For each of its slots, that of the same product in the design's own system.
+    sources: Vec<Option<usize>>,
 }
 
 struct Products<S: Simd> {
@@ -70,7 +72,12 @@ impl<'a> Layout<'a> {
         };
         let members = |block: &[usize]| block.iter().map(|&sample| (sample, cells[sample])).collect();
         let blocks = blocks.iter().map(|block| (place(block.len() as f64), members(block))).collect();
-        Ok(Self { observations, blocks, sizes, joint: System::dense(design.coefficients() + 1) })
+        let (system, joint) = (design.system(), System::dense(design.coefficients() + 1));
+        let mut sources = vec![None; joint.slots()];
+        for a in 0..system.size() {
+            (0..=a).for_each(|b| sources[joint.slot(a, b)] = system.find(a, b));
+        }
+        Ok(Self { observations, blocks, sizes, joint, sources })
     }
 
     fn products<S: Simd>(&self, simd: S) -> Products<S> {
@@ -88,7 +95,13 @@ impl<'a> Layout<'a> {
         let (Products { read, totals, of_samples, by_size }, joint) = (products, &self.joint);
         let (zero, last) = (totals[0].like(0.0), joint.size() - 1);
         self.observations.read(inputs, &mut read.values, &mut read.weights);
-        of_samples.fill(zero);
+        read.accumulate(self.observations.design);
+        for (entry, slot) in of_samples.iter_mut().zip(&self.sources) {
+            *entry = slot.map_or(zero, |slot| read.information[slot]);
+        }
+        for (column, &total) in read.coefficients.iter().enumerate() {
+            of_samples[joint.slot(last, column)] = total;
+        }
         for matrix in by_size.iter_mut() {
             matrix.fill(zero);
         }
@@ -96,14 +109,12 @@ impl<'a> Layout<'a> {
             totals.fill(zero);
             for &(sample, cell) in samples {
                 let (value, weight) = (read.values[sample], read.weights[sample]);
-                let (root, weighted) = (weight.sqrt(), weight * value);
-                cell.add_to(totals, root);
-                totals[last] += root * value;
-                joint.add(of_samples, cell, weight);
+                let root = weight.sqrt();
                 for &(column, x) in &cell.entries {
-                    of_samples[joint.slot(last, column)] += weighted * x;
+                    totals[column] = root.mul_add(x, totals[column]);
                 }
-                of_samples[last] += weighted * value;
+                totals[last] += root * value;
+                of_samples[last] += weight * value.square();
             }
             let matrix = &mut by_size[*size];
             for a in 0..=last {
@@ -165,7 +176,10 @@ impl Kernel<2> for Generalised<'_> {
             squares -= coefficient * matrix[layout.joint.slot(last, a)];
         }
         let samples = products.read.values.len() as f64;
-        summary.copy_from_slice(&[products.read.total() / samples, squares.max(0.0) * scale / (samples - last as f64)]);
+        summary.copy_from_slice(&[
+            Lanes::sum(&products.read.values) / samples,
+            squares.max(0.0) * scale / (samples - last as f64),
+        ]);
     }
 }
 

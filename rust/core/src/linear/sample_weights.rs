@@ -20,7 +20,7 @@ pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Ve
     let (design, table) = (observations.design, observations.table(runner)?);
     let (samples, genes) = (design.samples(), table.nrows());
     let df = samples.saturating_sub(design.coefficients()) as f64;
-    let (mut solver, mut inverse) = (Solver::new(Scalar, design), Lanes::zeros(Scalar, design.system().slots()));
+    let mut solver = Solver::new(Scalar, design);
     let (mut information, mut tile) = (Information::new(samples), vec![0.0; TILE * 2 * samples]);
     let (mut logs, mut quality) = (vec![0.0; samples], vec![1.0; samples]);
     let [mut freedom, mut score] = [(); 2].map(|()| vec![0.0; samples.next_multiple_of(CHAINS)]);
@@ -34,11 +34,9 @@ pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Ve
                 *weight = gene[samples + i] * quality[i];
             }
             solver.take_residuals(design);
-            design.system().invert(&solver.factors, &mut inverse);
-            for cell in design.cells() {
-                let leverage = design.system().quadratic(&inverse, cell);
+            for (cell, &spread) in design.cells().iter().zip(solver.factors.spreads(design)) {
                 for &i in &cell.samples {
-                    freedom[i] = 1.0 - (leverage * solver.weights[i]).total();
+                    freedom[i] = 1.0 - (spread * solver.weights[i]).total();
                     score[i] = (solver.values[i].square() * solver.weights[i]).total();
                 }
             }

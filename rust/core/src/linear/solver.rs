@@ -1,6 +1,6 @@
 //! The steps of weighted least squares, for one vector of genes.
 
-use crate::design::Design;
+use crate::design::{Design, Information};
 use crate::simd::{Lanes, Simd};
 
 /// This share of each column's sum of squares lets a singular system be factored,
@@ -13,7 +13,9 @@ pub struct Solver<S: Simd> {
     pub weights: Vec<Lanes<S>>,
     pub coefficients: Vec<Lanes<S>>,
     pub information: Vec<Lanes<S>>,
-    pub factors: Vec<Lanes<S>>,
+    pub factors: Information<S>,
+    /// Each cell's total weight, and total weighted value.
+    by_cell: [Vec<Lanes<S>>; 2],
 }
 
 impl<S: Simd> Solver<S> {
@@ -24,7 +26,8 @@ impl<S: Simd> Solver<S> {
             weights: vec![Lanes::splat(simd, 1.0); design.samples()],
             coefficients: Lanes::zeros(simd, design.coefficients()),
             information: Lanes::zeros(simd, design.system().slots()),
-            factors: Lanes::zeros(simd, design.system().slots()),
+            factors: Information::new(simd, design),
+            by_cell: [(); 2].map(|()| Lanes::zeros(simd, design.cells().len())),
         }
     }
 
@@ -44,30 +47,30 @@ impl<S: Simd> Solver<S> {
     #[inline(always)]
     pub fn accumulate(&mut self, design: &Design) {
         let zero = self.values[0].like(0.0);
-        self.coefficients.fill(zero);
-        self.information.fill(zero);
-        for cell in design.cells() {
+        let [weights, totals] = &mut self.by_cell;
+        for (number, cell) in design.cells().iter().enumerate() {
             let [mut weight, mut weighted] = [zero; 2];
             for &sample in &cell.samples {
                 weight += self.weights[sample];
                 weighted = self.weights[sample].mul_add(self.values[sample], weighted);
             }
-            design.system().add(&mut self.information, cell, weight);
-            cell.add_to(&mut self.coefficients, weighted);
+            (weights[number], totals[number]) = (weight, weighted);
         }
+        design.products().information(weights, &mut self.information);
+        design.products().totals(totals, &mut self.coefficients);
     }
 
     /// Holds undetermined coefficients at zero by adding their `scales` to the diagonal, and counts them.
     #[inline(always)]
     pub fn pin_undetermined(&mut self, design: &Design, scales: &[f64], added: &mut [Lanes<S>]) -> Lanes<S> {
-        self.factors.copy_from_slice(&self.information);
-        for (diagonal, &scale) in self.factors.iter_mut().zip(scales) {
+        self.factors.matrix.copy_from_slice(&self.information);
+        for (diagonal, &scale) in self.factors.matrix.iter_mut().zip(scales) {
             *diagonal += NUDGE * scale;
         }
-        design.system().factor(&mut self.factors);
+        self.factors.factor(design, 0.0);
         let mut pinned = self.values[0].like(0.0);
         for (column, &scale) in scales.iter().enumerate() {
-            let determined = self.factors[column].abs().lt(1.0 / (LEAST_PIVOT * scale));
+            let determined = self.factors.matrix[column].abs().lt(1.0 / (LEAST_PIVOT * scale));
             added[column] = determined.select(0.0, scale);
             self.information[column] += added[column];
             pinned += determined.select(0.0, 1.0);
@@ -77,19 +80,8 @@ impl<S: Simd> Solver<S> {
 
     #[inline(always)]
     pub fn solve(&mut self, design: &Design) {
-        self.factors.copy_from_slice(&self.information);
-        design.system().factor(&mut self.factors);
-        design.system().solve(&self.factors, &mut self.coefficients);
-    }
-
-    /// The sum of the values.
-    #[inline(always)]
-    pub fn total(&self) -> Lanes<S> {
-        let mut total = self.values[0];
-        for &value in &self.values[1..] {
-            total += value;
-        }
-        total
+        self.factors.matrix.copy_from_slice(&self.information);
+        design.system().solve(&self.factors.factor(design, 0.0).matrix, &mut self.coefficients);
     }
 
     /// The weighted sum of squared residuals, once solved.

@@ -69,6 +69,10 @@ impl Kernel<5> for Fit<'_> {
         2 + self.data.design.coefficients() + self.data.design.system().slots()
     }
 
+    fn is_uneven(&self) -> bool {
+        matches!(self.algorithm, Algorithm::Scoring { .. })
+    }
+
     fn workspace<S: Simd>(&self, simd: S) -> Self::Workspace<S> {
         (self.data.loader(simd), Glm::new(simd, self.data.design), Means::new(simd, self.data.design.samples()))
     }
@@ -112,6 +116,6 @@ impl Kernel<5> for Fit<'_> {
         }
         summary.copy_from_slice(&[glm.value(design, block, dispersion, means), (!unsettled).count()]);
         coefficients.copy_from_slice(&glm.coefficients);
-        information.copy_from_slice(&glm.information);
+        glm.information(design, information);
     }
 }

@@ -37,20 +37,9 @@ impl<S: Simd, const N: usize> Number for Jet<S, N> {
     }
 
     #[inline(always)]
-    fn scaled(self, factor: f64) -> Self {
-        let [f, df, ddf] = self.terms();
-        Self::new([f * factor, df * factor, ddf * factor])
-    }
-
-    #[inline(always)]
-    fn plus_scaled(self, other: Self, factor: f64) -> Self {
-        let ([f, df, ddf], [g, dg, ddg]) = (self.terms(), other.terms());
-        Self::new([g.mul_add(factor, f), dg.mul_add(factor, df), ddg.mul_add(factor, ddf)])
-    }
-
-    #[inline(always)]
     fn minus_product(self, first: Self, second: Self) -> Self {
-        self.plus_scaled(first.times(second), -1.0)
+        let ([f, df, ddf], [g, dg, ddg]) = (self.terms(), first.times(second).terms());
+        Self::new([f - g, df - dg, ddf - ddg])
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use ndarray::Array2;
 
 use super::Dispersion;
-use crate::design::Design;
+use crate::design::{Design, Information};
 use crate::genewise::{self, Kernel};
 use crate::simd::{Lanes, Simd};
 use crate::{Matrix, Result, Runner, require};
@@ -27,46 +27,34 @@ struct AtMeans<'a> {
 }
 
 impl Kernel<2> for AtMeans<'_> {
-    type Workspace<S: Simd> = [Vec<Lanes<S>>; 3];
+    type Workspace<S: Simd> = Information<S>;
 
     fn outputs(&self) -> usize {
         if self.ridge.is_some() { self.design.samples() } else { self.design.system().slots() }
     }
 
     fn workspace<S: Simd>(&self, simd: S) -> Self::Workspace<S> {
-        let slots = self.design.system().slots();
-        [self.design.samples(), slots, slots].map(|count| Lanes::zeros(simd, count))
+        Information::new(simd, self.design)
     }
 
     #[inline(always)]
     fn block<S: Simd>(
         &self,
-        simd: S,
+        _: S,
         [means, dispersion]: [&[Lanes<S>]; 2],
-        [weights, information, inverse]: &mut Self::Workspace<S>,
+        information: &mut Self::Workspace<S>,
         outputs: &mut [Lanes<S>],
     ) {
-        let (system, dispersion, zero) =
-            (self.design.system(), Dispersion::new(dispersion[0]), Lanes::splat(simd, 0.0));
-        information.fill(zero);
-        for cell in self.design.cells() {
-            let mut total = zero;
+        let (design, dispersion) = (self.design, Dispersion::new(dispersion[0]));
+        information.weigh(
+            design,
+            #[inline(always)]
+            |_, sample| dispersion.information(means[sample]),
+        );
+        let Some(ridge) = self.ridge else { return outputs.copy_from_slice(&information.matrix) };
+        for (cell, &spread) in design.cells().iter().zip(information.factor(design, ridge).spreads(design)) {
             for &sample in &cell.samples {
-                weights[sample] = means[sample] * dispersion.poisson_share(means[sample]);
-                total += weights[sample];
-            }
-            system.add(information, cell, total);
-        }
-        let Some(ridge) = self.ridge else { return outputs.copy_from_slice(information) };
-        for diagonal in &mut information[..system.size()] {
-            *diagonal += ridge;
-        }
-        system.factor(information);
-        system.invert(information, inverse);
-        for cell in self.design.cells() {
-            let spread = system.quadratic(inverse, cell);
-            for &sample in &cell.samples {
-                outputs[sample] = weights[sample] * spread;
+                outputs[sample] = dispersion.information(means[sample]) * spread;
             }
         }
     }

@@ -47,6 +47,12 @@ impl<S: Simd> Dispersion<S> {
         self.value.mul_add(mean, 1.0).recip()
     }
 
+    /// What a count is expected to tell of the log of its mean.
+    #[inline(always)]
+    pub fn information(self, mean: Lanes<S>) -> Lanes<S> {
+        mean * self.poisson_share(mean)
+    }
+
     /// `count ln t - (count + size) ln(1 + t)` with `t = dispersion * mean`: all that depends on the mean.
     #[inline(always)]
     pub fn mean_part(self, count: Lanes<S>, mean: Lanes<S>, log_mean: Lanes<S>) -> Lanes<S> {

@@ -18,9 +18,17 @@ pub struct Profile<S: Simd> {
     pub means: Means<S>,
     /// Whether to allow for the coefficients having been estimated, by taking off half the log determinant of `X' W X`.
     pub cox_reid: bool,
+    terms: Terms<S>,
     plain: Vec<Jet<S, 1>>,
     sloped: Vec<Jet<S, 2>>,
     curved: Vec<Jet<S, 3>>,
+}
+
+/// Room to build `X' W X` and its two derivatives, one after another.
+struct Terms<S: Simd> {
+    /// For each of the three, the weight of each cell.
+    weights: [Vec<Lanes<S>>; 3],
+    matrix: Vec<Lanes<S>>,
 }
 
 impl<S: Simd> Profile<S> {
@@ -28,21 +36,30 @@ impl<S: Simd> Profile<S> {
         let (zero, slots) = (Lanes::splat(simd, 0.0), design.system().slots());
         let (plain, sloped, curved) =
             (vec![Jet([zero]); slots], vec![Jet([zero; 2]); slots], vec![Jet([zero; 3]); slots]);
-        Self { means: Means::new(simd, design.samples()), cox_reid: true, plain, sloped, curved }
+        let terms = Terms { weights: [(); 3].map(|()| vec![zero; design.cells().len()]), matrix: vec![zero; slots] };
+        Self { means: Means::new(simd, design.samples()), cox_reid: true, terms, plain, sloped, curved }
     }
 
     /// The profile, without the log factorials of the counts.
     pub fn value(&mut self, design: &Design, block: Block<S>, dispersion: Dispersion<S>) -> Lanes<S> {
-        evaluate::<S, true, 1>(design, block, &self.means, dispersion, self.cox_reid, &mut self.plain)[0]
+        evaluate::<S, true, 1>(design, block, &self.means, dispersion, self.cox_reid, &mut self.terms, &mut self.plain)
+            [0]
     }
 
     pub fn value_and_slope(&mut self, design: &Design, block: Block<S>, dispersion: Dispersion<S>) -> [Lanes<S>; 2] {
-        evaluate::<S, true, 2>(design, block, &self.means, dispersion, self.cox_reid, &mut self.sloped)
+        evaluate::<S, true, 2>(design, block, &self.means, dispersion, self.cox_reid, &mut self.terms, &mut self.sloped)
     }
 
     pub fn derivatives(&mut self, design: &Design, block: Block<S>, dispersion: Dispersion<S>) -> Point<S> {
-        let [_, slope, curvature] =
-            evaluate::<S, false, 3>(design, block, &self.means, dispersion, self.cox_reid, &mut self.curved);
+        let [_, slope, curvature] = evaluate::<S, false, 3>(
+            design,
+            block,
+            &self.means,
+            dispersion,
+            self.cox_reid,
+            &mut self.terms,
+            &mut self.curved,
+        );
         Point { slope, curvature }
     }
 }
@@ -54,6 +71,7 @@ fn evaluate<S: Simd, const VALUE: bool, const N: usize>(
     means: &Means<S>,
     dispersion: Dispersion<S>,
     cox_reid: bool,
+    terms: &mut Terms<S>,
     matrix: &mut [Jet<S, N>],
 ) -> [Lanes<S>; N] {
     vectorized!(dispersion.value.simd(), {
@@ -70,14 +88,11 @@ fn evaluate<S: Simd, const VALUE: bool, const N: usize>(
             }
         }
         if cox_reid {
-            for entry in matrix.iter_mut() {
-                *entry = Jet([zero; N]);
-            }
-            for cell in design.cells() {
+            for (number, cell) in design.cells().iter().enumerate() {
                 // Sums of w, w e and w e², for the information w of a count and the extra-Poisson share e of its variance.
                 let mut sums = [zero; 3];
                 for &sample in &cell.samples {
-                    let unweighted = means.values[sample] * dispersion.poisson_share(means.values[sample]);
+                    let unweighted = dispersion.information(means.values[sample]);
                     let (information, extra) = (unweighted * block.weights[sample], unweighted * dispersion.value);
                     sums = [
                         sums[0] + information,
@@ -85,7 +100,16 @@ fn evaluate<S: Simd, const VALUE: bool, const N: usize>(
                         information.mul_add(extra.square(), sums[2]),
                     ];
                 }
-                system.add(matrix, cell, Jet::new([sums[0], -sums[1], sums[2] * 2.0 - sums[1]]));
+                let jet = Jet::<S, N>::new([sums[0], -sums[1], sums[2] * 2.0 - sums[1]]);
+                for term in 0..N {
+                    terms.weights[term][number] = jet.0[term];
+                }
+            }
+            for term in 0..N {
+                design.products().information(&terms.weights[term], &mut terms.matrix);
+                for (entry, &sum) in matrix.iter_mut().zip(&terms.matrix) {
+                    entry.0[term] = sum;
+                }
             }
             system.factor(matrix);
             let mut logs = LogSum::new(zero.simd());
