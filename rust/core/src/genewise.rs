@@ -7,7 +7,7 @@ mod order;
 use ndarray::{Array2, Axis, ShapeBuilder};
 
 use self::order::Order;
-use crate::simd::{Lanes, Simd, WithSimd, arch};
+use crate::simd::{Lanes, Simd, WithSimd, dispatch};
 use crate::{Matrix, Result, Runner, require, vectorized};
 
 /// Tiles of about this many cells stay in the second-level cache.
@@ -47,13 +47,7 @@ pub trait Kernel<const N: usize>: Sync {
 /// Runs `kernel` on every gene.
 pub fn run<const N: usize, K: Kernel<N>>(runner: &Runner, inputs: [Matrix; N], kernel: &K) -> Result<Array2<f64>> {
     common_rows(&inputs)?;
-    let run = Run { runner, inputs, kernel };
-    match arch() {
-        #[cfg(target_arch = "x86_64")]
-        // Two registers at a time hide the latency of the long chains in logarithms and exponentials.
-        pulp::Arch::V3(simd) => run.with_simd(pulp::x86::V3_512b(simd)),
-        other => other.dispatch(run),
-    }
+    dispatch(Run { runner, inputs, kernel })
 }
 
 struct Run<'a, const N: usize, K> {

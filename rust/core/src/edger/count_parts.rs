@@ -4,7 +4,7 @@ use ndarray::Array2;
 
 use crate::genewise::{self, Kernel};
 use crate::negbin::{Baseline, Dispersion};
-use crate::simd::{Lanes, Simd, WithSimd, arch};
+use crate::simd::{Lanes, Simd, WithSimd, dispatch};
 use crate::{Matrix, Result, Runner, require, vectorized};
 
 /// Whole counts below this are looked up. A larger table would not stay in the cache.
@@ -21,7 +21,7 @@ pub fn count_parts(runner: &Runner, counts: Matrix, dispersions: &[f64]) -> Resu
     const CHUNK: usize = 512;
     require((1..=ROW).contains(&dispersions.len()), "a grid has up to 24 dispersions")?;
     let mut table = vec![Row([0.0; ROW]); (counts.rows() * counts.columns() / 64).min(MOST_TABULATED)];
-    let fill = |(): &mut (), (chunk, rows)| arch().dispatch(Tabulate { dispersions, first: chunk * CHUNK, rows });
+    let fill = |(): &mut (), (chunk, rows)| dispatch(Tabulate { dispersions, first: chunk * CHUNK, rows });
     runner.for_each(table.chunks_mut(CHUNK).enumerate(), || (), fill)?;
     genewise::run(runner, [counts], &Sum { dispersions, table: &table })
 }

@@ -5,7 +5,7 @@
 use pulp::Scalar;
 
 use super::{Observations, Solver};
-use crate::simd::{Function, Lanes, apply};
+use crate::simd::{Function, Lanes, apply, dot};
 use crate::{Matrix, Result, Runner, autovectorized};
 
 /// The weights start at one, with the information of this many genes.
@@ -13,7 +13,6 @@ const PRIOR_GENES: f64 = 10.0;
 /// A gene that the design fits exactly says nothing of the samples.
 const LEAST_VARIANCE: f64 = 1e-15;
 const TILE: usize = 128;
-const CHAINS: usize = 8;
 
 /// The factors by which each sample's weights should be multiplied. They multiply to one.
 pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Vec<f64>> {
@@ -23,7 +22,7 @@ pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Ve
     let mut solver = Solver::new(Scalar, design);
     let (mut information, mut tile) = (Information::new(samples), vec![0.0; TILE * 2 * samples]);
     let (mut logs, mut quality) = (vec![0.0; samples], vec![1.0; samples]);
-    let [mut freedom, mut score] = [(); 2].map(|()| vec![0.0; samples.next_multiple_of(CHAINS)]);
+    let [mut freedom, mut score] = [(); 2].map(|()| vec![0.0; samples]);
     for start in (0..if df < 2.0 { 0 } else { genes }).step_by(TILE) {
         runner.check()?;
         let rows = start..genes.min(start + TILE);
@@ -67,7 +66,7 @@ struct Information {
 
 impl Information {
     fn new(samples: usize) -> Self {
-        let zeros = vec![0.0; samples.next_multiple_of(CHAINS)];
+        let zeros = vec![0.0; samples];
         let products = vec![0.0; samples * zeros.len()];
         Self { shares: zeros.clone(), df: 0.0, products, inverse_diagonal: zeros.clone(), step: zeros }
     }
@@ -102,16 +101,4 @@ impl Information {
             *step += extra * share * inverse;
         }
     }
-}
-
-/// Of slices that hold whole chunks of [`CHAINS`].
-#[inline(always)]
-fn dot(first: &[f64], second: &[f64]) -> f64 {
-    let mut sums = [0.0; CHAINS];
-    for (first, second) in first.as_chunks::<CHAINS>().0.iter().zip(second.as_chunks::<CHAINS>().0) {
-        for i in 0..CHAINS {
-            sums[i] += first[i] * second[i];
-        }
-    }
-    sums.iter().sum()
 }

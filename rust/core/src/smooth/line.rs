@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::order::Sorter;
-use crate::simd::{Lanes, Simd, WithSimd, arch};
+use crate::simd::{Lanes, Simd, WithSimd, dispatch};
 use crate::{Result, Runner, require};
 
 /// Room to read whole vectors past the last point.
@@ -54,7 +54,7 @@ impl Points {
     /// The height of the local line at each anchor.
     pub fn heights(&self, runner: &Runner, anchors: &[Anchor], conventions: Conventions) -> Result<Vec<f64>> {
         let line = |anchor| LocalLine { points: self, anchor, conventions };
-        runner.map(anchors.len(), || (), |(), i| arch().dispatch(line(&anchors[i])))
+        runner.map(anchors.len(), || (), |(), i| dispatch(line(&anchors[i])))
     }
 }
 

@@ -1,0 +1,168 @@
+//! How far each main kernel is from the cost of its arithmetic, on one thread. Run both of these, in order:
+//!
+//!     FOLDWISE_SIMD=scalar cargo bench -p foldwise-core --features tally
+//!     cargo bench -p foldwise-core
+//!
+//! The first counts the operations of each kernel, one gene at a time so that no lane waits for another. The second
+//! times the kernels, and this processor's additions, multiplications and divisions. Those three run side by side, so a
+//! kernel's floor is the time of whichever kind takes longest. Kernels that only compare and count have no such floor.
+
+use std::error::Error;
+use std::hint::black_box;
+use std::ops::{Add, Div, Mul};
+use std::time::Instant;
+
+use foldwise_core::deseq::{self, Cooks, Stage};
+use foldwise_core::design::Design;
+use foldwise_core::linear::{self, Observations};
+use foldwise_core::ndarray::{Array1, Array2, ShapeBuilder, s};
+use foldwise_core::negbin::{self, Algorithm, Data, Prior};
+use foldwise_core::normalize::{self, Transform};
+use foldwise_core::simd::{self, Lanes, Simd, WithSimd, tally};
+use foldwise_core::{Matrix, Runner, edger, ranks};
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use rand_distr::{Distribution, Gamma, LogNormal, Poisson, StandardNormal};
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+/// For each kernel, its name and what was measured.
+type Figures<T> = Vec<(String, T)>;
+
+const GENES: usize = 4000;
+const SAMPLES: usize = 120;
+const COUNTS: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/operations.txt");
+
+struct Study {
+    counts: Array2<f64>,
+    depths: Array1<f64>,
+    dispersions: Array2<f64>,
+    design: Design,
+}
+
+impl Study {
+    /// Two groups that do not differ.
+    fn simulate(covariates: usize) -> Outcome<Self> {
+        let random = &mut ChaCha8Rng::seed_from_u64(0);
+        let mut draw = |centre, spread, count| -> Outcome<Array1<f64>> {
+            Ok(LogNormal::new(centre, spread)?.sample_iter(&mut *random).take(count).collect())
+        };
+        let (depths, levels) = (draw(0.0, 0.3, SAMPLES)?, draw(4.0, 2.0, GENES)?);
+        let dispersion = draw(0.0, 0.6, GENES)? * (0.1 + 1.0 / (1.0 + &levels));
+        let mut counts = Array2::zeros((GENES, SAMPLES).f());
+        for ((gene, sample), count) in counts.indexed_iter_mut() {
+            let rate = Gamma::new(1.0 / dispersion[gene], dispersion[gene] * levels[gene] * depths[sample])?;
+            *count = Poisson::new(rate.sample(random).max(1e-9))?.sample(random);
+        }
+        let design = Array2::from_shape_fn((SAMPLES, 2 + covariates), |(sample, column)| match column {
+            0 => 1.0,
+            1 => (sample % 2) as f64,
+            _ => StandardNormal.sample(random),
+        });
+        let dispersions = Array2::from_shape_fn((GENES, 2), |(gene, _)| dispersion[gene]);
+        Ok(Self { counts, depths, dispersions, design: Design::new(design.view())? })
+    }
+}
+
+/// What `measure` makes of each kernel.
+fn survey<T>(measure: impl Fn(&dyn Fn()) -> T) -> Outcome<Figures<T>> {
+    let (runner, absent, mut figures) = (&Runner::new(1), Matrix::absent(GENES), Vec::new());
+    for (label, covariates) in [("two groups", 0), ("30 covariates", 30)] {
+        let Study { counts, depths, dispersions, design } = &Study::simulate(covariates)?;
+        let (logs, sizes, size) = (depths.ln(), (depths * 1e7).to_vec(), design.coefficients());
+        let (counts, offsets) = (counts.view().into(), logs.broadcast((GENES, SAMPLES)).ok_or("no offsets")?.into());
+        let data = Data { counts, offsets, weights: absent, design };
+        let (dispersion, guides) = (dispersions.slice(s![.., ..1]).into(), dispersions.view().into());
+        let prior = Prior { ridge: &vec![1e-6; size], cauchy: None };
+        let scoring = Algorithm::Scoring { tolerance: 1e-8, floor: deseq::LEAST_MEAN };
+        let fit = negbin::fit(runner, data, dispersion, absent, prior, scoring)?;
+        let (fitted, information) = (fit.slice(s![.., 2..2 + size]).into(), fit.slice(s![.., 2 + size..]).into());
+        let climb = |stage| {
+            let options = deseq::Options { stage, bounds: [1e-8, 120.0], prior_variance: f64::INFINITY };
+            deseq::dispersions(runner, data, fitted, guides, options)
+        };
+        let cooks = Cooks { ridge: 1e-6, fewest_to_replace: 7, replace_above: None };
+        let moments = edger::Moments::new(edger::Moments::tabulate(runner, 0.1)?.view())?;
+        let grid: Vec<f64> = (-10..=10).map(|step| 2f64.powi(step)).collect();
+        let transform = Transform::Log2 { priors: &[0.5; SAMPLES], offsets: &[0.0; SAMPLES] };
+        let logged = Observations { values: counts, transform, design, voom: None, sample_weights: &[1.0; SAMPLES] };
+        let mut add = |name: &str, kernel: &dyn Fn() -> foldwise_core::Result<Array2<f64>>| {
+            figures.push((format!("{name}, {label}"), measure(&|| drop(black_box(kernel().expect("the input fits"))))));
+        };
+        add("DESeq2's GLM", &|| negbin::fit(runner, data, dispersion, absent, prior, scoring));
+        add("Dispersion by Newton's method", &|| climb(Stage::Newton));
+        add("edgeR's GLM", &|| edger::fit(runner, data, dispersion, absent, 0.0, true));
+        add("Adjusted deviances", &|| edger::adjusted_deviances(runner, data, fitted, dispersion, &moments, 1.0));
+        add("Least squares of log counts", &|| linear::fit(runner, &logged, false));
+        if covariates == 0 {
+            add("Dispersion by R's steps", &|| climb(Stage::Steps));
+            add("Profile at 21 dispersions", &|| edger::profiles(runner, data, dispersion, &grid, false));
+            add("Cook's distances", &|| deseq::cooks(runner, data, [fitted, information, dispersion], cooks));
+            add("TMM", &|| normalize::tmm(runner, counts, &sizes, 0).map(|_| Array2::zeros((0, 0))));
+            let samples: Vec<usize> = (0..SAMPLES).collect();
+            let groups = [counts.with_columns(&samples[..SAMPLES / 2])?, counts.with_columns(&samples[SAMPLES / 2..])?];
+            add("Rank sum", &|| ranks::rank_sum(runner, groups, ranks::Scale::Cpm(&sizes), ranks::Options::default()));
+        }
+    }
+    Ok(figures)
+}
+
+fn nanoseconds(work: &dyn Fn()) -> f64 {
+    let once = |_| {
+        let start = Instant::now();
+        work();
+        start.elapsed().as_nanos() as f64
+    };
+    (0..5).map(once).fold(f64::INFINITY, f64::min)
+}
+
+/// Nanoseconds for an addition, a multiplication and a division of one lane, with the processor kept full.
+struct Rates;
+
+impl WithSimd for Rates {
+    type Output = [f64; 3];
+
+    fn with_simd<S: Simd>(self, simd: S) -> [f64; 3] {
+        const ROUNDS: usize = 1_000_000;
+        const CHAINS: usize = 6;
+        macro_rules! rate {
+            ($operator:ident) => {
+                nanoseconds(&|| {
+                    foldwise_core::vectorized!(simd, {
+                        let (mut values, other) =
+                            black_box(([Lanes::splat(simd, 1.5); CHAINS], Lanes::splat(simd, 1.000_001)));
+                        for _ in 0..ROUNDS {
+                            for value in &mut values {
+                                *value = (*value).$operator(other);
+                            }
+                        }
+                        black_box(values);
+                    })
+                }) / (ROUNDS * CHAINS * Lanes::<S>::WIDTH) as f64
+            };
+        }
+        [rate!(add), rate!(mul), rate!(div)]
+    }
+}
+
+fn main() -> Outcome<()> {
+    if cfg!(feature = "tally") {
+        let figures = survey(|kernel| {
+            tally::take();
+            kernel();
+            tally::take()
+        })?;
+        let lines = figures.iter().map(|(_, [added, multiplied, divided])| format!("{added} {multiplied} {divided}\n"));
+        return Ok(std::fs::write(COUNTS, lines.collect::<String>())?);
+    }
+    let counts = std::fs::read_to_string(COUNTS).map_err(|_| "first run with --features tally")?;
+    let (rates, cells) = (simd::dispatch(Rates), (GENES * SAMPLES) as f64);
+    println!("{}: {rates:.3?} ns to add, multiply and divide.\n", simd::instructions());
+    println!("| Kernel | Operations a count | Floor, ns | Taken, ns | Ratio |\n|---|---|---|---|---|");
+    for ((name, taken), counts) in survey(nanoseconds)?.into_iter().zip(counts.lines()) {
+        let counts: Vec<f64> = counts.split(' ').map(str::parse).collect::<Result<_, _>>()?;
+        let floor = counts.iter().zip(rates).map(|(count, rate)| count * rate).fold(0.0, f64::max);
+        let operations = counts.iter().sum::<f64>() / cells;
+        println!("| {name} | {operations:.0} | {:.1} | {:.1} | {:.1} |", floor / cells, taken / cells, taken / floor);
+    }
+    Ok(())
+}
