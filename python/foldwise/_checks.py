@@ -13,7 +13,7 @@ from foldwise.errors import InputError, listing, notify, require_choice
 LARGEST_COUNT = 2.0**53
 # No instrument spans more than about 2^40, and no count table with fractions stays below 2^5.
 _LARGEST_LOG2 = 100
-_SMALLEST_TOP_COUNT = 30
+SMALLEST_TOP_COUNT = 30
 
 
 def numeric_matrix(table: pd.DataFrame, what: str = "counts") -> Matrix:
@@ -65,7 +65,7 @@ def check_values(values: Matrix, genes: pd.Index, samples: pd.Index, scale: str)
             raise InputError(
                 f"There are no reads at all in {listing(samples[totals == 0])}. Take such samples out of the sheet."
             )
-        if most.max() < _SMALLEST_TOP_COUNT and fractional.sum() > 0.2 * len(genes) * len(samples):
+        if most.max() < SMALLEST_TOP_COUNT and fractional.sum() > 0.2 * len(genes) * len(samples):
             raise InputError(
                 f"The values look like logarithms: they are fractional, and the largest is {most.max():.3g}. "
                 "The methods for counts need raw counts; for values on a log scale, pass scale='log2'."
@@ -73,7 +73,6 @@ def check_values(values: Matrix, genes: pd.Index, samples: pd.Index, scale: str)
         if fractional.all() and np.allclose(totals, 1e6, rtol=1e-3):
             notify(
                 "Every sample adds up to a million, so the values look like TPM or CPM. The methods for counts need "
-                "raw "
-                "counts; for normalised values, pass scale='linear'."
+                "raw counts; for normalised values, pass scale='linear'."
             )
     return totals, bool(fractional.any())

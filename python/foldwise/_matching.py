@@ -1,7 +1,6 @@
 """Matching tables to the sample sheet and to each other, by name."""
 
 import re
-from collections import Counter
 from os import PathLike
 from typing import Any
 
@@ -10,7 +9,7 @@ import pandas as pd
 
 from foldwise._checks import numeric_matrix
 from foldwise._matrix import Floats, Mask, Positions
-from foldwise.errors import InputError, listing, notify
+from foldwise.errors import InputError, listing, notify, repeats
 from foldwise.experiment import Experiment
 from foldwise.reading import as_sheet
 from foldwise.reading.header import names_ids
@@ -53,8 +52,8 @@ def sheet_of(experiment: Experiment, samples: Any) -> pd.DataFrame:
 def match_samples(counts: pd.DataFrame, sheet: pd.DataFrame) -> tuple[pd.DataFrame, Positions]:
     """The counts as genes x samples, and the column of each sample of the sheet."""
     names = _names(sheet.index)
-    if repeated := [name for name, times in Counter(names).items() if times > 1]:
-        raise InputError(f"The sample sheet has more than one row for {listing(repeated)}.")
+    if repeated := repeats(names):
+        raise InputError(f"The sample sheet has more than one row for {repeated}.")
     if isinstance(counts.columns, pd.RangeIndex) and isinstance(counts.index, pd.RangeIndex):
         if counts.shape[1] != len(sheet):
             raise InputError(
@@ -68,8 +67,7 @@ def match_samples(counts: pd.DataFrame, sheet: pd.DataFrame) -> tuple[pd.DataFra
         ):
             raise InputError(
                 "The counts have no sample names, and the sheet's rows are numbered out of order, so it is unclear "
-                "which "
-                "column is which. Name the samples, or use sort_index() or reset_index(drop=True) on the sheet."
+                "which column is which. Name the samples, or use sort_index() or reset_index(drop=True) on the sheet."
             )
         return counts, np.arange(len(sheet))
     wanted = set(names)
@@ -80,10 +78,8 @@ def match_samples(counts: pd.DataFrame, sheet: pd.DataFrame) -> tuple[pd.DataFra
     positions = {name: position for position, name in enumerate(columns)}
     if missing := [name for name in names if name not in positions]:
         raise InputError(_mismatch(missing, [name for name in columns if name not in wanted], sheet))
-    if repeated := [name for position, name in enumerate(columns) if name in wanted and positions[name] != position]:
-        raise InputError(
-            f"The counts have more than one column for {listing(dict.fromkeys(repeated))}. Sum them, or rename them."
-        )
+    if repeated := repeats(name for name in columns if name in wanted):
+        raise InputError(f"The counts have more than one column for {repeated}. Sum them, or rename them.")
     if left_out := [name for name in columns if name not in wanted]:
         notify(f"Left out, since the sample sheet does not list them: {listing(left_out)}.")
     return counts, np.array([positions[name] for name in names], dtype=np.intp)
@@ -92,7 +88,7 @@ def match_samples(counts: pd.DataFrame, sheet: pd.DataFrame) -> tuple[pd.DataFra
 def require_unique_genes(genes: pd.Index) -> None:
     if genes.has_duplicates:
         raise InputError(
-            f"Some gene ids occur more than once: {listing(genes[genes.duplicated()].unique())}. Sum them with "
+            f"Some gene ids occur more than once: {repeats(genes)}. Sum them with "
             'repeated_genes="sum" (--repeated-genes sum), or keep them apart with repeated_genes="keep".'
         )
 
@@ -173,7 +169,7 @@ def _locate(have: pd.Index, wanted: pd.Index, option: str, kind: str) -> Positio
         return np.arange(len(wanted))
     names = pd.Index(_names(have))
     if names.has_duplicates:
-        raise InputError(f"{option} repeats these {kind}: {listing(names[names.duplicated()].unique())}.")
+        raise InputError(f"{option} repeats these {kind}: {repeats(names)}.")
     positions = names.get_indexer(_names(wanted))
     if (positions < 0).any():
         raise InputError(f"{option} has nothing for these {kind}: {listing(wanted[positions < 0])}.")

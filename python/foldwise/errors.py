@@ -3,6 +3,7 @@
 import math
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -46,6 +47,12 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     shown = ", ".join(islice(quoted, most))
     rest = sum(1 for _ in quoted)
     return f"{shown} and {rest:,} more" if rest else shown or "none"
+
+
+def repeats(names: Iterable[object]) -> str:
+    """A `listing` of the names that occur more than once, which is empty if none does."""
+    repeated = [name for name, times in Counter(names).items() if times > 1]
+    return listing(repeated) if repeated else ""
 
 
 def require_choice(option: str, value: object, choices: Collection[object]) -> None:

@@ -17,6 +17,7 @@ import pandas as pd
 
 from foldwise import limits
 from foldwise._core import __version__
+from foldwise._paths import as_path
 from foldwise.design import Design, Term
 from foldwise.design.columns import as_factor
 from foldwise.design.formula import InertFormula, from_formula
@@ -70,7 +71,7 @@ def save(path: str | PathLike[str], study: Study, method: Method[Any] | None) ->
 
 
 def load(path: str | PathLike[str]) -> tuple[Study, Method[Any] | None]:
-    path = Path(path).expanduser()
+    path = as_path(path, "a saved fit")
     malformed = (zipfile.BadZipFile, LookupError, ValueError, TypeError, AttributeError, RuntimeError, MemoryError)
     with explained(path, *malformed), path.open("rb") as file:
         if file.read(2) != b"PK":

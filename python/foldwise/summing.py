@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise import limits
-from foldwise._checks import check_values, numeric_matrix
+from foldwise._checks import SMALLEST_TOP_COUNT, check_values, numeric_matrix
 from foldwise._matching import match_samples, per_cell, sheet_of
 from foldwise._matrix import Floats, Matrix, Positions
 from foldwise.design.columns import as_factor, require_columns, require_complete, require_distinct_levels
@@ -17,9 +17,6 @@ from foldwise.reading import as_experiment, as_sheet
 from foldwise.reading.cells import Cells
 from foldwise.reading.counts import as_cells
 from foldwise.reading.options import Keywords
-
-# Counts that are corrected or shared between genes have fractions too, but reach far higher than logarithms do.
-_LARGEST_LOGARITHM = 30
 
 
 def sum_replicates(
@@ -187,7 +184,7 @@ def _sum_cells(source: Cells, codes: Positions, groups: int) -> Floats:
         fractional = fractional or (values.dtype.kind == "f" and bool((values != np.floor(values)).any()))
         present, local = np.unique(codes[rows], return_inverse=True)
         sums[present[present >= 0]] += _sum(local, len(present), block)[present >= 0]
-    if fractional and largest < _LARGEST_LOGARITHM:
+    if fractional and largest < SMALLEST_TOP_COUNT:
         raise InputError(
             f"The values look like logarithms: they are fractional, and the largest is {largest:.3g}. Only raw counts "
             "can be summed; layer= (--layer) says where they are."

@@ -64,6 +64,25 @@ def test_content_decides_and_not_the_name(name, codec, tmp_path):
         read(tmp_path / "cut")
 
 
+def test_bzip2_at_any_level(tmp_path):
+    (tmp_path / "x").write_bytes(bz2.compress((FORMATS / "expected.csv").read_bytes(), 1))
+    assert_expected(read(tmp_path / "x"))
+
+
+def test_featurecounts_of_a_cohort_lists_its_files_in_one_long_comment(tmp_path):
+    command = ' "/a/long/path/to/the/alignments/of/one/sample.bam"' * 5000
+    (tmp_path / "x").write_text((FORMATS / "featurecounts.txt").read_text().replace("\n", f"{command}\n", 1))
+    assert_expected(read(tmp_path / "x"))
+
+
+@pytest.mark.parametrize(
+    "change", [lambda x: [*x[:-1], "GENE12\t0\t\t0\n"], lambda x: [x[0], *["# note\n"] * 20, *x[1:]]]
+)
+def test_star_strand_withstands_gaps_and_comments(change, copy):
+    rewrite(file := files_in(copy("star"))[0], change)
+    assert read(file).iloc[:11, 0].tolist() == EXPECTED.iloc[:11, 0].tolist()
+
+
 def test_a_pattern():
     assert_expected(read(f"{FORMATS}/salmon/*/quant.sf", "salmon"))
 

@@ -1,17 +1,11 @@
 """Tables as people save them give the same result, or a message that names the cause."""
 
-import csv
-import io
-
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import foldwise as fw
 from foldwise import _threads, limits
-from foldwise._core.delimited import read_rows
 
 COUNTS = "gene,a,b\nNA,1,20\n007,300,4000\n1-Mar,5,0\n"
 SHEET = "sample,group,age\n007,x,31\nNA,y,42\n1-Mar,y,53\n"
@@ -92,6 +86,11 @@ def test_one_gene(text, expected, saved):
         ("gene,a,b\nx,1,2\ny,3", "line 3 has 2 cells.*cut off"),
         ("gene,a,b\nx,1,2\ny,3,", "cut off"),
         ('gene,a,b\nx,1,2\n"y,3,4\n', "line 3: a quote"),
+        ('gene,note,a\nx,"5 prime,1\ny,none,2\nz,"fine",3\n', "line 2: a quote"),
+        ('gene,note,a\nx,",1\ny,",2\nz,none,3\n', "line 2: a quote"),
+        ("gene,note,a\n" + "".join(f"g{i},,1\n" for i in range(99)) + 'x,",1\ny,",2\n', "line 101: a quote"),
+        ("gene,a\nnote\nx,1,2\ny,3,4\n", "line 2 has 1 cells"),
+        ("#1.3\n1\t1\t0\t9999999999\nid\ta\nx\t1\n", "no rows"),
         ("gene,a,b\nx,1,2\ny,3,4,5\nz,6,7\n", "line 3 has 4 cells"),
         ("gene,a\nx,1,2\ny,3,4\n", "one name fewer"),
         ("gene,a,b\nx,1,2\n\ny,3,4x\n", "line 4: '4x' in column 'b'"),
@@ -117,6 +116,9 @@ def test_bad_counts(text, message, saved):
         ("sample,group,age\ns1,x,3\ns2,y", "line 3.*cut off"),
         ("sample,group,group\ns1,x,y\n", "more than one column 'group'"),
         ("sample,group\ns1,x\n,y\n", "number 2 has no name"),
+        ('sample,group\ns1,x\ns2,"\ns3,"\n', "line 3: a quote"),
+        ('"sample","group"\n"s1","control"\n"s2","trea', "line 3: a quote.*cut off"),
+        ("s1,x\ns2,y\nsample,group\ns3,x\ns4,y\n", "line 2 is a sample above the header"),
     ],
 )
 def test_bad_sheet(text, message, saved):
@@ -168,38 +170,32 @@ def test_a_table_of_several_pieces(threads, saved):
             fw.read_counts(saved(text + "last,1\n"))
 
 
-cell = st.text('ab ,;"\n\té', max_size=6)
-number = st.integers(0, 10**15) | st.floats(allow_nan=False, allow_infinity=False)
-
-
-@settings(derandomize=True, deadline=None)
-@given(st.lists(st.tuples(cell, number, cell, number), min_size=1), st.sampled_from(",;\t"), st.integers(1, 30))
-def test_the_core_reads_what_the_csv_module_writes(rows, separator, piece):
-    buffer = io.StringIO()
-    csv.writer(buffer, delimiter=separator, lineterminator="\n").writerows(rows)
-    text = buffer.getvalue()
-    pieces = (text[start : start + piece] for start in range(0, len(text), piece))
-    count, numbers, texts, fault = read_rows(pieces, separator, ".", "tntn")
-    assert (count, fault) == (len(rows), None)
-    assert numbers.tolist() == [value for row in rows for value in row[1::2]]
-    assert texts == ["".join(row[column].strip() + "\0" for row in rows) for column in (0, 2)]
-
-
-@settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.lists(st.sampled_from([*'\n\n\n,,,\t; "#é.', "1", "20", "gene", "a", "NA", "#1.2"]), max_size=30))
-def test_any_text_is_read_or_refused(tmp_path_factory, words):
-    path = tmp_path_factory.getbasetemp() / "any.csv"
-    path.write_text("".join(words), encoding="utf-8")
-    for read in (fw.read_counts, fw.read_samples):
-        try:
-            assert len(read(path)) > 0
-        except fw.InputError as error:
-            assert "any.csv" in str(error)
-
-
 def test_a_heading_that_is_also_a_group(saved):
     sheet = fw.read_samples(saved("Pilot\nrun,treatment\nr1,control\nr2,treatment\n"))
     assert sheet.to_dict() == {"treatment": {"r1": "control", "r2": "treatment"}}
+
+
+@pytest.mark.parametrize("kinds", [["sample", "blank", "blank"], ["blank", "sample", "sample"]])
+def test_the_word_sample_as_a_value_is_no_heading(kinds, saved):
+    expected = dict(zip(["r1", "r2", "r3"], kinds, strict=True))
+    sheet = fw.read_samples(saved("run,kind\n" + "".join(f"{run},{kind}\n" for run, kind in expected.items())))
+    assert sheet.to_dict() == {"kind": expected}
+
+
+@pytest.mark.parametrize(("heading", "values"), [("Length", [900, 800, 700]), ("Symbol", ["A1BG", "A2M", "NAT1"])])
+def test_entrez_ids_are_not_row_numbers(heading, values, saved):
+    table = pd.DataFrame({heading: values, "a": 5, "b": 6}, ["1", "2", "9"])
+    assert fw.read_counts(saved(table.to_csv())).index.tolist() == ["1", "2", "9"]
+
+
+def test_a_gene_named_like_a_comment_is_kept(saved):
+    assert fw.read_counts(saved("gene;a\nx;1,5\n#N/A;2,5\n"))["a"].to_dict() == {"x": 1.5, "#N/A": 2.5}
+
+
+def test_a_name_that_starts_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fw.write_table(pd.DataFrame({"a": [1]}, ["x"]), "~draft.csv")
+    assert fw.read_counts("~draft.csv").to_dict() == fw.read_samples("~draft.csv").to_dict() == {"a": {"x": 1}}
 
 
 def test_a_word_among_numbers_is_pointed_out(saved):

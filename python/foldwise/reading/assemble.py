@@ -3,7 +3,6 @@
 import os
 import re
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,17 +11,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from foldwise import _threads, limits
-from foldwise.errors import InputError, listing, notify
+from foldwise import limits
+from foldwise.errors import InputError, listing, notify, repeats
 from foldwise.experiment import Experiment
-from foldwise.reading.files import open_text
+from foldwise.reading.columns import typed
+from foldwise.reading.files import open_text, read_each
 from foldwise.reading.formats import HEADERLESS, TABLE, Format, Part, recognise
+from foldwise.reading.grouping import Grouping, fill_lengths
 from foldwise.reading.names import sample_names
 from foldwise.reading.options import Options
 from foldwise.reading.rows import check_ids, gene_rows
-from foldwise.reading.sheet import typed
 from foldwise.reading.text import Text, key
-from foldwise.reading.transcripts import Grouping, fill_lengths, group_transcripts
+from foldwise.reading.transcripts import group_transcripts
 
 
 def read_text_files(paths: list[Path], options: Options) -> Experiment:
@@ -39,19 +39,12 @@ def read_text_files(paths: list[Path], options: Options) -> Experiment:
         first = _with_neighbouring_lengths(first, options)
 
     def read_next(path: Path) -> Part:
-        with _threads.using(1):
-            other_kind, part = read_text_file(path, options)
+        other_kind, part = read_text_file(path, options)
         if other_kind.name != kind.name:
             raise InputError(f"{first.path} is in the {kind.name} format, but {path} is in the {other_kind.name} one.")
         return _reduce(replace(part, ids=first.ids, annotation={}), _rows_as_in(first, part, rows), grouping)
 
-    parts = [_reduce(first, rows, grouping)]
-    pool = ThreadPoolExecutor(_threads.current())
-    try:
-        parts += pool.map(read_next, paths[1:])
-    finally:
-        pool.shutdown(cancel_futures=True)
-
+    parts = [_reduce(first, rows, grouping), *read_each(paths[1:], read_next)]
     samples = _samples(parts)
     _state_strand(kind.name, parts, samples, options)
     sheets = [part.sheet for part in parts if part.sheet is not None]
@@ -89,8 +82,8 @@ def _rows_as_in(first: Part, part: Part, rows: slice | NDArray[np.intp]) -> slic
                 f"{lacking.path} lacks {len(absent):,} rows of {fuller.path}: {listing(absent, 5)}. "
                 "It is cut off, or was counted with another annotation."
             )
-    if repeated := [*ours[ours.duplicated()], *theirs[theirs.duplicated()]]:
-        raise InputError(f"{first.path} and {part.path} cannot be matched by gene: {listing(repeated)} are repeated.")
+    if repeated := repeats(ours) or repeats(theirs):
+        raise InputError(f"{first.path} and {part.path} cannot be matched by gene: {repeated} are repeated.")
     return theirs.get_indexer(ours[rows])
 
 
@@ -101,8 +94,9 @@ def _reduce(part: Part, rows: slice | NDArray[np.intp], grouping: Grouping | Non
         return replace(part, counts=counts, lengths=lengths, abundance=None)
     unweighted = None
     if lengths is not None:
-        abundance = counts / np.where(lengths > 0, lengths, np.inf) if part.abundance is None else part.abundance[rows]
-        lengths, unweighted = grouping.lengths(lengths, abundance)
+        lengths, unweighted = grouping.lengths(
+            lengths, counts, None if part.abundance is None else part.abundance[rows]
+        )
     return replace(part, counts=grouping.sum(counts), lengths=lengths, abundance=unweighted)
 
 
@@ -133,11 +127,10 @@ def _samples(parts: list[Part]) -> pd.Index:
         else:
             names += (f"{stem}_{number + 1}" for number in range(width))
             notify(f"{part.path} does not name its samples, so they are called {listing(names[-width:])}.")
-    samples = pd.Index(names)
-    if samples.has_duplicates:
+    if repeated := repeats(names):
         where = parts[0].path if len(parts) == 1 else "The files"
-        raise InputError(f"{where}: more than one column is called {listing(samples[samples.duplicated()].unique())}.")
-    return samples
+        raise InputError(f"{where}: more than one column is called {repeated}.")
+    return pd.Index(names)
 
 
 def _state_strand(kind: str, parts: list[Part], samples: pd.Index, options: Options) -> None:

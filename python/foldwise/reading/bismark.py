@@ -2,7 +2,6 @@
 
 import os
 import re
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,12 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from foldwise import _threads, limits
+from foldwise import limits
 from foldwise._matrix import Positions
-from foldwise.errors import InputError, listing
-from foldwise.reading.counts import Paths, as_paths
-from foldwise.reading.files import open_text
-from foldwise.reading.folders import walk
+from foldwise.errors import InputError, listing, repeats
+from foldwise.reading.files import open_text, read_each
+from foldwise.reading.folders import Paths, as_paths, walk
+from foldwise.reading.header import is_number
 from foldwise.reading.names import sample_names
 from foldwise.reading.text import Text
 from foldwise.subgene.sites import LONGEST_CHROMOSOME, Methylation
@@ -51,10 +50,9 @@ def read_bismark(source: Paths) -> Methylation:
     """
     paths = _coverage_files(source)
     samples = pd.Index(sample_names([_stem(path) for path in paths]))
-    if samples.has_duplicates:
-        raise InputError(f"More than one file is of sample {listing(samples[samples.duplicated()].unique())}.")
-    with ThreadPoolExecutor(_threads.current()) as pool:
-        files = list(pool.map(_read, paths))
+    if repeated := repeats(samples):
+        raise InputError(f"More than one file is of sample {repeated}.")
+    files = read_each(paths, _read)
     if 0 < len(merged := [path for path, file in zip(paths, files, strict=True) if file.merged]) < len(files):
         raise InputError(
             f"Rows span two bases in {listing(merged)} and one in the other files. Merge the strands of every sample "
@@ -74,8 +72,8 @@ def read_bismark(source: Paths) -> Methylation:
     counts = np.zeros((2, len(files), len(sites)), np.int32)
     for column, (path, file, own) in enumerate(zip(paths, files, keys, strict=True)):
         rows = np.searchsorted(sites, own)
-        if len(repeated := np.flatnonzero(np.bincount(rows) > 1)):
-            raise InputError(f"{path} has more than one row for {listing(ids[repeated])}.")
+        if len(twice := np.flatnonzero(np.bincount(rows) > 1)):
+            raise InputError(f"{path} has more than one row for {listing(ids[twice])}.")
         counts[0, column, rows], counts[1, column, rows] = file.counts
     places = pd.DataFrame({"chromosome": pd.Categorical.from_codes(codes, chromosomes), "position": positions}, ids)
     methylated, unmethylated = (pd.DataFrame(part.T, ids, samples, copy=False) for part in counts)
@@ -101,13 +99,16 @@ def _coverage_files(source: Paths) -> list[Path]:
 
 
 def _read(path: Path) -> _File:
-    with _threads.using(1), open_text(path) as stream:
+    with open_text(path) as stream:
         text = Text(path, stream)
-        first = next((row for row in text.head if not row.is_comment), text.head[0])
+        rows = (row for row in text.head if not row.is_comment and any(map(is_number, row.cells[1:])))
+        first = next(rows, text.head[0])
         if len(first.cells) != len(_HEADINGS):
             raise InputError(f"{path} is not a Bismark coverage file, whose columns are {listing(_HEADINGS)}.")
-        after = first.line - any(cell[:1].isdigit() for cell in first.cells[1:])
-        numbers, (names,) = text.body(after, _HEADINGS, "tnnnnn", "," if text.separator == ";" else ".")
+        # Percentages have no thousands, so any mark in them is the decimal one.
+        percentages = "".join(cell for row in (first, *rows) for cell in row.cells[3:4])
+        comma = "," in percentages or (text.separator == ";" and "." not in percentages)
+        numbers, (names,) = text.body(first.line - 1, _HEADINGS, "tnnnnn", "," if comma else ".")
     start, end, percent, methylated, unmethylated = np.ascontiguousarray(numbers.T, dtype=float)
 
     def require(valid: Any, problem: str) -> None:
@@ -115,6 +116,7 @@ def _read(path: Path) -> _File:
             row = int(np.argmin(valid))
             raise InputError(f"{path}, at {names.index[row]}:{start[row]:.0f}: {problem}.")
 
+    require(~np.isinf(numbers).any(axis=1), "a value is infinite")
     require((start >= 0) & (end < LONGEST_CHROMOSOME - 1) & (start == np.floor(start)), "that is no position")
     width = end[0] - start[0]
     require((end - start == width) & (0 <= width <= 2), "a row must be one cytosine or one CpG")
@@ -129,6 +131,8 @@ def _read(path: Path) -> _File:
     # Rows of two bases are either counted from 0 or are whole CpGs, and those are never next to each other.
     from_zero = width == 2 or (width == 1 and (".zero." in path.name or bool((np.diff(start) == 1).any())))
     runs = [(run[1][:-1], (run.end() - run.start()) // len(run[1])) for run in _RUN.finditer(names.text)]
+    if not all(name for name, _ in runs):
+        raise InputError(f"{path} has a row without a chromosome.")
     counts = np.array([methylated, unmethylated], dtype=np.int32)
     positions = start.astype(np.int64) + from_zero
     return _File([name for name, _ in runs], [size for _, size in runs], positions, counts, bool(width > from_zero))
@@ -136,7 +140,7 @@ def _read(path: Path) -> _File:
 
 def _natural(name: str) -> tuple[list[Any], str]:
     """Puts chr2 before chr10."""
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))], name
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,18})", name))], name
 
 
 def _site_names(chromosomes: list[str], codes: Positions, positions: Positions) -> pd.Index:

@@ -1,10 +1,8 @@
-"""Matrices that may be sparse or on disk: AnnData, h5ad and 10x Genomics' files."""
+"""Matrices that may be sparse or on disk: AnnData's above all."""
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -13,15 +11,10 @@ from numpy.typing import NDArray
 
 from foldwise import limits
 from foldwise._checks import numeric_matrix
-from foldwise._optional import optional
 from foldwise.errors import InputError, listing, notify
 from foldwise.experiment import Experiment
-from foldwise.reading.files import container, explained, open_text
-from foldwise.reading.names import sample_names
-from foldwise.reading.options import Options
 
 _VALUES_AT_ONCE = 1 << 26
-_MATRIX = re.compile(r"(.*)matrix\.mtx(\.gz)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,105 +115,3 @@ def _starts_with_counts(matrix: Any) -> bool:
     start = _in_memory(matrix[:, :2000] if getattr(matrix, "format", None) == "csc" else matrix[:200])
     values = start if isinstance(start, np.ndarray) else start.data
     return _are_counts(values[~np.isnan(values)])
-
-
-def holds_cells(path: Path) -> bool:
-    return bool(_matrices(path)) or container(path) == "hdf5"
-
-
-def _matrices(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path] if _MATRIX.fullmatch(path.name) else []
-    for depth in range(4):
-        if found := sorted(p for p in path.glob("*/" * depth + "*matrix.mtx*") if _MATRIX.fullmatch(p.name)):
-            return [matrix for matrix in found if not matrix.parent.name.startswith("raw_")] or found
-    return []
-
-
-@contextmanager
-def open_cells(paths: list[Path], options: Options) -> Iterator[Cells]:
-    """An h5ad file, whose matrix stays on disk, or 10x Genomics' output for one or more samples."""
-    files = [file for path in paths for file in _matrices(path) or [path]]
-    if container(files[0]) == "hdf5" and not _is_tenx_hdf5(files[0]):
-        if len(files) > 1:
-            raise InputError("Give one h5ad file. anndata.concat joins several.")
-        anndata = optional("anndata", "anndata", f"Reading {files[0]}")
-        with explained(files[0], KeyError, ValueError, TypeError):
-            data = anndata.read_h5ad(files[0], backed="r")
-        try:
-            yield from_anndata(data, options.layer)
-        finally:
-            data.file.close()
-    else:
-        yield _join(files, [_tenx_hdf5(file) if container(file) == "hdf5" else _tenx_folder(file) for file in files])
-
-
-def _is_tenx_hdf5(path: Path) -> bool:
-    with explained(path), optional("h5py", "anndata", f"Reading {path}").File(path) as file:
-        if "matrix/barcodes" not in file and not ("obs" in file and "var" in file):
-            raise InputError(f"{path} is HDF5, but neither h5ad nor Cell Ranger's. For kallisto, give abundance.tsv.")
-        return "matrix/barcodes" in file
-
-
-def _tenx_hdf5(path: Path) -> Cells:
-    from scipy import sparse
-
-    with explained(path, KeyError, ValueError), optional("h5py", "anndata", f"Reading {path}").File(path) as file:
-        group = file["matrix"]
-        genes, cells = group["shape"][:]
-        limits.require_shape((genes, cells), path, len(group["data"]))
-        matrix = sparse.csr_matrix((group["data"][:], group["indices"][:], group["indptr"][:]), (cells, genes))
-        matrix.check_format()
-        features = zip(*(group["features"][name].asstr()[:] for name in ("id", "name", "feature_type")), strict=True)
-        return _expression(path, matrix, list(group["barcodes"].asstr()[:]), [list(row) for row in features])
-
-
-def _tenx_folder(path: Path) -> Cells:
-    from scipy.io import mminfo, mmread
-
-    def beside(*names: str) -> list[list[str]]:
-        prefix = path.name.rpartition("matrix.mtx")[0]
-        for file in (path.with_name(f"{prefix}{name}.tsv{end}") for name in names for end in ("", ".gz")):
-            if file.exists():
-                with open_text(file) as stream:
-                    return [line.strip().split("\t") for line in stream if line.strip()]
-        raise InputError(f"{path} needs {prefix}{names[0]}.tsv beside it.")
-
-    barcodes, features = [row[0] for row in beside("barcodes")], beside("features", "genes")
-    with explained(path, ValueError, OverflowError):
-        rows, columns, stored, *_ = mminfo(path)
-        limits.require_shape((rows, columns), path, stored)
-        if (rows, columns) != (len(features), len(barcodes)):
-            raise InputError(
-                f"{path} is {rows:,} x {columns:,}, but beside it are {len(features):,} features and "
-                f"{len(barcodes):,} barcodes. Is a file cut off?"
-            )
-        return _expression(path, mmread(path).T.tocsr(), barcodes, features)
-
-
-def _expression(path: Path, matrix: Any, barcodes: list[str], features: list[list[str]]) -> Cells:
-    kept = [i for i, row in enumerate(features) if row[2:3] in ([], ["Gene Expression"])]
-    if len(kept) < len(features):
-        notify(f"Left out {len(features) - len(kept):,} features of {path} that are not Gene Expression.")
-        matrix = matrix[:, kept]
-    if re.search(r"raw_(feature|gene)_bc", str(path)):
-        notify(f"{path} includes empty droplets. Cell Ranger's filtered matrix has only the cells.")
-    ids = pd.Index([features[i][0] for i in kept], name="gene")
-    genes = pd.DataFrame({"gene_name": [features[i][:2][-1] for i in kept]}, ids)
-    return Cells(matrix, pd.DataFrame(index=pd.Index(barcodes)), genes)
-
-
-def _join(files: list[Path], parts: list[Cells]) -> Cells:
-    """Barcodes repeat from sample to sample, so each gets its sample's name before it."""
-    from scipy import sparse
-
-    if len(parts) == 1:
-        return parts[0]
-    for file, part in zip(files, parts, strict=True):
-        if not part.genes.index.equals(parts[0].genes.index):
-            raise InputError(f"{file} and {files[0]} list different genes. Count both with one reference.")
-    names = sample_names([re.sub(r"[._-]?matrix\.mtx(\.gz)?$", "", str(file.absolute())) for file in files])
-    cells = [
-        pd.DataFrame({"sample": name}, f"{name}_" + part.cells.index) for name, part in zip(names, parts, strict=True)
-    ]
-    return Cells(sparse.vstack([part.matrix for part in parts], "csr"), pd.concat(cells), parts[0].genes)

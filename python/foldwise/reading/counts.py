@@ -1,27 +1,25 @@
 """From whatever holds the counts to an `Experiment`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from io import IOBase
-from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
+from foldwise._optional import optional
 from foldwise.errors import InputError, notify
 from foldwise.experiment import Experiment
 from foldwise.reading.assemble import read_text_files
-from foldwise.reading.cells import Cells, dense, from_anndata, holds_cells, is_anndata, open_cells
-from foldwise.reading.files import container
-from foldwise.reading.folders import count_files, expand
+from foldwise.reading.cells import Cells, dense, from_anndata, is_anndata
+from foldwise.reading.files import container, explained
+from foldwise.reading.folders import Paths, as_paths, count_files
 from foldwise.reading.frames import as_frame, read_parquet, split_frame
+from foldwise.reading.grouping import settle_repeats, sum_rows
 from foldwise.reading.options import Keywords, Options
-from foldwise.reading.rows import settle_repeats, sum_rows
+from foldwise.reading.tenx import is_tenx_hdf5, matrix_files, read_tenx
 from foldwise.reading.transcripts import group_transcripts
-
-Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 
 def read_counts(source: Paths, **options: Unpack[Keywords]) -> pd.DataFrame:
@@ -64,22 +62,7 @@ def read_experiment(source: Any, **options: Unpack[Keywords]) -> Experiment:
 
 def as_experiment(counts: Any, **options: Unpack[Keywords]) -> Experiment:
     """Whatever a user passed as counts. A DataFrame of numbers is not copied, and an array's axes are numbered."""
-    return _experiment(counts, Options(**options) if options else _DEFAULTS, sparse=False)
-
-
-_DEFAULTS = Options()
-
-
-def as_paths(source: Any) -> list[Path] | None:
-    """The files and folders that `source` names, or None if it is something else."""
-    if isinstance(source, str | PathLike):
-        return expand([source])
-    if isinstance(source, IOBase):
-        raise InputError("Give the path of the counts, not an open file.")
-    if isinstance(source, list | tuple) and source and not isinstance(source[0], str | PathLike):
-        return None
-    listed = isinstance(source, Iterable) and getattr(source, "ndim", 1) == 1 and not hasattr(source, "columns")
-    return expand(source) if listed and not isinstance(source, dict) and not is_anndata(source) else None
+    return _experiment(counts, Options(**options), sparse=False)
 
 
 def _experiment(source: Any, options: Options, *, sparse: bool) -> Experiment:
@@ -91,8 +74,8 @@ def _experiment(source: Any, options: Options, *, sparse: bool) -> Experiment:
         experiment = from_anndata(source, options.layer).experiment(sparse=sparse)
     elif (paths := as_paths(source)) is None:
         experiment = Experiment(pd.DataFrame(_array(source), copy=False))
-    elif all(map(holds_cells, paths)):
-        with open_cells(paths, options) as cells:
+    elif all(map(_holds_cells, paths)):
+        with _open_cells(paths, options) as cells:
             experiment = cells.experiment(sparse=sparse)
     elif len(paths) == 1 and container(paths[0]) == "parquet":
         experiment = split_frame(read_parquet(paths[0]))
@@ -113,11 +96,33 @@ def as_cells(source: Any, **keywords: Unpack[Keywords]) -> Iterator[Cells]:
     elif hasattr(source, "tocsr"):
         genes, cells = (pd.DataFrame(index=pd.RangeIndex(size)) for size in source.shape)
         yield Cells(source.T.tocsr(), cells, genes)
-    elif (paths := as_paths(source)) and all(map(holds_cells, paths)):
-        with open_cells(paths, options) as opened:
+    elif (paths := as_paths(source)) and all(map(_holds_cells, paths)):
+        with _open_cells(paths, options) as opened:
             yield opened
     else:
         yield Cells.of(_experiment(source, options, sparse=True))
+
+
+def _holds_cells(path: Path) -> bool:
+    return bool(matrix_files(path)) or container(path) == "hdf5"
+
+
+@contextmanager
+def _open_cells(paths: list[Path], options: Options) -> Iterator[Cells]:
+    """An h5ad file, whose matrix stays on disk, or 10x Genomics' output for one or more samples."""
+    files = [file for path in paths for file in matrix_files(path) or [path]]
+    if container(files[0]) == "hdf5" and not is_tenx_hdf5(files[0]):
+        if len(files) > 1:
+            raise InputError("Give one h5ad file. anndata.concat joins several.")
+        anndata = optional("anndata", "anndata", f"Reading {files[0]}")
+        with explained(files[0], KeyError, ValueError, TypeError):
+            data = anndata.read_h5ad(files[0], backed="r")
+        try:
+            yield from_anndata(data, options.layer)
+        finally:
+            data.file.close()
+    else:
+        yield read_tenx(files)
 
 
 def _array(source: Any) -> Any:

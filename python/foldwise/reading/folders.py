@@ -5,14 +5,20 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from io import IOBase
 from pathlib import Path
+from typing import Any
 
 from foldwise import limits
+from foldwise._paths import as_path
 from foldwise.errors import InputError, listing, notify
+from foldwise.reading.cells import is_anndata
 from foldwise.reading.files import container, open_text
 from foldwise.reading.formats import HEADERLESS, TABLE, recognise
 from foldwise.reading.options import Options
 from foldwise.reading.text import Text
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 # What pipelines leave beside their counts. These need not be opened, nor mentioned.
 _BESIDE = re.compile(
@@ -21,14 +27,27 @@ _BESIDE = re.compile(
 )
 
 
-def expand(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """The paths, with ``~`` and patterns such as ``*.sf`` filled in."""
+def as_paths(source: Any) -> list[Path] | None:
+    """The files and folders that `source` names, or None if it is something else."""
+    if isinstance(source, str | os.PathLike):
+        return _expand([source])
+    if isinstance(source, IOBase):
+        raise InputError("Give the path of the counts, not an open file.")
+    if isinstance(source, list | tuple) and source and not isinstance(source[0], str | os.PathLike):
+        return None
+    listed = isinstance(source, Iterable) and getattr(source, "ndim", 1) == 1 and not hasattr(source, "columns")
+    return _expand(source) if listed and not isinstance(source, dict) and not is_anndata(source) else None
+
+
+def matching(path: Path) -> list[Path]:
+    """The path if it exists, or else what it matches as a pattern such as ``*.sf``."""
+    return [path] if os.path.exists(path) else sorted(map(Path, glob.glob(str(path), recursive=True)))
+
+
+def _expand(paths: Iterable[object]) -> list[Path]:
     found: list[Path] = []
     for given in paths:
-        if not isinstance(given, str | os.PathLike):
-            raise InputError(f"Expected the path of a file or folder, not {type(given).__name__}.")
-        path = Path(given).expanduser()
-        matches = [path] if os.path.exists(path) else sorted(map(Path, glob.glob(str(path), recursive=True)))
+        matches = matching(path := as_path(given, "a file or folder"))
         if not matches:
             raise InputError(f"{path} does not exist.")
         found += matches

@@ -1,24 +1,26 @@
 """What each pipeline writes, told by content, and what to keep of it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from foldwise import limits
 from foldwise.errors import InputError
+from foldwise.reading.columns import typed
 from foldwise.reading.header import Header, column_roles, find_header
 from foldwise.reading.names import sample_names
 from foldwise.reading.options import Options
-from foldwise.reading.sheet import typed
+from foldwise.reading.rows import STAR_TALLIES
 from foldwise.reading.text import Packed, Text, key
 
 STRANDS = ("unstranded", "forward", "reverse")
-STAR_TALLIES = ("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous")
 # A stranded library has over 90% of its reads on one strand, and an unstranded one about half.
 _STRANDED_SHARE = 0.8
 
@@ -103,9 +105,9 @@ def _star(text: Text, header: Header, options: Options) -> Part:
     (ids,), strands = _columns(text, header, [0], [1, 2, 3], options)
     strand: str = options.strand
     if strand == "auto":
-        rows = [row for row in text.head if row.line > header.line]
-        tallies = [i for i, row in enumerate(rows) if row.cells[0].casefold() in map(str.casefold, STAR_TALLIES)]
-        forward, reverse = (column.sum() - column[tallies].sum() for column in strands[1:])
+        tallies = [i for i, name in enumerate(ids.text.split("\0", 8)[:-1]) if name.casefold() in STAR_TALLIES]
+        genes = (np.delete(column, tallies) for column in strands[1:])
+        forward, reverse = (column[np.isfinite(column)].sum() for column in genes)
         stranded = max(forward, reverse) > _STRANDED_SHARE * (forward + reverse)
         strand = "unstranded" if not stranded else "forward" if forward > reverse else "reverse"
     return Part(text.path, ids, strands[STRANDS.index(strand)], strand=strand)
@@ -133,14 +135,7 @@ def _table(text: Text, header: Header, options: Options, roles: str | None = Non
     annotation = dict(zip(described, packed, strict=True))
     if all(name.lower().endswith((".bam", ".sam", ".cram")) for name in samples):
         samples = sample_names(samples)
-    unnamed = len(samples) == 1 and key(samples[0]) in (
-        "count",
-        "counts",
-        "reads",
-        "readcount",
-        "rawcount",
-        "rawcounts",
-    )
+    unnamed = len(samples) == 1 and re.fullmatch("(raw)?counts?|reads|readcount", key(samples[0]))
     return Part(text.path, ids, counts, None if unnamed else samples, annotation)
 
 
@@ -153,12 +148,14 @@ def _featurecounts(text: Text, header: Header, keys: list[str], options: Options
 
 def _gct(text: Text, start: int, options: Options) -> Part:
     sizes, names = text.head[start + 1 : start + 3]
-    if len(sizes.cells) not in (2, 4) or not all(cell.isdecimal() for cell in sizes.cells):
+    if len(sizes.cells) not in (2, 4) or not all(cell.isdecimal() and len(cell) < 12 for cell in sizes.cells):
         raise InputError(f"{text.path}, line {sizes.line}: a GCT file gives its numbers of genes and samples here.")
     genes, samples, described, facts = [*map(int, sizes.cells), 1, 0][:4]
     limits.require_shape((genes, samples), text.path)
     if len(names.cells) != 1 + described + samples:
-        raise InputError(f"{text.path} announces {samples:,} samples and names {len(names.cells) - 1 - described:,}.")
+        raise InputError(
+            f"{text.path} announces {samples:,} samples and names {max(len(names.cells) - 1 - described, 0):,}."
+        )
     about = text.first_rows(start + 3 + facts)[start + 3 :]
     cells = ["gene_name" if i == 1 and key(cell) == "description" else cell for i, cell in enumerate(names.cells)]
     part = _table(text, Header(cells, [names, *about][-1].line), options, "i" + "t" * described + "n" * samples)

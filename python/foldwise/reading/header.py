@@ -69,17 +69,17 @@ def find_header(text: Text) -> Header:
         return _complete(text, first)
     # Of the rows above, a comment or a row that has only a gene's name is the header only for want of a better one.
     fitting = [
-        row for row in above if len(row.cells) >= width or (width > 2 and not row.is_comment) or _quoted(text, row)
+        row
+        for row in above
+        if len(row.cells) >= width
+        or (width > 2 and not row.is_comment)
+        or (text.separator == " " and text.is_quoted(row))
     ]
     named = [row for row in fitting if not MISSING.issuperset(row.cells[margin + 1 :] or row.cells)]
     if named:
         return _complete(text, ([row for row in named if not row.is_comment] or named)[-1])
     start = min(row.line for row in [*fitting, first])
     return Header([f"{number + 1}" for number in range(width)], start - 1, named=False)
-
-
-def _quoted(text: Text, row: Row) -> bool:
-    return text.separator == " " and text.lines[row.line - 1].startswith('"')
 
 
 def _margin(text: Text) -> int:
@@ -92,12 +92,13 @@ def _span(row: Row, text: Text) -> int:
 
 
 def _complete(text: Text, row: Row) -> Header:
-    cells = [row.cells[0].lstrip("# "), *row.cells[1:]]
+    cells = row.headings
     below = [other for other in text.head if other.line > row.line and not other.is_comment]
     if usual_width(below) == len(cells) + 1 and row.size == len(cells):
         # R leaves out the heading of its row names. But if the first heading is that of the ids, a sample's is lost.
         row_numbers = below[0].cells[0] == "1"
-        if key(cells[0]) not in ("", "x") and names_ids(cells[0]) and is_number(below[0].cells[1]) and not row_numbers:
+        counted = any(map(is_number, below[0].cells[1:2]))
+        if key(cells[0]) not in ("", "x") and names_ids(cells[0]) and counted and not row_numbers:
             raise InputError(f"{text.path}, line {row.line}: the header has one name fewer than the rows have values.")
         cells.insert(0, "")
     return Header(cells, row.line)
@@ -109,9 +110,7 @@ def column_roles(text: Text, header: Header) -> str:
     below = [row for row in text.head if row.line > header.line and not row.is_comment]
     rows = [row.cells + [""] * (width - len(row.cells)) for row in below] or [[""] * width]
     first = next((i for i in range(width) if any(row[i] for row in rows) or (header.cells[i] and header.named)), 0)
-    start = [row[first] for row in rows]
-    numbered = start[:2] in (["0", "1"], ["1", "2"]) and key(header.cells[first]) in ("", "x", "index", "unnamed0")
-    if numbered and any(map(names_annotation, header.cells[first + 1 : first + 2])):
+    if _are_row_numbers(header.cells[first:], [row[first] for row in rows]):
         first += 1
     ids = first + (id_column(header.cells[first:], [row[first] for row in rows]) if header.named else 0)
     if ids == first and header.named and _are_counts_not_ids(header.cells[ids], [row[ids] for row in rows]):
@@ -143,6 +142,17 @@ def id_column(headings: list[str], first_cells: list[str]) -> int:
     others = [i for i, heading in enumerate(headings) if names_annotation(heading) and names_ids(heading)]
     proper = [i for i in others if not re.search("name|symbol|entrez", key(headings[i]))]
     return (proper or others or [0])[0]
+
+
+def _are_row_numbers(headings: list[str], cells: list[str]) -> bool:
+    """Whether the first column only numbers the rows. Entrez ids start with 1 and 2 as well, but go on with 9."""
+    if cells[:2] not in (["0", "1"], ["1", "2"]) or key(headings[0]) not in ("", "x", "index", "unnamed0"):
+        return False
+    unbroken = cells == [str(int(cells[0]) + step) for step in range(len(cells))]
+    others = (key(heading) for heading in headings[1:] if names_annotation(heading) and names_ids(heading))
+    return any(map(names_annotation, headings[1:2])) and any(
+        unbroken or not re.search("name|symbol", heading) for heading in others
+    )
 
 
 def _are_counts_not_ids(heading: str, cells: list[str]) -> bool:

@@ -1,5 +1,7 @@
 """Regions of the genome, from a BED file or a table."""
 
+import io
+from itertools import dropwhile
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -7,10 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from foldwise._paths import as_path
 from foldwise.errors import InputError, listing
+from foldwise.reading.decimals import MAYBE_THOUSANDS
 from foldwise.reading.files import open_text
 from foldwise.reading.frames import as_frame
-from foldwise.reading.text import key
+from foldwise.reading.header import is_number
+from foldwise.reading.text import Text, key
 
 _COLUMNS = ["chromosome", "start", "end", "name"]
 _SYNONYMS = {"chr": "chromosome", "chrom": "chromosome", "chromstart": "start", "chromend": "end", "stop": "end"}
@@ -19,7 +24,7 @@ _SYNONYMS = {"chr": "chromosome", "chrom": "chromosome", "chromstart": "start", 
 def as_regions(source: Any) -> pd.DataFrame:
     """``chromosome``, ``start`` and ``end`` as in BED (from 0, without the end), indexed by name."""
     if isinstance(source, str | PathLike):
-        table = _read_bed(Path(source).expanduser())
+        table = _read_bed(as_path(source))
     elif (frame := as_frame(source)) is not None:
         table = frame.rename(columns=lambda name: _SYNONYMS.get(key(name), key(name)))
         if "name" not in table and table.index.dtype.kind not in "iu":
@@ -49,13 +54,11 @@ def as_regions(source: Any) -> pd.DataFrame:
 
 def _read_bed(path: Path) -> pd.DataFrame:
     with open_text(path) as lines:
-        rows = [
-            [cell.strip() for cell in line.split("\t" if "\t" in line else None)[:4]]
-            for line in lines
-            if line.strip() and not line.startswith(("#", "track ", "track\t", "browser "))
-        ]
-    if rows and not any(cell.isdigit() for cell in rows[0][1:3]):
-        del rows[0]
+        table = "".join(line for line in lines if not line.startswith(("#", "track ", "track\t", "browser ")))
+        rows = [row.cells[:4] for row in Text(path, io.StringIO(table)).rows()]
+    rows = list(dropwhile(lambda cells: not any(map(is_number, cells[1:3])), rows))
     if not rows or min(map(len, rows)) < 3:
         raise InputError(f"{path} is not a BED file: each line needs a chromosome, a start and an end, between tabs.")
+    if marked := [cell for cells in rows for cell in cells[1:3] if MAYBE_THOUSANDS.fullmatch(cell)]:
+        raise InputError(f"{path} has positions such as {marked[0]!r}. Save it without marks between thousands.")
     return pd.DataFrame(rows).rename(columns=dict(enumerate(_COLUMNS)))

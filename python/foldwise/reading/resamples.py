@@ -4,7 +4,6 @@ import gzip
 import json
 import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,15 +12,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from foldwise import _threads, limits
+from foldwise import limits
 from foldwise._matrix import Floats
 from foldwise._optional import optional
-from foldwise.errors import InputError, listing, notify
+from foldwise.errors import InputError, listing, notify, repeats
 from foldwise.experiment import Experiment
 from foldwise.reading.assemble import read_text_file
-from foldwise.reading.counts import Paths, as_paths
-from foldwise.reading.files import container, explained
-from foldwise.reading.folders import walk
+from foldwise.reading.files import container, explained, read_each
+from foldwise.reading.folders import Paths, as_paths, walk
 from foldwise.reading.formats import Part
 from foldwise.reading.names import sample_names
 from foldwise.reading.options import Options
@@ -56,13 +54,12 @@ def read_transcripts(source: Paths, *, divide: bool = True) -> Experiment:
     """
     paths = _quantifications(source)
     names = pd.Index(sample_names([os.path.abspath(path.parent) for path in paths]))
-    if names.has_duplicates:
-        raise InputError(f"More than one quantification is of {listing(names[names.duplicated()].unique())}.")
-    with ThreadPoolExecutor(_threads.current()) as pool:
-        samples = list(pool.map(_read, paths))
+    if repeated := repeats(names):
+        raise InputError(f"More than one quantification is of {repeated}.")
+    samples = read_each(paths, _read)
     ids = samples[0].ids.index.rename("transcript")
     if ids.has_duplicates:
-        raise InputError(f"{paths[0]} has more than one row for {listing(ids[ids.duplicated()].unique())}.")
+        raise InputError(f"{paths[0]} has more than one row for {repeats(ids)}.")
     counts, (scatter, df) = np.empty((len(ids), len(paths)), order="F"), np.zeros((2, len(ids)))
     for column, (path, sample) in enumerate(zip(paths, samples, strict=True)):
         rows = slice(None)
@@ -108,17 +105,16 @@ def _quantifications(source: Paths) -> list[Path]:
 def _read(path: Path) -> _Sample:
     if container(path) == "hdf5":
         return _kallisto_hdf5(path)
-    with _threads.using(1):
-        kind, part = read_text_file(path, Options())
-        if kind.name == "salmon":
-            draws = _salmon_draws(path, len(part.counts))
-        elif kind.name != "kallisto":
-            raise InputError(f"{path} is not from salmon or kallisto, so it has no bootstrap or Gibbs samples.")
-        elif (packed := path.with_name("abundance.h5")).exists():
-            return _kallisto_hdf5(packed)
-        else:
-            draws = _kallisto_text_draws(part)
-        return _summarise(path, part.ids, part.counts[:, 0], draws)
+    kind, part = read_text_file(path, Options())
+    if kind.name == "salmon":
+        draws = _salmon_draws(path, len(part.counts))
+    elif kind.name != "kallisto":
+        raise InputError(f"{path} is not from salmon or kallisto, so it has no bootstrap or Gibbs samples.")
+    elif (packed := path.with_name("abundance.h5")).exists():
+        return _kallisto_hdf5(packed)
+    else:
+        draws = _kallisto_text_draws(part)
+    return _summarise(path, part.ids, part.counts[:, 0], draws)
 
 
 def _summarise(path: Path, ids: Packed, counts: Floats, draws: Iterator[Floats]) -> _Sample:

@@ -1,23 +1,19 @@
 """Rows that are not genes, and ids that need a word."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from foldwise.errors import InputError, listing, notify
-from foldwise.experiment import Experiment
 from foldwise.reading.text import Packed
-from foldwise.reading.transcripts import Grouping, fill_lengths
 
 _HTSEQ = ("no_feature", "ambiguous", "too_low_aqual", "not_aligned", "alignment_not_unique")
 _DEXSEQ = ("_ambiguous", "_ambiguous_readpair_position", "_empty", "_lowaqual", "_notaligned")
-_STAR = ("n_unmapped", "n_multimapping", "n_nofeature", "n_ambiguous")
+STAR_TALLIES = ("n_unmapped", "n_multimapping", "n_nofeature", "n_ambiguous")
 _TOTALS = ("total", "totals", "sum", "grand total")
-_NOT_GENES = frozenset([*_HTSEQ, *(f"__{name}" for name in _HTSEQ), *_DEXSEQ, *_STAR, *_TOTALS])
+_NOT_GENES = frozenset([*_HTSEQ, *(f"__{name}" for name in _HTSEQ), *_DEXSEQ, *STAR_TALLIES, *_TOTALS])
 _DATE = re.compile(r"\0(\d\d?-(?:Mar|Sep|Dec|Oct|Nov|Feb|Apr)|\d{4}-\d\d-\d\d)(?=\0)")
 
 
@@ -48,38 +44,3 @@ def check_ids(ids: Packed, path: Path) -> None:
         raise InputError(f"{path}: row {text.count(chr(0), 0, blank) + 1:,} of the counts has values and no gene id.")
     if dates := _DATE.findall(text):
         notify(f"{listing(dates)} in {path} look like gene names that a spreadsheet made dates. They stay as they are.")
-
-
-def sum_rows(experiment: Experiment, grouping: Grouping) -> Experiment:
-    """Add up the rows of each group. Lengths are averaged by abundance, as a gene's transcripts' are."""
-    counts, lengths = experiment.counts.to_numpy(), None
-    if experiment.lengths is not None:
-        each = experiment.lengths.to_numpy(np.float64)
-        weighted, unweighted = grouping.lengths(each, counts / np.where(each > 0, each, np.inf))
-        lengths = pd.DataFrame(
-            fill_lengths(weighted, unweighted.mean(axis=1)), grouping.genes, experiment.counts.columns
-        )
-    summed = pd.DataFrame(grouping.sum(counts), grouping.genes, experiment.counts.columns)
-    return Experiment(summed, lengths, grouping.annotation, experiment.samples)
-
-
-def settle_repeats(experiment: Experiment, how: str) -> Experiment:
-    """Sum the rows that share an id, or keep them under ids numbered as by R's ``make.unique``."""
-    ids = experiment.counts.index
-    if how == "error" or ids.is_unique:
-        return experiment
-    if how == "sum":
-        codes, genes = ids.factorize(use_na_sentinel=False)
-        annotation = None if experiment.annotation is None else experiment.annotation[~ids.duplicated()]
-        return sum_rows(experiment, Grouping(codes, genes.rename(ids.name), annotation))
-    names = ids.astype(str).tolist()
-    taken, last = set(names), dict.fromkeys(names, 0)
-    for row in np.flatnonzero(ids.duplicated()):
-        stem = names[row]
-        while names[row] in taken:
-            last[stem] += 1
-            names[row] = f"{stem}.{last[stem]}"
-        taken.add(names[row])
-    tables = {name: getattr(experiment, name) for name in ("counts", "lengths", "annotation")}
-    unique = pd.Index(names, name=ids.name)
-    return replace(experiment, **{name: table.set_axis(unique) for name, table in tables.items() if table is not None})

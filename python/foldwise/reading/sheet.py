@@ -1,26 +1,22 @@
 """Sample sheets."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from foldwise.errors import InputError, listing, notify
+from foldwise._paths import as_path
+from foldwise.errors import InputError, listing, notify, repeats
+from foldwise.reading.columns import typed
 from foldwise.reading.files import container, open_text
 from foldwise.reading.frames import as_frame, read_parquet
-from foldwise.reading.header import MISSING
 from foldwise.reading.text import Row, Text, key, usual_width
 
 _SAMPLE = re.compile(r"samples?(id|name)?s?")
-# No leading zeros, and no bare exponent: 007 and the well 1E3 are ids.
-_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})")
-_DECIMAL = re.compile(r"[-+]?(((0|[1-9][0-9]*)?\.[0-9]+)([eE][-+]?[0-9]+)?|[1-9][eE][-+][0-9]+)")
-_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
 def read_samples(
@@ -43,9 +39,7 @@ def read_samples(
     A table indexed by sample. Names stay text as typed. A column of numbers becomes numeric, unless they are ids such
     as ``007``. Empty cells are missing.
     """
-    if not isinstance(path, str | PathLike):
-        raise InputError(f"Give the path of the sample sheet, not {type(path).__name__}.")
-    path = Path(path).expanduser()
+    path = as_path(path, "the sample sheet")
     if container(path) == "parquet":
         return _indexed(read_parquet(path), sample_column, path)
     with open_text(path, worksheet, "sample|meta|design|pheno") as stream:
@@ -57,8 +51,7 @@ def read_samples(
     sheet.columns = [heading or (f"column {i + 1}" if i else "") for i, (heading, _) in enumerate(named)]
     sheet = _indexed(sheet, sample_column, path)
     # R quotes its text and not its NA. Elsewhere NA among words may be a name, such as North America's.
-    whole = "".join(text.lines)
-    from_r = '"NA"' not in whole and text.lines[rows[0].line - 1 if rows[0].line <= len(text.lines) else -1][:1] == '"'
+    from_r = '"NA"' not in "".join(text.lines) and text.is_quoted(rows[0])
     for name, cells in list(sheet.items()):
         sheet[name] = typed(["" if from_r and cell == "NA" else cell for cell in cells])
         if sheet[name].dtype.kind == "O" and (words := _words_among_numbers(sheet[name].dropna().unique())):
@@ -78,29 +71,6 @@ def as_sheet(samples: Any) -> pd.DataFrame:
     return sheet
 
 
-def typed(cells: Sequence[str]) -> NDArray[Any]:
-    """A column of text as numbers if that is what all of it is. Empty cells are missing."""
-    given = {cell for cell in cells if cell not in MISSING and cell != "NaN"}
-    if given and all(map(_INTEGER.fullmatch, given)) and given.issuperset(cells) and not _merges(given):
-        return np.array(cells, dtype=object).astype(np.int64)
-    # 1,234 may be a fraction or thousands, so it stays text unless another cell settles that.
-    commas = any("," in cell and not _THOUSANDS.fullmatch(cell) for cell in given)
-    pointed = {cell: cell.replace(",", ".") if commas else cell for cell in given}
-    if (
-        given
-        and all(_INTEGER.fullmatch(cell) or _DECIMAL.fullmatch(cell) for cell in pointed.values())
-        and not _merges(pointed.values())
-    ):
-        return np.array([float(pointed.get(cell, "nan")) for cell in cells])
-    return np.array([cell or np.nan for cell in cells], dtype=object)
-
-
-def _merges(spellings: Collection[str]) -> bool:
-    """Whether labels such as 1.1 and 1.10 would become one number. A plain 1 beside 1.0 is only loose typing."""
-    distinct = {re.sub(r"\.0*$", "", spelling) for spelling in spellings}
-    return len(set(map(float, distinct))) < len(distinct)
-
-
 def _words_among_numbers(cells: Sequence[str]) -> list[str]:
     words = [cell for cell in cells if not re.fullmatch(r"[-+]?[0-9]+(\.[0-9]+)?", cell)]
     return words if 4 * len(words) <= len(cells) else []
@@ -110,34 +80,35 @@ def _headings_and_rows(text: Text) -> tuple[list[str], list[Row]]:
     rows = text.rows()
     width = usual_width(row for row in rows if not row.is_comment)
     wide = [i for i, row in enumerate(rows) if len(row.cells) >= width and (row.filled > 1 or not row.cells[0])]
-    named = (i for i in wide if any(_SAMPLE.fullmatch(key(cell)) for cell in rows[i].cells) and rows[i].filled >= width)
+    named = (i for i in wide if rows[i].filled >= width and _heads_samples(rows, i))
     start = next(named, next((i for i in wide if not rows[i].is_comment and 2 * rows[i].filled >= width), 0))
-    headings = [rows[start].cells[0].lstrip("# "), *rows[start].cells[1:]]
-    if (
-        start
-        and rows[start - 1].size == width - 1
-        and _is_like_those_below(rows[start:], quoted=text.lines[0][0] == '"')
-    ):
+    headings, above = rows[start].headings, rows[start - 1] if start else None
+    if above and above.size == width - 1 and _is_like_those_below(rows[start:], quoted=text.is_quoted(above)):
         # R leaves out the heading of its row names.
-        start -= 1
-        headings = ["", *rows[start].cells]
-    elif start and rows[start - 1].is_comment and start - 1 in wide and _is_like_those_below(rows[start:]):
-        start -= 1
-        headings = [rows[start].cells[0].lstrip("# "), *rows[start].cells[1:]]
-    elif _is_like_those_below(rows[start:]) and not any(_SAMPLE.fullmatch(key(cell)) for cell in headings):
+        start, headings = start - 1, ["", *above.cells]
+    elif above and above.is_comment and start - 1 in wide and _is_like_those_below(rows[start:]):
+        start, headings = start - 1, above.headings
+    elif _is_like_those_below(rows[start:]) and not _heads_samples(rows, start):
         raise InputError(f"{text.path} has no header: line {rows[start].line} is a sample. Add the columns' names.")
+    elif above and above.filled >= width and not above.is_comment and _is_like_those_below([above, *rows[start + 1 :]]):
+        raise InputError(f"{text.path}, line {above.line} is a sample above the header. Move the header to the top.")
     body = [row for row in rows[start + 1 :] if not (row.is_comment and row.filled < max(width, 2))]
     if not body:
         raise InputError(f"{text.path} has a header and no samples below it.")
     for row in body:
         if len(row.cells) > max(len(headings), rows[start].size) or row.size < len(headings):
-            cause = "The file is cut off, or the line is a note that needs # before it"
-            if row.size > len(headings):
-                cause = f"A heading is missing, or a cell holds {text.separator!r} without quotes around it"
-            raise InputError(
-                f"{text.path}, line {row.line} has {row.size} cells where the header has {len(headings)}. {cause}."
-            )
+            raise InputError(text.wrong_width(row.line, row.size, len(headings)))
     return headings + [""] * (max(len(row.cells) for row in body) - len(headings)), body
+
+
+def _heads_samples(rows: list[Row], place: int) -> bool:
+    """Whether a row has a heading such as ``sample``. Beside a sample's name, that word is a value, as ``blank`` is."""
+    cells, below = rows[place].cells, rows[place + 1 : place + 200]
+    return any(
+        i == 0 or not (any(map(str.isdigit, cells[0])) or any(row.cells[i : i + 1] == [cell] for row in below))
+        for i, cell in enumerate(cells)
+        if _SAMPLE.fullmatch(key(cell))
+    )
 
 
 def _is_like_those_below(rows: list[Row], *, quoted: bool = False) -> bool:
@@ -155,8 +126,8 @@ def _is_like_those_below(rows: list[Row], *, quoted: bool = False) -> bool:
 
 
 def _indexed(sheet: pd.DataFrame, column: str | None, path: Path) -> pd.DataFrame:
-    if sheet.columns.has_duplicates:
-        raise InputError(f"{path} has more than one column {listing(sheet.columns[sheet.columns.duplicated()])}.")
+    if repeated := repeats(sheet.columns):
+        raise InputError(f"{path} has more than one column {repeated}.")
     if column is not None and column not in sheet:
         raise InputError(f"{path} has no column {column!r}, only {listing(sheet.columns)}.")
     if column is None and not isinstance(sheet.index, pd.RangeIndex):

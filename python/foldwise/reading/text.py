@@ -7,25 +7,26 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from foldwise import limits
 from foldwise._core.delimited import read_rows
 from foldwise.errors import InputError, notify
+from foldwise.reading import decimals
 from foldwise.reading.files import require_text
 
 # In order of preference: where semicolons fit as well as commas, the commas are decimal marks.
 _SEPARATORS = "\t;,| "
 _HEAD_LINES, _FEWEST_HEAD_LINES, _HEAD_CHARACTERS = 60, 20, 1 << 16
 _PIECE = 1 << 22
-_MARKED_NUMBER = re.compile(r"-?\d[\d.,]*[.,]\d+(?:[eE][-+]?\d+)?")
-_MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
-_HINT = 'Give decimal="." or decimal="," (--decimal) to say which mark is the decimal point'
+
+# The comment in which featureCounts lists a cohort's BAM files is one cell, and longer than csv takes by default.
+csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE))
 
 
 class Row(NamedTuple):
@@ -35,10 +36,16 @@ class Row(NamedTuple):
     line: int
     size: int
     """The number of cells, with the empty ones at the end."""
+    stray_quote: int
+    """The line of a quote that has joined several rows into this one, or 0."""
 
     @property
     def is_comment(self) -> bool:
         return self.cells[0].startswith("#")
+
+    @property
+    def headings(self) -> list[str]:
+        return [self.cells[0].lstrip("# "), *self.cells[1:]]
 
     @property
     def filled(self) -> int:
@@ -67,11 +74,13 @@ def usual_width(rows: Iterable[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _split(lines: list[str], separator: str) -> Iterator[Row]:
     if separator == " ":
-        lines = (line.strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        lines = [f"{line.strip()}\n" for line in lines]
+    reader, end = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
     for raw in reader:
+        start, end = end, reader.line_num
+        joined = end > start + 1 and _joins_rows(lines[start:end], separator)
         cells = list(map(str.strip, raw))
         if not "".join(cells).isascii():
             # macOS writes an accent as a character of its own.
@@ -79,17 +88,17 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            yield Row(cells, reader.line_num, len(raw))
+            yield Row(cells, end, len(raw), start + 1 if joined else 0)
 
 
-def _point_between_thousands(numbers: NDArray[Any]) -> float | None:
-    """A value like 1.290, if the table looks like whole counts up to 999 and such values in place of larger ones."""
-    if numbers.dtype.kind != "f" or (numbers[:100_000] >= 1000).any() or np.fmax.reduce(numbers) >= 1000:
-        return None
-    values = numbers[:1_000_000][numbers[:1_000_000] > 0]
-    broken = values[values != np.floor(values)]
-    three_places = (broken == broken.round(3)).all() and (broken != broken.round(2)).any()
-    return broken[0] if three_places and broken.min() > 1 and len(broken) < 0.9 * len(values) else None
+def _joins_rows(lines: list[str], separator: str) -> bool:
+    """A cell may hold line breaks. But one that has taken in rows holds their separators too, or does not end well."""
+    try:
+        (cells,) = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    except csv.Error:
+        return True
+    within = (cell.count(separator) for cell in cells if "\n" in cell)
+    return any(count and count % max(len(cells) - 1, 1) == 0 for count in within)
 
 
 class Text:
@@ -106,7 +115,7 @@ class Text:
             self.lines.append(line)
             characters += len(line)
         self.separator = self._find_separator()
-        self.head = list(_split(self.lines, self.separator))
+        self.head = self._rows(self.lines)
         if not self.head:
             raise InputError(f"{path} is empty.")
 
@@ -122,31 +131,36 @@ class Text:
             return present[0]
 
         def fit(separator: str) -> int:
-            try:
-                sizes = Counter(row.size for row in _split(lines, separator) if row.size > 1)
-            except csv.Error:
-                return 0
+            sizes = Counter(row.size for row in _split(lines, separator) if row.size > 1)
             # Spaces are in titles and names too, so they separate only where nothing else does.
             return max(sizes.values(), default=0) * (2 if separator == " " else 3)
 
         return max(present, key=fit)
 
+    def _rows(self, lines: list[str], *, whole: bool = False) -> list[Row]:
+        rows = list(_split(lines, self.separator))
+        for row in rows:
+            # Unless these are all the lines, the last cell may go on below them.
+            if row.stray_quote and (whole or row.line < len(lines)):
+                raise InputError(self._open_quote(row.stray_quote))
+        return rows
+
     def first_rows(self, count: int) -> list[Row]:
         """So many rows, even if `head` has fewer."""
-        while len(self.head) < count and (more := [line for _ in range(count) if (line := self._line())]):
+        while len(self.head) < count and (more := list(islice(iter(self._line, ""), max(count, len(self.lines))))):
             self.lines += more
-            self.head = list(_split(self.lines, self.separator))
+            self.head = self._rows(self.lines)
         return self.head[:count]
 
     def rows(self) -> list[Row]:
         """Every row, for a small table of text."""
         rest = require_text(self.path, self._stream.read(limits.MOST_SHEET_CHARACTERS + 1))
         limits.require_within(len(rest), limits.MOST_SHEET_CHARACTERS, "characters in a table of text", self.path)
-        rows = list(_split([*self.lines, *(f"{line}\n" for line in rest.split("\n"))], self.separator))
-        for row in rows:
-            if any(cell.count("\n") > 1 and cell.count(self.separator) > 1 for cell in row.cells):
-                raise InputError(f"{self.path} has a quote before line {row.line} that is not closed in its row.")
-        return rows
+        return self._rows([*self.lines, *(f"{line}\n" for line in f"{rest}\n".split("\n"))], whole=True)
+
+    def is_quoted(self, row: Row) -> bool:
+        """Whether a row starts with a quote, as R's do. The last of the first lines stands for those below it."""
+        return self.lines[min(row.line, len(self.lines)) - 1].startswith('"')
 
     def body(self, after: int, headings: Sequence[str], roles: str, decimal: str) -> tuple[NDArray[Any], list[Packed]]:
         """The numbers and text columns below line `after`. Each role is ``n``umber, ``t``ext or ``s``kip."""
@@ -154,11 +168,20 @@ class Text:
         pieces = self._pieces(after, len(roles))
         count, numbers, texts, fault = read_rows(pieces, self.separator, mark, roles)
         if fault:
-            raise InputError(self._describe(after, headings, *fault))
+            kind, line, column, cell = fault
+            line += after + 1
+            if kind != "number":
+                raise InputError(
+                    self._open_quote(line) if kind == "quote" else self.wrong_width(line, column, len(roles))
+                )
+            hint = f" {decimals.HINT}" if decimal == "auto" and decimals.MARKED_NUMBER.fullmatch(cell) else ""
+            raise InputError(
+                f"{self.path}, line {line}: {cell[:60]!r} in column {headings[column]!r} is not a number.{hint}"
+            )
         if not count:
             raise InputError(f"{self.path} has a header and no rows below it. Is it cut off?")
-        if decimal == "auto" and mark == "." and (value := _point_between_thousands(numbers)):
-            raise InputError(f"{self.path}: values such as {value:.3f} may be fractions or thousands. {_HINT}.")
+        if decimal == "auto" and mark == ".":
+            decimals.refuse_points_between_thousands(self.path, numbers)
         if not self._ended:
             if roles[-1] == "n" and pd.isna(numbers[-1]):
                 raise InputError(f"{self.path} is cut off: it stops before the last value of its last row.")
@@ -182,30 +205,20 @@ class Text:
         start = "".join(self.lines[after:])
         if self.separator != ";" and ("," not in start or (self.separator == "," and '"' not in start)):
             return "."
-        marked = [
+        cells = [
             (row.line, cell)
             for row in self.head
             if row.line > after
             for cell, role in zip(row.cells, roles, strict=False)
-            if role == "n" and not cell.isdigit() and _MARKED_NUMBER.fullmatch(cell)
+            if role == "n"
         ]
-        for _, cell in marked:
-            if not _MAYBE_THOUSANDS.fullmatch(cell):
-                last = max(".,", key=cell.rfind)
-                return last if cell.count(last) == 1 else ".,".replace(last, "")
-        for line, cell in marked:
-            if "," in cell or self.separator == ";":
-                raise InputError(f"{self.path}, line {line}: {cell!r} may be a fraction or thousands. {_HINT}.")
-        return "," if self.separator == ";" else "."
+        return decimals.decimal_mark(self.path, cells, self.separator)
 
-    def _describe(self, after: int, headings: Sequence[str], kind: str, line: int, column: int, cell: str) -> str:
-        where = f"{self.path}, line {after + line + 1}"
-        if kind == "quote":
-            return f"{where}: a quote is never closed. Is the file cut off?"
-        if kind == "number":
-            hint = f" {_HINT}." if _MARKED_NUMBER.fullmatch(cell) else ""
-            return f"{where}: {cell[:60]!r} in column {headings[column]!r} is not a number.{hint}"
+    def _open_quote(self, line: int) -> str:
+        return f"{self.path}, line {line}: a quote is not closed in its row. It is a stray one, or the file is cut off."
+
+    def wrong_width(self, line: int, cells: int, columns: int) -> str:
         cause = "The file is cut off, or the line is a note that needs # before it"
-        if column > len(headings):
+        if cells > columns:
             cause = f"A heading is missing, or a cell holds {self.separator!r} without quotes around it"
-        return f"{where} has {column} cells where the table has {len(headings)} columns. {cause}."
+        return f"{self.path}, line {line} has {cells} cells where the table has {columns} columns. {cause}."

@@ -11,7 +11,8 @@ import pandas as pd
 from foldwise._core.names import prefix_runs
 from foldwise.errors import InputError, listing, notify
 from foldwise.reading.frames import as_frame
-from foldwise.reading.transcripts import Grouping, group_transcripts
+from foldwise.reading.grouping import Grouping
+from foldwise.reading.transcripts import group_transcripts
 from foldwise.study import Study
 
 _FORMS = (

@@ -13,7 +13,7 @@ from foldwise.libraries import Prepared
 from foldwise.methods.base import Method, Model, Outcome
 from foldwise.methods.edger.glm import GlmModel
 from foldwise.methods.linear import ModeratedModel
-from foldwise.reading.transcripts import Grouping
+from foldwise.reading.grouping import Grouping
 from foldwise.result import result_table
 from foldwise.stats import adjust
 from foldwise.subgene.families import Families, UsageTests

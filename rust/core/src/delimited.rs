@@ -81,11 +81,12 @@ impl Rows {
         let mut rows = Self::new(layout);
         rows.numbers.reserve(text.len() / 2);
         let mut cells = Cells::new(text, layout.separator);
+        let quoted = text.contains('"');
         while !cells.finished() {
             let start = cells.position();
-            if !cells.skip_row_without_data()
-                && let Err(problem) = rows.push(&mut cells, layout)
-            {
+            let read = if cells.skip_row_without_data(layout.decimal) { Ok(()) } else { rows.push(&mut cells, layout) };
+            let joined = quoted && cells.joined_rows(start, layout.roles.len());
+            if let Some(problem) = if joined { Some(Problem::OpenQuote) } else { read.err() } {
                 rows.fault = Some(Fault { line: count_lines(&text[..start]), problem });
                 break;
             }

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr2, memrchr};
 
+use super::number;
+
 /// The length of the first rows of `text` that make up about `wanted` bytes, or `None` if no row is complete.
 pub fn whole_rows(text: &[u8], wanted: usize, separator: u8) -> Option<usize> {
     // Up to the first quote, every line break ends a row.
@@ -73,7 +75,7 @@ impl<'a> Cells<'a> {
     }
 
     /// Passes a row of empty cells or a comment. A row with `#` first and a number after it is a gene's.
-    pub fn skip_row_without_data(&mut self) -> bool {
+    pub fn skip_row_without_data(&mut self, decimal: u8) -> bool {
         if self.byte(self.at).is_ascii_alphanumeric() {
             return false;
         }
@@ -83,7 +85,7 @@ impl<'a> Cells<'a> {
         let mut skip = comment || first.is_empty();
         while skip && !ahead.row_ended {
             let cell = ahead.take();
-            skip = if comment { cell.parse::<f64>().is_err() } else { cell.is_empty() };
+            skip = if comment { number::parse(&cell, decimal).is_none_or(f64::is_nan) } else { cell.is_empty() };
         }
         if skip {
             self.at = ahead.at;
@@ -123,6 +125,29 @@ impl<'a> Cells<'a> {
         }
         // DEXSeq quotes each part of an id: "gene":"bin".
         Cow::Owned((inside.replace("\"\"", "\"") + &after.replace('"', "")).trim().to_owned())
+    }
+
+    /// Whether stray quotes have joined rows of `width` cells into one, since position `start`.
+    ///
+    /// A cell may hold line breaks. But one that has taken in rows holds their separators too, or ends at a quote that
+    /// was meant to open another.
+    pub fn joined_rows(&self, start: usize, width: usize) -> bool {
+        let row = &self.text[start..self.at.min(self.text.len()) - 1];
+        if memchr(b'\n', row.as_bytes()).is_none() {
+            return false;
+        }
+        let mut again = Self::new(row, self.separator);
+        while !again.finished() {
+            let from = again.at;
+            again.take();
+            let cell = row[from..again.at - 1].trim_matches(' ');
+            let separators = cell.matches(char::from(self.separator)).count();
+            let whole_rows = separators > 0 && separators.is_multiple_of(width.max(2) - 1);
+            if cell.contains('\n') && (whole_rows || !cell.ends_with('"')) {
+                return true;
+            }
+        }
+        false
     }
 
     /// Passes the remaining cells of the row, and counts them up to the last that is not empty.
