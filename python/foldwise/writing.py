@@ -15,12 +15,12 @@ import pandas as pd
 
 from foldwise._core.delimited import format_rows
 from foldwise._optional import optional
+from foldwise._paths import as_path
 from foldwise.errors import InputError
 
 _SEPARATORS = {"": ",", ".csv": ",", ".tsv": "\t", ".txt": "\t", ".tab": "\t", ".rnk": "\t"}
-_LIBRARIES = {".parquet": ("pyarrow.parquet", "parquet"), ".xlsx": ("openpyxl", "xlsx")}
 _CELLS_AT_ONCE = 1 << 20
-_WORKSHEET_ROWS, _WORKSHEET_COLUMNS = 1_048_576, 16_384
+_WORKSHEET_ROWS, _WORKSHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 # A spreadsheet would run these as formulas. A lone sign, as for a strand, and a number are harmless.
 _FORMULA = re.compile(r"\s*([=@]|[-+](?![\d.]*$))")
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -37,11 +37,11 @@ def write_table(table: pd.DataFrame | pd.Series, path: str | os.PathLike[str], *
     index_label
         The heading of the first column.
     """
-    path, kind = Path(path), table_format(path)
+    path, kind = as_path(path), table_format(path)
     table = pd.DataFrame(table)
     with whole_file(path) as file:
         if kind == ".xlsx":
-            _write_workbook(table, file, index_label)
+            file.write(_workbook(table, index_label))
         elif kind == ".parquet":
             _write_parquet(table, file, index_label)
         elif path.suffix.lower() == ".gz":
@@ -53,18 +53,18 @@ def write_table(table: pd.DataFrame | pd.Series, path: str | os.PathLike[str], *
 
 def table_format(path: str | os.PathLike[str]) -> str:
     """The ending that decides a table's format, if it can be written. Ask before long work."""
-    name = Path(path).name.lower()
+    name = as_path(path).name.lower()
     kind = Path(name.removesuffix(".gz")).suffix
-    if kind in _LIBRARIES and not name.endswith(".gz"):
-        optional(*_LIBRARIES[kind], f"Writing {path}")
-    elif kind not in _SEPARATORS:
+    if name.endswith(".parquet"):
+        optional("pyarrow.parquet", "parquet", f"Writing {path}")
+    elif kind not in _SEPARATORS and not name.endswith(".xlsx"):
         raise InputError(f"Cannot tell the format of {path}. End its name in .csv, .tsv, .csv.gz, .parquet or .xlsx.")
     require_folder(path)
     return kind
 
 
 def require_folder(path: str | os.PathLike[str]) -> None:
-    if not (folder := Path(path).expanduser().parent).is_dir():
+    if not (folder := as_path(path).parent).is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {folder}.")
 
 
@@ -72,7 +72,7 @@ def require_folder(path: str | os.PathLike[str]) -> None:
 def whole_file(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once all of it is written."""
     require_folder(path)
-    path = Path(path).expanduser()
+    path = as_path(path)
     if path.exists() and not path.is_file():
         # A pipe or a device must be written to, not replaced.
         with path.open("wb") as file:
@@ -98,12 +98,16 @@ def delimited(
     """The table as UTF-8 text, a piece at a time. Missing values are empty."""
     if header:
         yield (separator.join(_protected([index_label, *map(str, table.columns)], separator)) + "\n").encode()
-    columns = [_text(table.index), *(_plain(column) for _, column in table.items())]
+    columns = _columns(table)
     step = max(1, _CELLS_AT_ONCE // len(columns))
     for start in range(0, len(table), step):
         pieces = (column[start : start + step] for column in columns)
         cells = [_protected(x, separator) if isinstance(x, list) else np.ascontiguousarray(x) for x in pieces]
         yield format_rows(cells, separator)
+
+
+def _columns(table: pd.DataFrame) -> list[Any]:
+    return [_text(table.index), *(_plain(column) for _, column in table.items())]
 
 
 def _plain(column: pd.Series) -> Any:
@@ -141,30 +145,18 @@ def _write_parquet(table: pd.DataFrame, file: IO[bytes], index_label: str) -> No
     table.to_parquet(file)
 
 
-def _write_workbook(table: pd.DataFrame, file: IO[bytes], index_label: str) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
+def _workbook(table: pd.DataFrame, index_label: str) -> bytes:
+    from foldwise._core.workbook import format_workbook
 
     if len(table) >= _WORKSHEET_ROWS or table.shape[1] >= _WORKSHEET_COLUMNS:
         raise InputError(
             f"A table of {len(table):,} x {table.shape[1]:,} does not fit a worksheet. Write CSV or Parquet."
         )
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("foldwise")
-    sheet.freeze_panes = "B2"
-    sheet.column_dimensions["A"].width = 22
+    columns = [_for_xml(x) if isinstance(x, list) else np.ascontiguousarray(x) for x in _columns(table)]
+    return format_workbook(_for_xml([index_label, *map(str, table.columns)]), columns)
 
-    def cell(value: Any) -> Any:
-        if value == "" or value != value:
-            return None
-        if not isinstance(value, str) and abs(value) != np.inf:
-            return value
-        text = WriteOnlyCell(sheet, _NOT_IN_XML.sub("\ufffd", str(value)))
-        # openpyxl takes text that starts with = for a formula. The format keeps it text when someone edits the cell.
-        text.data_type, text.number_format = "s", "@"
-        return text
 
-    sheet.append([cell(str(name)) for name in (index_label, *table.columns)])
-    for row in zip(_text(table.index), *(_plain(column) for _, column in table.items()), strict=True):
-        sheet.append(list(map(cell, row)))
-    book.save(file)
+def _for_xml(cells: list[str]) -> list[str]:
+    if len(longest := max(cells, key=len, default="")) > _CELL_CHARACTERS:
+        raise InputError(f"The text {longest[:40]!r}... does not fit a worksheet's cell. Write CSV or Parquet.")
+    return [_NOT_IN_XML.sub("\ufffd", cell) for cell in cells]

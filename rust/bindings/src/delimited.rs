@@ -51,22 +51,26 @@ fn read_rows<'py>(pieces: &Bound<'py, PyAny>, separator: char, decimal: char, ro
 }
 
 #[derive(FromPyObject)]
-enum Cells<'py> {
+pub enum Cells<'py> {
     Floats(Vector<'py>),
     Integers(Vector<'py, i64>),
     Text(Vec<PyBackedStr>),
 }
 
-/// Joins columns into lines of UTF-8 text.
-#[pyfunction]
-fn format_rows<'py>(py: Python<'py>, columns: Vec<Cells<'py>>, separator: char) -> PyResult<Vec<u8>> {
-    let mut borrowed = Vec::with_capacity(columns.len());
-    for cells in &columns {
-        borrowed.push(match cells {
+pub fn borrow<'a>(columns: &'a [Cells]) -> PyResult<Vec<Column<'a>>> {
+    let borrow = |cells: &'a Cells| {
+        Ok(match cells {
             Cells::Floats(values) => Column::Floats(values.as_slice()?),
             Cells::Integers(values) => Column::Integers(values.as_slice()?),
             Cells::Text(cells) => Column::Text(cells.iter().map(|cell| &**cell).collect()),
-        });
-    }
-    Ok(run(py, |runner| write::format_rows(&borrowed, separator, runner))?.into_bytes())
+        })
+    };
+    columns.iter().map(borrow).collect()
+}
+
+/// Joins columns into lines of UTF-8 text.
+#[pyfunction]
+fn format_rows<'py>(py: Python<'py>, columns: Vec<Cells<'py>>, separator: char) -> PyResult<Vec<u8>> {
+    let columns = borrow(&columns)?;
+    Ok(run(py, |runner| write::format_rows(&columns, separator, runner))?.into_bytes())
 }

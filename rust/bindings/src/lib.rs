@@ -20,6 +20,7 @@ mod smooth;
 mod sparse;
 mod splits;
 mod tails;
+mod workbook;
 
 use pyo3::prelude::*;
 
@@ -46,6 +47,7 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("smooth", smooth::register),
     ("splits", splits::register),
     ("tails", tails::register),
+    ("workbook", workbook::register),
 ];
 
 #[pymodule]

@@ -15,6 +15,13 @@ pub enum Column<'a> {
 }
 
 impl Column<'_> {
+    /// The length that all the columns have.
+    pub fn rows(columns: &[Self]) -> Result<usize> {
+        let rows = columns.first().map_or(0, Self::len);
+        require(columns.iter().all(|column| column.len() == rows), "columns of one length")?;
+        Ok(rows)
+    }
+
     fn len(&self) -> usize {
         match self {
             Self::Floats(values) => values.len(),
@@ -34,8 +41,7 @@ impl Column<'_> {
 }
 
 pub fn format_rows(columns: &[Column], separator: char, runner: &Runner) -> Result<String> {
-    let rows = columns.first().map_or(0, Column::len);
-    require(columns.iter().all(|column| column.len() == rows), "columns of one length")?;
+    let rows = Column::rows(columns)?;
     let step = JOB_CELLS.div_ceil(columns.len().max(1));
     let format = |(): &mut (), job: usize| {
         let mut text = String::new();
