@@ -98,6 +98,30 @@ def test_bad_outputs_are_refused_first(name, message, tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
 
 
+@pytest.mark.parametrize("given", ["~/in/a.csv", "**/a.csv", "i*", "same.csv"])
+def test_no_other_name_lets_an_output_replace_an_input(given, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    Path("in").mkdir()
+    Path("in/a.csv").write_text("gene,a\nx,1\n")
+    os.link("in/a.csv", "same.csv")
+    assert "twice" in run("export", given, "-o", "in/a.csv", code=2)
+
+
+@pytest.mark.parametrize("flag", ["--weight", "--at"])
+def test_a_name_given_twice_is_refused(flag):
+    assert "more than once for 'age'" in run("compare", *INPUTS, flag, "age", 1, flag, "age", 2, code=2)
+
+
+def test_a_workbook_keeps_every_digit_and_refuses_what_does_not_fit(tmp_path):
+    values = [0.1 + 0.2, 5e-300, 2.0**53]
+    fw.write_table(pd.DataFrame({"x": values}), tmp_path / "t.xlsx")
+    assert [cell.value for cell in openpyxl.load_workbook(tmp_path / "t.xlsx").active["B"][1:]] == values
+    with pytest.raises(fw.InputError, match="does not fit"):
+        fw.write_table(pd.DataFrame({"x": ["y" * 40_000]}), tmp_path / "t.xlsx")
+
+
 def test_ranked_list_and_normalized_counts(result, tmp_path):
     run("compare", *INPUTS, "--contrast", *CONTRAST, "--ranked", tmp_path / "x.rnk", "--normalized", tmp_path / "n.csv")
     ranked = pd.read_csv(tmp_path / "x.rnk", sep="\t", header=None, index_col=0)[1]

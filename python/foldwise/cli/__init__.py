@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import sys
 import warnings
+from importlib import import_module
 from typing import Any
 
 import click
@@ -51,15 +53,23 @@ def _show_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
 )
 def main() -> None:
     """Differential expression for RNA-seq."""
-    # Collecting the libraries' objects at exit would take longer than many a fit.
-    atexit.register(gc.freeze)
 
 
-main.add_command(compare)
-main.add_command(test)
-main.add_command(export)
-main.add_command(usage)
-main.add_command(transcripts)
-main.add_command(methylation)
-main.add_command(audit)
-main.add_command(benchmark)
+def _after_imports(callback: Any) -> Any:
+    """The libraries' objects last as long as the process, so no time need go on looking for garbage among them."""
+
+    def run(**flags: Any) -> None:
+        if "foldwise.analysis" not in sys.modules:
+            gc.disable()
+            import_module("foldwise.analysis")
+            gc.freeze()
+            gc.enable()
+            atexit.register(gc.freeze)
+        callback(**flags)
+
+    return run
+
+
+for _command in compare, test, export, usage, transcripts, methylation, audit, benchmark:
+    _command.callback = _after_imports(_command.callback)
+    main.add_command(_command)

@@ -9,25 +9,15 @@ from typing import Any
 
 import click
 
+from foldwise.cli.arguments import analysis_arguments
+from foldwise.cli.kinds import OUTPUT_FILE, Several
 from foldwise.cli.method_options import METHOD_NAMES
-from foldwise.cli.options import analysis_arguments, analysis_options
-from foldwise.cli.output import OUTPUT_FILE, check_outputs, emit, output_option, report_option
+from foldwise.cli.options import analysis_options
+from foldwise.cli.output import check_outputs, emit, output_option, report_option
 
 _RATE = click.FloatRange(0, 1, min_open=True, max_open=True)
 _seed_option = click.option("--seed", type=click.IntRange(0), help="Fixes the result.  [default: 0]")
 _scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
-
-
-class _Several(click.ParamType):  # type: ignore[type-arg]  # Older versions of click cannot subscript it.
-    """Values joined by commas."""
-
-    name = "list"
-
-    def __init__(self, each: "click.ParamType[Any]") -> None:
-        self.each = each
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[Any]:
-        return [self.each.convert(part.strip(), param, ctx) for part in value.split(",")]
 
 
 @analysis_options()
@@ -76,12 +66,12 @@ def audit(
 @click.command()
 @click.option(
     "--methods",
-    type=_Several(click.Choice(METHOD_NAMES, case_sensitive=False)),
+    type=Several(click.Choice(METHOD_NAMES, case_sensitive=False)),
     help=f"Of {', '.join(METHOD_NAMES)}.  [default: auto,wilcoxon,voom,edger,deseq2]",
 )
-@click.option("--sizes", type=_Several(click.IntRange(2)), help="Samples a group, as in 3,10,50.  [default: all]")
+@click.option("--sizes", type=Several(click.IntRange(2)), help="Samples a group, as in 3,10,50.  [default: all]")
 @click.option("--replicates", type=click.IntRange(1), help="The number of data sets.  [default: 50]")
-@click.option("--targets", type=_Several(_RATE), help="The FDRs to ask for.  [default: 1e-5,1e-4,0.001,0.01,0.05]")
+@click.option("--targets", type=Several(_RATE), help="The FDRs to ask for.  [default: 1e-5,1e-4,0.001,0.01,0.05]")
 @click.option("--truth", type=click.Choice(["auto", "real", "thinning"]), help="How to make it.  [default: auto]")
 @click.option(
     "--share", type=float, help="The true part: of clear genes, or with thinning of all.  [default: 0.5, 0.1]"

@@ -7,20 +7,16 @@ from typing import Any, Self
 
 import click
 
-from foldwise.cli.options import analysis_arguments, analysis_options, question_arguments, some_options
-from foldwise.cli.output import OUTPUT_FILE, check_outputs, emit, output_option, report_option
+from foldwise.cli.arguments import analysis_arguments, question_arguments
+from foldwise.cli.kinds import INPUT_FILE, OUTPUT_FILE
+from foldwise.cli.options import analysis_options, some_options
+from foldwise.cli.output import check_outputs, fdr_option, output_option, report_option, show
 
 _OUTPUT_OPTIONS = [
     click.option("--pairs", metavar="COLUMN", help="Compare every pair of this column's groups."),
     output_option,
     report_option,
-    click.option(
-        "--fdr",
-        type=click.FloatRange(0, 1, min_open=True, max_open=True),
-        default=0.05,
-        show_default=True,
-        help="The summary counts calls at this rate.",
-    ),
+    fdr_option,
     click.option("--ranked", type=OUTPUT_FILE, help="Write the genes in order for GSEA, to a .rnk file."),
     click.option("--ranked-by", metavar="COLUMN", help="Name the ranked genes by this annotation, such as gene_name."),
     click.option("--normalized", type=OUTPUT_FILE, help="Write the normalised counts."),
@@ -77,11 +73,7 @@ class _Outputs:
             result.report(self.report, fdr=self.fdr)
         if self.save_fit:
             fitted.save(self.save_fit)
-        self.show(result)
-
-    def show(self, result: Any) -> None:
-        emit(result.table, self.output)
-        click.echo(result.summary(self.fdr), err=True)
+        show(result, self.output, self.fdr)
 
 
 @analysis_options()
@@ -100,7 +92,7 @@ def compare(**flags: Any) -> None:
     outputs = _Outputs.take(flags)
     arguments = analysis_arguments(flags)
     if outputs.each:
-        outputs.show(analysis.compare_each(by=outputs.each, **arguments))
+        show(analysis.compare_each(by=outputs.each, **arguments), outputs.output, outputs.fdr)
     else:
         outputs.answer(*analysis.fit_for(**arguments, groups=outputs.pairs))
 
@@ -109,7 +101,7 @@ def compare(**flags: Any) -> None:
     "contrast", "term", "weight", "at", "reduced", "lfc_threshold", "alternative", "shrink", "adjust", "threads"
 )
 @click.command()
-@click.argument("fit", type=click.Path(exists=True, dir_okay=False))
+@click.argument("fit", type=INPUT_FILE)
 @_output_options
 def test(**flags: Any) -> None:
     """Test another contrast in a fit that `compare --save-fit` wrote."""

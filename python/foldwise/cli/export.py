@@ -5,7 +5,9 @@ from typing import Any
 
 import click
 
-from foldwise.cli.options import INPUTS, given_flags, read_inputs, some_options
+from foldwise.cli.arguments import given_flags, read_inputs
+from foldwise.cli.kinds import INPUT_FILE
+from foldwise.cli.options import INPUTS, some_options
 from foldwise.cli.output import check_outputs, emit, output_option
 
 
@@ -18,7 +20,7 @@ from foldwise.cli.output import check_outputs, emit, output_option
     show_default=True,
     help="Counts per million are TMM-normalised.",
 )
-@click.option("--lengths", type=click.Path(exists=True, dir_okay=False), help="For TPM: by gene, or genes x samples.")
+@click.option("--lengths", type=INPUT_FILE, help="For TPM: by gene, or genes x samples.")
 @click.option("--remove-batch", multiple=True, metavar="COLUMN", help="Take this batch out of log-cpm values.")
 @click.option("--design", metavar="FORMULA", help="What --remove-batch must keep, as in '~ group'.")
 @output_option

@@ -2,18 +2,9 @@
 
 import click
 
-METHOD_NAMES = [
-    "auto",
-    "edger",
-    "deseq2",
-    "dearseq",
-    "limma",
-    "noiseq",
-    "sam",
-    "ttest",
-    "voom",
-    "wilcoxon",
-]
+from foldwise.cli.kinds import INPUT_FILE
+
+METHOD_NAMES = ["auto", "edger", "deseq2", "dearseq", "limma", "noiseq", "sam", "ttest", "voom", "wilcoxon"]
 
 
 def _number_or_name(text: str) -> float | str:
@@ -33,7 +24,7 @@ METHOD_OPTIONS: list[click.Option] = [
     click.Option(["--size-factors"], type=click.Choice(["ratio", "poscounts"]), help="DESeq2.  [default: ratio]"),
     click.Option(
         ["--control-genes"],
-        type=click.Path(exists=True, dir_okay=False),
+        type=INPUT_FILE,
         help="DESeq2: size factors from these ids, one on each line.",
     ),
     click.Option(["--beta-prior"], is_flag=True, default=None, help="DESeq2: test the shrunken fold change."),

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import fields
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import click
 
+from foldwise.cli.kinds import INPUT_FILE
 from foldwise.cli.method_options import METHOD_NAMES, METHOD_OPTIONS
-from foldwise.errors import InputError
 
 C = TypeVar("C", bound=click.Command)
-_FILE = click.Path(exists=True, dir_okay=False)
 
 _READING_OPTIONS = [
-    click.Option(["--tx2gene"], type=_FILE, help="The map from transcripts to genes: a table or a GTF."),
+    click.Option(["--tx2gene"], type=INPUT_FILE, help="The map from transcripts to genes: a table or a GTF."),
     click.Option(
         ["--strand"],
         type=click.Choice(["auto", "unstranded", "forward", "reverse"]),
@@ -37,7 +35,7 @@ _READING_OPTIONS = [
 INPUTS = ("counts", "samples", *(option.name for option in _READING_OPTIONS))
 _ANALYSIS_OPTIONS = [
     click.Argument(["counts"], nargs=-1, required=True, type=click.Path()),
-    click.Option(["--samples"], type=_FILE, help="The sample sheet: a row for each sample, with its name first."),
+    click.Option(["--samples"], type=INPUT_FILE, help="The sample sheet: a row for each sample, with its name first."),
     click.Option(["--contrast"], nargs=3, metavar="COLUMN NUMERATOR DENOMINATOR", help="Compare two groups."),
     click.Option(["--term"], help="Test a whole term: all levels of a column, an interaction or a slope."),
     click.Option(
@@ -48,7 +46,9 @@ _ANALYSIS_OPTIONS = [
         help="Test a weighted sum of coefficients. Repeat it.",
     ),
     click.Option(["--design"], metavar="FORMULA", help="As in '~ batch + group'.  [default: the contrast's column]"),
-    click.Option(["--design-matrix"], type=_FILE, help="A design matrix in place of a formula, a row for each sample."),
+    click.Option(
+        ["--design-matrix"], type=INPUT_FILE, help="A design matrix in place of a formula, a row for each sample."
+    ),
     click.Option(
         ["--at"], type=(str, str), multiple=True, metavar="COLUMN VALUE", help="Where to compare, in an interaction."
     ),
@@ -58,8 +58,8 @@ _ANALYSIS_OPTIONS = [
         ["--keep"], metavar="auto|all|FILE", help="The genes to test; a file has an id on each line.  [default: auto]"
     ),
     *_READING_OPTIONS,
-    click.Option(["--lengths"], type=_FILE, help="Effective lengths, genes x samples."),
-    click.Option(["--factors"], type=_FILE, help="Size factors to divide by: genes x samples, or one a sample."),
+    click.Option(["--lengths"], type=INPUT_FILE, help="Effective lengths, genes x samples."),
+    click.Option(["--factors"], type=INPUT_FILE, help="Size factors to divide by: genes x samples, or one a sample."),
     click.Option(
         ["--scale"], type=click.Choice(["counts", "linear", "log2"]), help="What the values are.  [default: counts]"
     ),
@@ -100,92 +100,3 @@ def some_options(*names: str | None) -> Callable[[C], C]:
         return command
 
     return add
-
-
-def given_flags(flags: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in flags.items() if value is not None and value != ()}
-
-
-def question_arguments(flags: dict[str, Any]) -> dict[str, Any]:
-    """The flags that were given, with those that say what to test as `Fit.test` takes them."""
-    given = given_flags(flags)
-    contrasts = [given.pop(name) for name in ("contrast", "term") if name in given] + [
-        dict(given.pop("weight", ()))
-    ] * bool(flags["weight"])
-    if len(contrasts) > 1 or not (contrasts or "reduced" in given):
-        raise click.UsageError("Say what to test with one of --contrast, --term and --weight, or with --reduced.")
-    given["contrast"] = contrasts[0] if contrasts else None
-    given["at"] = dict(given.get("at", ()))
-    return given
-
-
-def analysis_arguments(flags: dict[str, Any], reader: Callable[[Any], Any] | None = None) -> dict[str, Any]:
-    """The keyword arguments of `foldwise.compare` that the flags stand for."""
-    from foldwise.reading import read_counts, read_samples
-
-    given = question_arguments(flags)
-    read_inputs(given, reader)
-    if "design_matrix" in given:
-        if "design" in given:
-            raise click.UsageError("Give --design or --design-matrix, not both.")
-        given["design"] = read_samples(given.pop("design_matrix"))
-    if given.get("keep", "auto") not in ("auto", "all"):
-        given["keep"] = read_ids(given["keep"])
-    if "control_genes" in given:
-        given["control_genes"] = read_ids(given["control_genes"])
-    for name in {"lengths", "factors"} & set(given):
-        given[name] = read_counts(given[name]).squeeze(axis="columns")
-    if "method" in given:
-        given["method"] = _method(
-            given["method"],
-            {str(option.name): given.pop(str(option.name)) for option in METHOD_OPTIONS if option.name in given},
-        )
-    return given
-
-
-def read_inputs(given: dict[str, Any], reader: Callable[[Any], Any] | None = None) -> None:
-    """Put the counts and the sheet, read and summed, in place of their paths and of the flags on how to do that."""
-    from foldwise import _threads, summing
-    from foldwise.reading import as_experiment, read_samples
-    from foldwise.reading.options import take_keywords
-
-    reading = take_keywords(given)
-    column, worksheet = given.pop("sample_column", None), given.pop("sample_worksheet", None)
-    sheet = read_samples(given["samples"], sample_column=column, worksheet=worksheet) if "samples" in given else None
-    if "pseudobulk" in given and "sum_replicates" in given:
-        raise click.UsageError("Give --pseudobulk or --sum-replicates, not both.")
-    if "min_cells" in given and "pseudobulk" not in given:
-        raise click.UsageError("--min-cells goes with --pseudobulk.")
-    with _threads.using(given.get("threads")):
-        if reader:
-            given["counts"] = reader(given["counts"])
-        if by := given.pop("pseudobulk", None):
-            reading |= {"min_cells": given.pop("min_cells")} if "min_cells" in given else {}
-            given.update(counts=summing.pseudobulk(given["counts"], sheet, by=by, **reading), samples=None)
-        elif by := given.pop("sum_replicates", None):
-            given.update(counts=summing.sum_replicates(given["counts"], sheet, by=by, **reading), samples=None)
-        else:
-            given.update(counts=given["counts"] if reader else as_experiment(given["counts"], **reading), samples=sheet)
-
-
-def read_ids(path: str) -> list[str]:
-    """The gene ids in a file that has one on each line."""
-    try:
-        with open(path, encoding="utf-8-sig") as lines:
-            return [line.strip() for line in lines if line.strip()]
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8, with a gene id on each line.") from error
-
-
-def _method(name: str, options: dict[str, Any]) -> Any:
-    from foldwise.methods import METHODS
-
-    methods: dict[str, Any] = METHODS
-    options = {option.removeprefix("method_"): value for option, value in options.items()}
-    for option in options:
-        owners = [owner for owner, method in methods.items() if option in {field.name for field in fields(method)}]
-        if name not in owners:
-            raise click.UsageError(
-                f"--{option.replace('_', '-')} goes with --method {' or '.join(owners)}, not {name}."
-            )
-    return methods[name](**options) if name in methods else name

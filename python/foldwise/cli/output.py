@@ -1,6 +1,5 @@
 """Where the commands write."""
 
-import glob
 import os
 import sys
 from pathlib import Path
@@ -8,7 +7,9 @@ from typing import Any
 
 import click
 
-OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
+from foldwise._paths import as_path
+from foldwise.cli.kinds import OUTPUT_FILE
+
 output_option = click.option(
     "-o",
     "--output",
@@ -17,10 +18,18 @@ output_option = click.option(
     help="Write a .csv, .tsv, .parquet or .xlsx file, not to standard output.",
 )
 report_option = click.option("--report", type=OUTPUT_FILE, help="Write a report with plots, as one HTML file.")
+fdr_option = click.option(
+    "--fdr",
+    type=click.FloatRange(0, 1, min_open=True),
+    default=0.05,
+    show_default=True,
+    help="The summary counts calls at this rate.",
+)
 
 
 def check_outputs(flags: dict[str, Any], tables: list[Path | None], others: list[Path | None]) -> None:
     """Before any work, refuse files that cannot be written, or that would replace an input or each other."""
+    from foldwise.reading.folders import matching
     from foldwise.writing import require_folder, table_format
 
     files = (
@@ -28,17 +37,27 @@ def check_outputs(flags: dict[str, Any], tables: list[Path | None], others: list
     )
     values = [flags.get(str(name)) for name in (*files, "keep")]
     paths = (path for value in values for path in (value if isinstance(value, tuple) else [value]) if path)
-    taken = {os.path.realpath(found) for path in paths for found in _files_at(path)}
+    found = (match for path in paths for match in matching(as_path(path)))
+    taken = {_identity(file) for path in found for file in (path.rglob("*") if path.is_dir() else [path])}
     for path in filter(None, [*tables, *others]):
         (table_format if path in tables else require_folder)(path)
-        if os.path.realpath(path) in taken and (path.is_file() or not path.exists()):
+        if (file := _identity(as_path(path))) is not None and file in taken:
             raise click.UsageError(f"{path} is named twice: as an output, and as an input or another output.")
-        taken.add(os.path.realpath(path))
+        taken.add(file)
 
 
-def _files_at(given: Any) -> list[Any]:
-    """The path, and the files that it stands for as a folder or a pattern."""
-    return [given, *(Path(given).rglob("*") if os.path.isdir(given) else glob.glob(str(given)))]
+def _identity(path: Path) -> object:
+    """What all names of a file share, even where case does not count. None for a pipe or a device."""
+    if not path.exists():
+        return os.path.realpath(path)
+    return (path.stat().st_dev, path.stat().st_ino or path.resolve()) if path.is_file() else None
+
+
+def show(result: Any, output: Path | None, fdr: float, row: str = "gene") -> None:
+    """Write a result's table, and its summary to standard error."""
+    summary = result.summary(fdr)
+    emit(result.table, output, row)
+    click.echo(summary, err=True)
 
 
 def emit(table: Any, output: Path | None, index_label: str = "gene") -> None:

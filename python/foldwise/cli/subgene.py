@@ -7,8 +7,10 @@ from typing import Any
 
 import click
 
-from foldwise.cli.options import analysis_arguments, analysis_options
-from foldwise.cli.output import OUTPUT_FILE, check_outputs, emit, output_option
+from foldwise.cli.arguments import analysis_arguments
+from foldwise.cli.kinds import INPUT_FILE, OUTPUT_FILE
+from foldwise.cli.options import analysis_options
+from foldwise.cli.output import check_outputs, fdr_option, output_option, show
 
 # The flags for tables of genes, which mean nothing for a program's own files.
 _TABLE_FLAGS = (
@@ -16,13 +18,6 @@ _TABLE_FLAGS = (
     *("lengths", "scale"),
 )
 _EDGER_FLAGS = ("test", "robust", "trend", "outlier_weights", "dispersion", "prior_count")
-_fdr_option = click.option(
-    "--fdr",
-    type=click.FloatRange(0, 1, min_open=True),
-    default=0.05,
-    show_default=True,
-    help="The summary counts calls at this rate.",
-)
 
 
 def _options(methods: list[str], *without: str) -> Callable[[click.Command], click.Command]:
@@ -40,11 +35,6 @@ def _options(methods: list[str], *without: str) -> Callable[[click.Command], cli
     return add
 
 
-def _show(result: Any, output: Path | None, row: str, fdr: float) -> None:
-    emit(result.table, output, row)
-    click.echo(result.summary(fdr), err=True)
-
-
 @_options(["voom", "edger", "limma"], "tx2gene", "reduced", "lfc_threshold", "alternative", "shrink")
 @click.command()
 @click.option(
@@ -55,7 +45,7 @@ def _show(result: Any, output: Path | None, row: str, fdr: float) -> None:
 @click.option("--divide", is_flag=True, help="COUNTS is from salmon or kallisto: divide as `transcripts` does.")
 @output_option
 @click.option("--genes", type=OUTPUT_FILE, help="Write the tests of whole genes.")
-@_fdr_option
+@fdr_option
 def usage(parents: str | None, divide: bool, output: Path | None, genes: Path | None, fdr: float, **flags: Any) -> None:
     """Find the exons or transcripts that change otherwise than their gene.
 
@@ -70,13 +60,13 @@ def usage(parents: str | None, divide: bool, output: Path | None, genes: Path | 
     result = fitted.test_usage(question.contrast, parents=parents, at=question.at, adjust=question.adjust)
     if genes:
         write_table(result.gene_table, genes)
-    _show(result, output, result.row, fdr)
+    show(result, output, fdr, result.row)
 
 
 @_options(["edger", "voom"], *_TABLE_FLAGS, "shrink")
 @click.command()
 @output_option
-@_fdr_option
+@fdr_option
 def transcripts(output: Path | None, fdr: float, **flags: Any) -> None:
     """Find the transcripts that differ, allowing for the reads that isoforms share.
 
@@ -86,16 +76,16 @@ def transcripts(output: Path | None, fdr: float, **flags: Any) -> None:
     from foldwise.reading.resamples import read_transcripts
 
     check_outputs(flags, [output], [])
-    _show(compare(**analysis_arguments(flags, read_transcripts)), output, "transcript", fdr)
+    show(compare(**analysis_arguments(flags, read_transcripts)), output, fdr, "transcript")
 
 
 @_options(["edger"], *_TABLE_FLAGS, "shrink", "sum_replicates", "variable", "keep", "factors")
 @click.command()
-@click.option("--regions", type=click.Path(exists=True, dir_okay=False), help="Test the regions of this BED file.")
+@click.option("--regions", type=INPUT_FILE, help="Test the regions of this BED file.")
 @click.option("--min-coverage", type=float, help="The reads that a sample needs at a site.  [default: 8]")
 @click.option("--min-samples", type=int, help="The samples that need them.  [default: all]")
 @output_option
-@_fdr_option
+@fdr_option
 def methylation(output: Path | None, fdr: float, **flags: Any) -> None:
     """Find the sites or regions whose methylation differs.
 
@@ -107,4 +97,4 @@ def methylation(output: Path | None, fdr: float, **flags: Any) -> None:
     check_outputs(flags, [output], [])
     arguments = analysis_arguments(flags, read_bismark)
     result = compare_methylation(arguments.pop("counts"), arguments.pop("samples"), **arguments)
-    _show(result, output, result.row, fdr)
+    show(result, output, fdr, result.row)
