@@ -81,7 +81,8 @@ class Expression:
 
     def logs(self, genes: Positions) -> Floats:
         """Log2 values of these genes. A missing value stays missing."""
-        return self.values[genes] if self.study.scale == "log2" else np.log2(self.values[genes] + self._prior)
+        logs = self.values[genes]
+        return logs if self.study.scale == "log2" else np.log2(np.add(logs, self._prior, out=logs), out=logs)
 
     def complete_logs(self, genes: Positions) -> Floats:
         """As `logs`, less each gene's mean, which also stands in for its missing values."""
@@ -119,13 +120,6 @@ def is_expression(analysis: Analysis) -> bool:
 def most_variable(centred: Floats, top: int = TOP_GENES) -> Floats:
     """The rows with the largest sums of squares."""
     return centred[np.argsort(-np.einsum("gs,gs->g", centred, centred), kind="stable")[:top]]
-
-
-def distances(logs: Floats) -> Floats:
-    """Between each pair of samples, the root mean square of the differences."""
-    products = logs.T @ logs / max(len(logs), 1)
-    squares = np.diag(products)
-    return np.sqrt(np.maximum(squares[:, None] + squares - 2 * products, 0))
 
 
 def best_first(table: pd.DataFrame) -> Positions:

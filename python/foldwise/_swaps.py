@@ -9,7 +9,8 @@ from itertools import combinations, product
 
 import numpy as np
 
-from foldwise._expression import Analysis, Expression, Groups, best_first, distances, most_variable
+from foldwise._distances import Distances
+from foldwise._expression import Analysis, Expression, Groups, best_first, most_variable
 from foldwise._matrix import Floats
 from foldwise.design import Design
 from foldwise.result import Result
@@ -42,7 +43,8 @@ def find_swaps(analysis: Analysis, expression: Expression, groups: Groups) -> di
     else:
         logs = most_variable(expression.centred)
     effects = design.matrix[:, nuisance] - design.matrix[:, nuisance].mean(axis=0)
-    return _strays(distances(logs - logs @ np.linalg.pinv(design.matrix)[nuisance].T @ effects.T), groups)
+    adjusted = logs - logs @ np.linalg.pinv(design.matrix)[nuisance].T @ effects.T
+    return _strays(Distances.of(adjusted, groups), groups)
 
 
 def _better_labels(logs: Floats, design: Design, groups: Groups, nuisance: list[int]) -> dict[int, int]:
@@ -83,15 +85,15 @@ def _relabellings(matrix: Floats, groups: Groups, nuisance: list[int]) -> Iterat
         yield sources, changed
 
 
-def _strays(between: Floats, groups: Groups) -> dict[int, int]:
+def _strays(distances: Distances, groups: Groups) -> dict[int, int]:
     """The samples that lie in another group, and that group. Groups that overlap anyway have no strays."""
-    samples, members = np.arange(len(between)), groups.members()
+    samples, members = np.arange(len(groups.codes)), groups.members()
     to_group = np.full((len(samples), len(members)), np.inf)
-    for code, group in enumerate(members):
-        if len(group) > 1:
-            # The lower median, which a stray in a group of three cannot move. A member's first is its own zero.
-            middle = np.where(groups.codes == code, len(group) // 2, (len(group) - 1) // 2)
-            to_group[:, code] = np.sort(between[:, group], axis=1)[samples, middle]
+    for code in range(len(members)):
+        if len(among := np.flatnonzero(groups.codes[distances.landmarks] == code)) > 1:
+            # The lower median, which a stray in a group of three cannot move.
+            others = len(among) - np.isin(samples, distances.landmarks[among])
+            to_group[:, code] = distances.ranked((others - 1) // 2, among)
     to_own, nearest = to_group[samples, groups.codes], to_group.argmin(axis=1)
     strays = {}
     for sample in np.flatnonzero(np.isfinite(to_own) & (to_group.min(axis=1) < _CLEARLY_NEARER * to_own)).tolist():

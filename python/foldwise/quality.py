@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from foldwise._expression import Analysis, Expression, Groups, distances
+from foldwise._distances import Distances
+from foldwise._expression import Analysis, Expression, Groups
 from foldwise._matrix import Floats
 from foldwise._swaps import find_swaps
 
@@ -43,10 +44,10 @@ def sample_quality(analysis: Analysis) -> pd.DataFrame:
         table["reads"], table["detected"] = study.totals, np.count_nonzero(expression.values, axis=0)
         faults["few reads"] = study.totals < _FEW_READS * np.median(study.totals)
         faults["few genes detected"] = table["detected"].to_numpy() < _FEW_GENES * _typical(table["detected"], groups)
-    nearest = np.sort(distances(expression.centred), axis=1)
-    sizes = np.bincount(groups.codes)
+    distances = Distances.of(expression.centred, groups)
+    peers = np.bincount(groups.codes[distances.landmarks])[groups.codes]
     # In a cohort, a few samples that failed alike must not vouch for each other.
-    table["distance"] = nearest[np.arange(len(table)), np.maximum(sizes[groups.codes] // 10, 1)]
+    table["distance"] = distances.ranked(np.maximum(peers // 10 - 1, 0))
     usual = np.maximum(_typical(table["distance"], groups), table["distance"].median())
     shallow = faults.get("few reads", np.zeros(len(table), dtype=bool))
     has_sound_peer = np.bincount(groups.codes, ~shallow)[groups.codes] > ~shallow

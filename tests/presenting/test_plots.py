@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -99,6 +100,14 @@ def test_pca_is_the_singular_value_decomposition(result, ax):
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["a", "b"]
 
 
+@pytest.mark.parametrize("draw", [plot.pca, plot.library_sizes, partial(plot.gene_counts, gene=0)])
+def test_a_cohort_of_many_groups_takes_few_artists(draw, compare, ax):
+    counts, samples, _ = fw.evaluate.simulate(50, 300)
+    draw(compare(counts.reset_index(drop=True), samples.assign(donor=list(range(300)) * 2)), by="donor", ax=ax)
+    assert len(ax.get_children()) < 150
+    assert sum(len(line.get_xdata()) for line in ax.get_lines() if line.get_linestyle() == "None") == 600
+
+
 def test_mds_agrees_with_limma(compare, counts, ax):
     expected = pd.read_csv(Path(__file__).parents[1] / "r/mds/places.csv", index_col=0)
     plot.mds(compare(np.log2(counts + 1), scale="log2", method="wilcoxon"), ax=ax)
@@ -110,7 +119,7 @@ def test_counts_are_drawn_in_their_groups(result, counts, ax):
     assert list(ax.get_lines()[1].get_ydata()) == list(counts.sum()[1::2])
     ax.clear()
     plot.gene_counts(result, "gene0010", ax=ax)
-    np.testing.assert_allclose(ax.get_lines()[2].get_ydata(), result.normalized().loc["gene0010"][6:])
+    np.testing.assert_allclose(ax.get_lines()[1].get_ydata(), result.normalized().loc["gene0010"][6:])
     ax.clear()
     plot.heatmap(result, 12, ax=ax)
     genes = [label.get_text() for label in ax.get_yticklabels()]

@@ -31,6 +31,18 @@ def test_a_swap_is_found_in_a_cohort(compare):
     assert list(flags(compare(counts.rename(columns={"s01": "s40", "s40": "s01"}), samples))) == ["s01", "s40"]
 
 
+def test_a_large_cohort_is_measured_against_some_of_its_samples(compare):
+    counts, samples, _ = fw.evaluate.simulate(1000, 600)
+    first, failed, last = samples.index[[1, 2, -1]]
+    counts[failed] = np.random.default_rng(0).permutation(counts[failed])
+    found = flags(compare(counts.rename(columns={first: last, last: first}), samples))
+    assert {name: flag.partition(":")[0] for name, flag in found.items()} == {
+        first: "may be swapped",
+        failed: "may have failed",
+        last: "may be swapped",
+    }
+
+
 def test_a_swap_is_found_under_larger_differences_between_donors(compare):
     counts, samples, _ = fw.evaluate.simulate(2000, 4, dispersion=0.01)
     donors = np.random.default_rng(0).lognormal(0, 1, (2000, 4))

@@ -1,5 +1,6 @@
 """The look that all figures share. Nothing here touches matplotlib's global settings."""
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -7,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter
 from numpy.typing import ArrayLike
 
+from foldwise._matrix import Positions
 from foldwise.errors import InputError
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -50,6 +52,12 @@ def plain(text: object, width: int = 28) -> str:
 def style(number: int) -> dict[str, Any]:
     """The colour and the marker of a group, so that colour is never the only cue."""
     return {"color": _COLOURS[number % len(_COLOURS)], "marker": _MARKERS[number % len(_MARKERS)]}
+
+
+def by_style(codes: Positions) -> Iterator[tuple[Positions, dict[str, Any]]]:
+    """The members of each group, with its style. Groups so many that their styles repeat are drawn together."""
+    styles = codes % (len(_COLOURS) * len(_MARKERS))
+    return ((np.flatnonzero(styles == number), style(number)) for number in range(styles.max() + 1))
 
 
 def points(ax: Axes, x: ArrayLike, y: ArrayLike, label: str | None = None, **look: Any) -> None:

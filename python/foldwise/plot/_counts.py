@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from foldwise._expression import Analysis, Expression, Groups, best_first
 from foldwise.errors import InputError
-from foldwise.plot._canvas import INK, SMALL, NothingToPlotError, axes, log_scale, plain, points, style
-from foldwise.plot._names import Genes, Names, choose_genes, find_gene, gene_names
+from foldwise.plot._canvas import INK, SMALL, NothingToPlotError, axes, by_style, log_scale, plain, points
+from foldwise.plot._names import Genes, Names, choose_genes, find_genes, gene_names
 from foldwise.plot._samples import name_samples
 from foldwise.result import Result
 
@@ -35,16 +36,17 @@ def gene_counts(
     expression, groups = Expression.of(analysis), Groups.of(analysis, by)
     study = expression.study
     known = gene_names(study.genes, study.annotation, names)
-    row = find_gene(gene, study.genes, known)
+    row = find_genes([gene], study.genes, known)[0]
     values = expression.values[row]
     unit = {"counts": "Normalised count", "linear": "Value", "log2": "log2 value"}[study.scale]
     ax = axes(ax, ", ".join(groups.columns), unit)
-    for code, members in enumerate(groups.members()):
-        own = values[members][~np.isnan(values[members])]
-        spread = (np.arange(len(own)) * _GOLDEN_RATIO + 0.5) % 1 - 0.5
-        points(ax, code + 0.45 * spread, own, **style(code), markersize=6 if len(values) < 200 else 3, alpha=0.8)
-        if len(own):
-            ax.plot([code - 0.3, code + 0.3], [np.median(own)] * 2, color=INK)
+    grouped = pd.Series(values).groupby(groups.codes)
+    spread = (grouped.cumcount().to_numpy() * _GOLDEN_RATIO + 0.5) % 1 - 0.5
+    for members, look in by_style(groups.codes):
+        x = groups.codes[members] + 0.45 * spread[members]
+        points(ax, x, values[members], **look, markersize=6 if len(values) < 200 else 3, alpha=0.8)
+    medians = grouped.median().dropna()
+    ax.hlines(medians, medians.index - 0.3, medians.index + 0.3, color=INK, zorder=3)
     if study.scale != "log2":
         log_scale(ax, "y", with_zero=not values.all())
     ax.set(title=plain(known[row], 50), xlim=(-0.6, len(groups.names) - 0.4))

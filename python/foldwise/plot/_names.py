@@ -33,14 +33,20 @@ def choose_genes(wanted: Genes, best: Positions, genes: pd.Index, names: pd.Inde
             raise InputError(f"The number of genes cannot be {wanted}.")
         return best[: int(wanted)]
     listed = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
-    return np.array([find_gene(gene, genes, names) for gene in listed], dtype=np.intp)
+    return find_genes(listed, genes, names)
 
 
-def find_gene(gene: Any, genes: pd.Index, names: pd.Index) -> int:
-    ids = genes.astype(str) == str(gene)
-    found = np.flatnonzero(ids if ids.any() else names.astype(str) == str(gene))
-    if not len(found):
-        raise InputError(f"There is no gene {gene!r}. The genes have ids such as {listing(genes[:3])}.")
-    if len(found) > 1:
-        raise InputError(f"{gene!r} is the name of {listing(genes[found])}. Give one of these ids.")
-    return int(found[0])
+def find_genes(wanted: Iterable[Any], genes: pd.Index, names: pd.Index) -> Positions:
+    """Each gene's position, by its id or else its name."""
+    by_id, by_name, places = genes.astype(str), names.astype(str), np.arange(len(genes))
+
+    def find(gene: Any) -> int:
+        index = by_id if str(gene) in by_id else by_name
+        if str(gene) not in index:
+            raise InputError(f"There is no gene {gene!r}. The genes have ids such as {listing(genes[:3])}.")
+        found = np.atleast_1d(places[index.get_loc(str(gene))])
+        if len(found) > 1:
+            raise InputError(f"{gene!r} is the name of {listing(genes[found])}. Give one of these ids.")
+        return int(found[0])
+
+    return np.array([find(gene) for gene in wanted], dtype=np.intp)

@@ -10,7 +10,7 @@ from matplotlib.ticker import EngFormatter
 from foldwise._expression import TOP_GENES, Analysis, Expression, Groups, most_variable
 from foldwise._matrix import Floats, Positions
 from foldwise.errors import InputError, listing, require_count
-from foldwise.plot._canvas import SMALL, NothingToPlotError, axes, guide, key, plain, points, style
+from foldwise.plot._canvas import SMALL, NothingToPlotError, axes, by_style, guide, key, plain, points
 from foldwise.plot._labels import label_points
 
 MOST_NAMED_SAMPLES = 24
@@ -44,7 +44,7 @@ def pca(
     """
     require_count("top", top)
     logs = most_variable(Expression.of(analysis).centred, top)
-    return _map(analysis, logs.T @ logs, "PC", by, components, label, ax)
+    return _map(analysis, *_principal(logs), "PC", by, components, label, ax)
 
 
 def mds(
@@ -65,8 +65,7 @@ def mds(
     logs = Expression.of(analysis).centred
     top, count = min(top, len(logs)), logs.shape[1]
     if count > _MOST_FOR_PAIRWISE:
-        logs = most_variable(logs, top)
-        products = logs.T @ logs / top
+        variances, vectors = _principal(most_variable(logs, top) / np.sqrt(top))
     else:
         rows, squares = np.ascontiguousarray(logs.T), np.zeros((count, count))
         for sample in range(1, count):
@@ -74,7 +73,8 @@ def mds(
             changes.partition(-top, axis=1)
             squares[sample, :sample] = squares[:sample, sample] = changes[:, -top:].mean(axis=1)
         products = (squares.mean(axis=0) + squares.mean(axis=1, keepdims=True) - squares - squares.mean()) / 2
-    return _map(analysis, products, "Leading log2 fold change ", by, components, label, ax)
+        variances, vectors = (part[..., ::-1] for part in np.linalg.eigh(products))
+    return _map(analysis, np.maximum(variances, 0), vectors, "Leading log2 fold change ", by, components, label, ax)
 
 
 def library_sizes(analysis: Analysis, *, by: str | None = None, ax: Axes | None = None) -> Axes:
@@ -84,11 +84,12 @@ def library_sizes(analysis: Analysis, *, by: str | None = None, ax: Axes | None 
         raise NothingToPlotError(f"Values with scale={study.scale!r} have no library sizes.")
     order = np.argsort(groups.codes, kind="stable")
     ax = axes(ax, "" if len(order) <= MOST_NAMED_SAMPLES else f"{len(order):,} samples", "Reads in genes")
-    for code in range(len(groups.names)):
-        places = np.flatnonzero(groups.codes[order] == code)
+    for places, look in by_style(groups.codes[order]):
         reads = study.totals[order[places]]
-        ax.vlines(places, 0, reads, color=style(code)["color"], linewidth=min(2, 150 / len(order)))
-        points(ax, places, reads, **style(code), markersize=7 if len(order) < 50 else 4, alpha=1)
+        ax.vlines(
+            places, 0, reads, color=look["color"], linewidth=min(2, 150 / len(order)), rasterized=len(order) > 1000
+        )
+        points(ax, places, reads, **look, markersize=7 if len(order) < 50 else 4, alpha=1)
     handles = ax.get_lines()[-len(groups.names) :]
     guide(ax, y=float(np.median(study.totals)))
     name_samples(ax, study.samples[order])
@@ -104,29 +105,38 @@ def name_samples(ax: Axes, samples: Any) -> None:
     ax.set_xticks(range(len(names)), names, rotation=90, fontsize=SMALL)
 
 
+def _principal(logs: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues and eigenvectors of the samples' inner products, without a matrix of samples x samples."""
+    _, singular, vectors = np.linalg.svd(logs, full_matrices=False)
+    return singular**2, vectors.T
+
+
 def _map(
     analysis: Analysis,
-    products: Floats,
+    variances: Floats,
+    vectors: Floats,
     title: str,
     by: str | None,
     components: tuple[int, int],
     label: bool | Iterable[Any] | None,
     ax: Axes | None,
 ) -> Axes:
-    """Place the samples by the eigenvectors of their centred inner products."""
+    """Place the samples by the eigenvectors of their centred inner products, the largest first."""
     samples, groups = analysis.prepared.study.samples, Groups.of(analysis, by)
     if np.shape(components) != (2,) or not set(components) <= set(range(1, len(samples) + 1)):
         raise InputError(f"components must be two numbers from 1 to {len(samples)}, not {components!r}.")
     named = _named(samples, label)
-    variances, vectors = np.linalg.eigh(products)
-    variances, chosen = np.maximum(variances, 0), [-int(number) for number in components]
+    chosen = [int(number) - 1 for number in components]
+    # With few genes, the later components are flat.
+    flat = max(max(chosen) + 1 - len(variances), 0)
+    variances, vectors = np.pad(variances, (0, flat)), np.pad(vectors, [(0, 0), (0, flat)])
     places = vectors[:, chosen] * np.sqrt(variances[chosen])
     # An eigenvector's sign is arbitrary, and differs between machines.
     x, y = (places * np.where(places[0] > 0, -1, 1)).T
     shares = variances[chosen] / (variances.sum() or 1)
     ax = axes(ax, *(f"{title}{number} ({share:.0%})" for number, share in zip(components, shares, strict=True)))
-    for code, members in enumerate(groups.members()):
-        points(ax, x[members], y[members], **style(code), markersize=7 if len(x) < 200 else 4, alpha=0.85)
+    for members, look in by_style(groups.codes):
+        points(ax, x[members], y[members], **look, markersize=7 if len(x) < 200 else 4, alpha=0.85)
     ax.margins(0.1)
     _group_key(ax, groups, ax.get_lines()[-len(groups.names) :])
     label_points(ax, x[named], y[named], samples[named])

@@ -15,6 +15,8 @@ from foldwise.plot._labels import label_points
 from foldwise.plot._names import Genes, Names, choose_genes, gene_names
 from foldwise.result import Result, directions
 
+_NAMED: dict[str, Any] = {"markeredgecolor": INK, "markeredgewidth": 0.6, "markersize": 4.5, "alpha": 1, "zorder": 3}
+
 
 def volcano(result: Any, *, fdr: float = 0.05, label: Genes = 10, names: Names = None, ax: Axes | None = None) -> Axes:
     """Each gene's significance against its fold change. P-values too small for a float are triangles at the top.
@@ -167,16 +169,6 @@ def _draw_genes(
         points(ax, x[within], y[within], name, color=colour, markersize=2.5 if within.sum() > 1000 else 4)
         points(ax, x[genes & beyond], y[genes & beyond], color=colour, marker="^", markersize=6)
         own = named[within[named]]
-        points(
-            ax,
-            x[own],
-            y[own],
-            color=colour,
-            markeredgecolor=INK,
-            markeredgewidth=0.6,
-            markersize=4.5,
-            alpha=1,
-            zorder=3,
-        )
+        points(ax, x[own], y[own], color=colour, **_NAMED)
     label_points(ax, x[named], y[named], known[named])
     return ax

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from foldwise.errors import require_rate
 from foldwise.plot._canvas import GREY, SMALL, NothingToPlotError, axes, guide, key, plain, points
-from foldwise.plot._names import find_gene, gene_names
+from foldwise.plot._names import find_genes, gene_names
 from foldwise.plot._tests import call_kinds, table_of
 
 _MOST_NAMED_FEATURES = 40
@@ -30,7 +30,7 @@ def usage(result: Any, gene: Any, *, fdr: float = 0.05, ax: Axes | None = None) 
     table = table_of(result, "parent", "log2fc", "padj")
     genes = getattr(result, "gene_table", pd.DataFrame(index=table["parent"].dropna().unique()))
     names = gene_names(genes.index, genes, None)
-    row = find_gene(gene, genes.index, names)
+    row = find_genes([gene], genes.index, names)[0]
     features = table[table["parent"] == genes.index[row]].dropna(subset="log2fc")
     if features.empty:
         raise NothingToPlotError(f"Gene {gene!r} was not tested: fewer than two of its features have enough reads.")

@@ -110,7 +110,7 @@ def _normalisation(result: Result) -> str:
     if study.factors is not None:
         return "Counts were normalised by given factors."
     sizing = getattr(method, "size_factors", getattr(method, "normalization", "tmm"))
-    if sizing == "ratio" and not study.values.dense().round().all(axis=1).any():
+    if sizing == "ratio" and not (study.values.dense().min(axis=1) > 0.5).any():
         sizing = "poscounts"
     lengths = "" if study.lengths is None else " for each gene's effective length in each sample, and"
     return f"Counts were normalised{lengths} by {_SIZINGS.get(sizing, sizing)}."
