@@ -92,8 +92,11 @@ class CountData:
 
     def fit(self, dispersions: Floats | float, solver: Solver, start: Floats | None = None) -> GlmFit:
         """Without a `start`, the design must have full rank."""
-        column = np.broadcast_to(np.asarray(dispersions, dtype=float), self.counts.shape[:1])[:, None]
-        return GlmFit(self.design, solver, core.fit(self, column, start, solver))
+        return GlmFit(self.design, solver, core.fit(self, self._column(dispersions), start, solver, summarised=True))
+
+    def coefficients(self, dispersions: Floats | float, solver: Solver, start: Floats | None = None) -> Floats:
+        """Those of `fit`, without the time and memory that the rest takes."""
+        return core.fit(self, self._column(dispersions), start, solver, summarised=False)
 
     def log_likelihood(self, dispersions: Floats, coefficients: Floats) -> Floats:
         """As `GlmFit.log_likelihood`, at given coefficients."""
@@ -102,3 +105,6 @@ class CountData:
     def dispersions(self, coefficients: Floats, start: Floats, search: Search, prior: Floats | float = 1.0) -> Floats:
         """Each gene's most likely dispersion, at the means that the coefficients give."""
         return core.dispersions(self, coefficients, np.array(np.broadcast_arrays(start, prior)).T, search)[:, 0]
+
+    def _column(self, values: Floats | float) -> Floats:
+        return np.broadcast_to(np.asarray(values, dtype=float), self.counts.shape[:1])[:, None]

@@ -1,5 +1,6 @@
 from foldwise._matrix import Floats
 
+def gamma_line(x: Floats, y: Floats, start: Floats) -> tuple[Floats, bool]: ...
 def lowess(x: Floats, y: Floats, span: float, iterations: int) -> tuple[Floats, Floats]: ...
 def local_fit(
     x: Floats, y: Floats, at: Floats, weights: Floats | None = None, span: float = 0.7, degree: int = 2

@@ -13,11 +13,12 @@ from foldwise import _threads
 from foldwise._core.deseq import moments
 from foldwise._core.design import contrasts, covariances
 from foldwise._core.negbin import at_means
+from foldwise._core.smooth import gamma_line
 from foldwise._matrix import Floats, Mask, Matrix
 from foldwise._optional import optional
 from foldwise.errors import InputError, listing, require_choice
 from foldwise.methods.deseq2.shrink import posterior_mode
-from foldwise.methods.deseq2.trend import LEAST_DISPERSION, gamma_line
+from foldwise.methods.deseq2.trend import LEAST_DISPERSION
 from foldwise.negbin import CountData, Search, Solver
 
 if TYPE_CHECKING:

@@ -41,8 +41,8 @@ fn dispersions<'py>(
 }
 
 #[pyfunction]
-fn simulated_residuals(py: Python<'_>, df: usize, variances: Vec<f64>, edges: Vec<f64>) -> PyResult<NewTable<'_>> {
-    run_table(py, |_| deseq::simulated_residuals(df, &variances, &edges))
+fn simulated_residuals(py: Python<'_>, df: usize) -> PyResult<NewTable<'_>> {
+    run_table(py, |_| deseq::simulated_residuals(df))
 }
 
 #[pyfunction]

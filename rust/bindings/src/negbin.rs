@@ -53,11 +53,13 @@ fn fit<'py>(
     dispersions: AnyMatrix,
     start: Option<AnyMatrix>,
     solver: Solver,
+    summarised: bool,
 ) -> PyResult<NewTable<'py>> {
     let Solver { ridge, cauchy, floor, tolerance, observed } = solver;
     let algorithm = floor.map_or(Algorithm::Newton { observed }, |floor| Algorithm::Scoring { tolerance, floor });
     let (dispersions, start, prior) = (dispersions.view()?, data.or_absent(&start)?, Prior { ridge: &ridge, cauchy });
-    data.run(py, |runner, data| negbin::fit(runner, data, dispersions, start, prior, algorithm))
+    let fit = if summarised { negbin::fit } else { negbin::coefficients };
+    data.run(py, |runner, data| fit(runner, data, dispersions, start, prior, algorithm))
 }
 
 #[pyfunction]

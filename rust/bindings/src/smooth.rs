@@ -5,7 +5,14 @@ use pyo3::prelude::*;
 use crate::arrays::{AnyMatrix, NewTable, NewVector, Table, Vector};
 use crate::runtime::{run, run_table};
 
-crate::exports!(local_fit, local_means, lowess, peaks, weighted_lowess);
+crate::exports!(gamma_line, local_fit, local_means, lowess, peaks, weighted_lowess);
+
+#[pyfunction]
+fn gamma_line<'py>(py: Python<'py>, x: Vector, y: Vector, start: Vector) -> PyResult<(NewVector<'py>, bool)> {
+    let (x, y, start) = (x.as_slice()?, y.as_slice()?, start.as_slice()?.try_into()?);
+    let (line, settled) = run(py, |_| smooth::gamma_line(x, y, start))?;
+    Ok((line.to_vec().into_pyarray(py), settled))
+}
 
 #[pyfunction]
 fn lowess<'py>(

@@ -14,7 +14,7 @@ mod maximum;
 mod profile;
 
 pub use data::{Block, Data, Loader, Means};
-pub use fit::{Algorithm, fit};
+pub use fit::{Algorithm, coefficients, fit};
 pub use glm::{Glm, Prior};
 pub use leverage::at_means;
 pub use likelihood::{Baseline, Dispersion};

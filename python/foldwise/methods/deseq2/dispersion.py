@@ -56,7 +56,7 @@ class GeneWise:
         if one_way:
             coefficients = np.log(np.maximum(table[:, 3:], np.finfo(float).tiny))
         else:
-            coefficients = np.array(data.fit(start, plain_scoring(data.design)).coefficients)
+            coefficients = data.coefficients(start, plain_scoring(data.design))
         return cls(
             data,
             mean.copy(),

@@ -11,6 +11,7 @@ from foldwise._matrix import Floats
 _NARROWEST = 0.25
 # Up to here, the log of a gene-wise estimate is too far from normal for its variance to be subtracted.
 _FEW_DF = 3
+# The bins and the variances of the core's simulation.
 _EDGES = np.linspace(-10, 10, 41)
 _VARIANCES = np.linspace(0, 8, 200)
 _FINE_VARIANCES = np.linspace(0, 8, 1000)
@@ -24,16 +25,11 @@ def prior_variance(residuals: Floats, spread: float, residual_df: int) -> float:
     counts = np.histogram(residuals, _EDGES)[0] if residual_df <= _FEW_DF else np.zeros(1)
     if not counts.any():
         return max(spread**2 - float(special.polygamma(1, residual_df / 2)), _NARROWEST)
-    observed, simulated = counts / counts.sum(), _simulated_shares(residual_df)
+    observed, simulated = counts / counts.sum(), simulated_residuals(residual_df)
+    simulated /= simulated.sum(axis=1, keepdims=True)
     small = simulated.min(axis=1, keepdims=True, where=simulated > 0, initial=observed[observed > 0].min())
     divergences = (observed * np.log((observed + small) / (simulated + small))).sum(axis=1)
     return max(float(_FINE_VARIANCES[np.argmin(_loess(divergences))]), _NARROWEST)
-
-
-@cache
-def _simulated_shares(df: int) -> Floats:
-    counts = simulated_residuals(df, _VARIANCES, _EDGES)
-    return counts / counts.sum(axis=1, keepdims=True)
 
 
 def _loess(values: Floats) -> Floats:

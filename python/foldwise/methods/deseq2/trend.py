@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from foldwise._core.smooth import local_fit
+from foldwise._core.smooth import gamma_line, local_fit
 from foldwise._matrix import Floats
 from foldwise.errors import InputError, notify
 
@@ -17,7 +17,6 @@ INFORMATIVE = 100 * LEAST_DISPERSION
 # Genes outside these ratios to the curve are left out of its next fit.
 _RATIOS = (1e-4, 15)
 _MOST_REFITS = 11
-_MOST_STEPS = 25
 
 
 @dataclass(frozen=True)
@@ -79,20 +78,3 @@ def _parametric(means: Floats, dispersions: Floats) -> Parametric | None:
         if converged and np.square(np.log(coefficients / before)).sum() < 1e-6:
             return Parametric(*coefficients.tolist())
     return None
-
-
-def gamma_line(x: Floats, y: Floats, coefficients: Floats) -> tuple[Floats, bool]:
-    """A straight line with gamma errors, by reweighted least squares, and whether its deviance settled."""
-    ends, powers, before = np.array([x.min(), x.max()]), np.array([np.ones_like(x), x, x * x, y, x * y]), np.inf
-    for _ in range(_MOST_STEPS + 1):
-        inverse = 1 / (coefficients[0] + coefficients[1] * x)
-        ratios = y * inverse
-        deviance = 2 * (ratios.sum() - len(y) - np.log(ratios).sum())
-        if abs(deviance - before) < 1e-8 * (deviance + 0.1):
-            return coefficients, True
-        sums = np.einsum("kg,g->k", powers, inverse * inverse)
-        step = np.linalg.lstsq([sums[:2], sums[1:3]], sums[3:], rcond=1e-14)[0] - coefficients
-        while ((coefficients + step) @ [[1, 1], ends] <= 0).any():
-            step /= 2
-        coefficients, before = coefficients + step, deviance
-    return coefficients, False

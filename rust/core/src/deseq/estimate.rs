@@ -171,7 +171,8 @@ impl<S: Simd> Gene<'_, S> {
             rate = trial.eq(wanted).select(rate, (trial - at) / slope);
             let [trial_height, trial_slope] = self.height_and_slope(trial);
             let gain = trial_height - height;
-            let accepted = climbing & gain.ge(rate * slope.square() * SUFFICIENT_SHARE);
+            // At the top the gain is lost in rounding. In this form a step too short to matter passes, and ends the climb.
+            let accepted = climbing & trial_height.ge(height + rate * slope.square() * SUFFICIENT_SHARE);
             (at, height, slope) = (
                 accepted.select(trial, at),
                 accepted.select(trial_height, height),

@@ -47,26 +47,42 @@ pub fn fit(
     prior: Prior,
     algorithm: Algorithm,
 ) -> Result<Array2<f64>> {
-    data.check((start.columns() > 0).then_some(start))?;
-    require(dispersions.columns() == 1, "each gene needs one dispersion")?;
-    genewise::run(
-        runner,
-        [data.counts, data.offsets, data.weights, dispersions, start],
-        &Fit { data, prior, algorithm },
-    )
+    Fit { data, prior, algorithm, summarised: true }.run(runner, dispersions, start)
+}
+
+/// Only the coefficients of [`fit`].
+pub fn coefficients(
+    runner: &Runner,
+    data: Data,
+    dispersions: Matrix,
+    start: Matrix,
+    prior: Prior,
+    algorithm: Algorithm,
+) -> Result<Array2<f64>> {
+    Fit { data, prior, algorithm, summarised: false }.run(runner, dispersions, start)
 }
 
 struct Fit<'a> {
     data: Data<'a>,
     prior: Prior<'a>,
     algorithm: Algorithm,
+    summarised: bool,
+}
+
+impl Fit<'_> {
+    fn run(&self, runner: &Runner, dispersions: Matrix, start: Matrix) -> Result<Array2<f64>> {
+        let Data { counts, offsets, weights, .. } = self.data;
+        self.data.check((start.columns() > 0).then_some(start))?;
+        require(dispersions.columns() == 1, "each gene needs one dispersion")?;
+        genewise::run(runner, [counts, offsets, weights, dispersions, start], self)
+    }
 }
 
 impl Kernel<5> for Fit<'_> {
     type Workspace<S: Simd> = (Loader<S>, Glm<S>, Means<S>);
 
     fn outputs(&self) -> usize {
-        2 + self.data.design.coefficients() + self.data.design.system().slots()
+        self.data.design.coefficients() + if self.summarised { 2 + self.data.design.system().slots() } else { 0 }
     }
 
     fn is_uneven(&self) -> bool {
@@ -87,7 +103,7 @@ impl Kernel<5> for Fit<'_> {
     ) {
         let ([counts, offsets, weights, dispersion, start], design) = (inputs, self.data.design);
         let (block, dispersion) = (loader.load(counts, offsets, weights), Dispersion::new(dispersion[0]));
-        let (summary, rest) = outputs.split_at_mut(2);
+        let (summary, rest) = outputs.split_at_mut(if self.summarised { 2 } else { 0 });
         let (coefficients, information) = rest.split_at_mut(design.coefficients());
         if start.is_empty() {
             glm.start(design, block);
@@ -106,16 +122,21 @@ impl Kernel<5> for Fit<'_> {
                 }
             }
         }
+        // Scoring ends on an evaluation at its answer.
+        let scored = floor > 0.0 && !unsettled.any();
         if unsettled.any() {
             unsettled = glm.newton(design, block, dispersion, self.prior, NEWTON_TOLERANCE, unsettled);
         }
+        coefficients.copy_from_slice(&glm.coefficients);
+        if !self.summarised {
+            return;
+        }
         if observed {
             glm.evaluate::<true, false>(design, block, dispersion, floor);
-        } else {
+        } else if !scored {
             glm.evaluate::<false, false>(design, block, dispersion, floor);
         }
         summary.copy_from_slice(&[glm.value(design, block, dispersion, means), (!unsettled).count()]);
-        coefficients.copy_from_slice(&glm.coefficients);
         glm.information(design, information);
     }
 }

@@ -56,10 +56,19 @@ impl<S: Simd> Dispersion<S> {
     /// `count ln t - (count + size) ln(1 + t)` with `t = dispersion * mean`: all that depends on the mean.
     #[inline(always)]
     pub fn mean_part(self, count: Lanes<S>, mean: Lanes<S>, log_mean: Lanes<S>) -> Lanes<S> {
+        self.mean_part_and_log(count, mean, log_mean)[0]
+    }
+
+    /// Also `ln(1 + t)`.
+    #[inline(always)]
+    fn mean_part_and_log(self, count: Lanes<S>, mean: Lanes<S>, log_mean: Lanes<S>) -> [Lanes<S>; 2] {
         // Of ln(1 + t) and ln(1 + 1/t), the smaller is computed, and the other exceeds it by |ln t|.
         let (t, log_t) = (self.value * mean, self.log + log_mean);
-        let smaller = t.min(1.0).ln_1p_over(t.max(1.0));
-        t.gt(1.0).select(-self.size, count).mul_add(log_t, -((count + self.size) * smaller))
+        let (smaller, large) = (t.min(1.0).ln_1p_over(t.max(1.0)), t.gt(1.0));
+        [
+            large.select(-self.size, count).mul_add(log_t, -((count + self.size) * smaller)),
+            smaller + large.select(log_t, 0.0),
+        ]
     }
 
     /// The weighted sum of [`mean_part`](Self::mean_part) over the samples.
@@ -128,26 +137,88 @@ impl<S: Simd> Dispersion<S> {
     /// The count part at a size raised for Stirling's series, and the ratio by which that overstates its exponential.
     #[inline(always)]
     fn shifted_count_part(self, baseline: &Baseline<S>, count: Lanes<S>) -> (Lanes<S>, Lanes<S>) {
+        let shifted = count + self.size + STIRLING_SHIFT;
+        self.shifted_given(baseline, count, (count * baseline.inverse).ln_1p(), shifted.recip())
+    }
+
+    /// Given the log of the ratio of the raised sizes, with the count and without, and the inverse of the first.
+    #[inline(always)]
+    fn shifted_given(
+        self,
+        baseline: &Baseline<S>,
+        count: Lanes<S>,
+        log: Lanes<S>,
+        inverse: Lanes<S>,
+    ) -> (Lanes<S>, Lanes<S>) {
         let x = count + self.size;
-        let shifted = x + STIRLING_SHIFT;
-        let stirling = (shifted - 0.5).mul_add((count * baseline.inverse).ln_1p(), count * baseline.log_less_one);
-        (stirling + (shifted.recip().ln_gamma_tail() - baseline.rests[0]), x.rising().value * baseline.inverse_rising)
+        let stirling = (x + (STIRLING_SHIFT - 0.5)).mul_add(log, count * baseline.log_less_one);
+        (stirling + (inverse.ln_gamma_tail() - baseline.rests[0]), x.rising().value * baseline.inverse_rising)
+    }
+
+    /// The log-likelihood without its log factorials, and its slope by the log of the dispersion. The two share their
+    /// logarithms, which pass through `logs`. The block must have no weights.
+    #[inline(always)]
+    pub fn value_and_slope(
+        self,
+        baseline: &Baseline<S>,
+        block: Block<S>,
+        means: &Means<S>,
+        logs: &mut [[Lanes<S>; 2]],
+    ) -> [Lanes<S>; 2] {
+        let ([mut value, mut slope], mut ratios) = ([self.value.like(0.0); 2], LogSum::new(self.value.simd()));
+        for (((&count, &mean), &log), logs) in block.counts.iter().zip(&means.values).zip(&means.logs).zip(&mut *logs) {
+            let [part, log] = self.mean_part_and_log(count, mean, log);
+            (value, logs[0]) = (value + part, log);
+        }
+        for (&count, logs) in block.counts.iter().zip(&mut *logs) {
+            logs[1] = (count * baseline.inverse).ln_1p();
+        }
+        for ((&count, &mean), &[of_mean, of_count]) in block.counts.iter().zip(&means.values).zip(&*logs) {
+            let inverses = self.inverses(count, mean);
+            let (shifted, ratio) = self.shifted_given(baseline, count, of_count, inverses[0]);
+            value += shifted;
+            ratios.add(ratio);
+            slope += self.derivatives_given(baseline, count, mean, of_count - of_mean, inverses)[0];
+        }
+        [value - ratios.total(), slope]
     }
 
     /// The first two derivatives of the log-likelihood by the log of the dispersion.
     #[inline(always)]
     pub fn derivatives(self, baseline: &Baseline<S>, count: Lanes<S>, mean: Lanes<S>) -> [Lanes<S>; 2] {
-        let (x, share, t) = (count + self.size, self.poisson_share(mean), self.value * mean);
+        let (inverses, ratio) = (self.inverses(count, mean), count * baseline.inverse);
+        let share = inverses[2];
+        let log = ratio.mul_add(share, share).ln_given_excess((ratio - self.value * mean) * share);
+        self.derivatives_given(baseline, count, mean, log, inverses)
+    }
+
+    /// Given the logarithms of `ψ(count + size) - ψ(size) - ln(1 + t)` as one, and the [`inverses`](Self::inverses).
+    #[inline(always)]
+    fn derivatives_given(
+        self,
+        baseline: &Baseline<S>,
+        count: Lanes<S>,
+        mean: Lanes<S>,
+        log: Lanes<S>,
+        [inverse, inverse_rising, share]: [Lanes<S>; 3],
+    ) -> [Lanes<S>; 2] {
+        let [digamma, trigamma] = rests(count + self.size, inverse, inverse_rising);
+        let gap = self.size * (log - (digamma - baseline.rests[1]));
+        let trigamma_gap = (trigamma - baseline.rests[2]) - count * baseline.inverse * inverse;
+        let residual = (count - mean) * share;
+        [
+            residual - gap,
+            self.size.square().mul_add(trigamma_gap, gap) + (mean - residual * (self.value * mean)) * share,
+        ]
+    }
+
+    /// Those of `count + size` once raised, of its rising product, and of `1 + t`.
+    #[inline(always)]
+    fn inverses(self, count: Lanes<S>, mean: Lanes<S>) -> [Lanes<S>; 3] {
+        let x = count + self.size;
         let (shifted, rising) = (x + STIRLING_SHIFT, x.rising().value);
         let both = (shifted * rising).recip();
-        let (inverse, ratio) = (both * rising, count * baseline.inverse);
-        let [digamma, trigamma] = rests(x, inverse, both * shifted);
-        // ψ(count + size) - ψ(size) - ln(1 + t), with its three logarithms as one.
-        let log = ratio.mul_add(share, share).ln_given_excess((ratio - t) * share);
-        let gap = self.size * (log - (digamma - baseline.rests[1]));
-        let trigamma_gap = (trigamma - baseline.rests[2]) - ratio * inverse;
-        let residual = (count - mean) * share;
-        [residual - gap, self.size.square().mul_add(trigamma_gap, gap) + (mean - residual * t) * share]
+        [both * rising, both * shifted, self.poisson_share(mean)]
     }
 }
 

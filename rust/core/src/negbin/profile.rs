@@ -24,11 +24,13 @@ pub struct Profile<S: Simd> {
     curved: Vec<Jet<S, 3>>,
 }
 
-/// Room to build `X' W X` and its two derivatives, one after another.
+/// Room for the parts of one evaluation.
 struct Terms<S: Simd> {
-    /// For each of the three, the weight of each cell.
+    /// The weight of each cell in `X' W X`, and in its two derivatives.
     weights: [Vec<Lanes<S>>; 3],
     matrix: Vec<Lanes<S>>,
+    /// For each sample.
+    logs: Vec<[Lanes<S>; 2]>,
 }
 
 impl<S: Simd> Profile<S> {
@@ -36,7 +38,11 @@ impl<S: Simd> Profile<S> {
         let (zero, slots) = (Lanes::splat(simd, 0.0), design.system().slots());
         let (plain, sloped, curved) =
             (vec![Jet([zero]); slots], vec![Jet([zero; 2]); slots], vec![Jet([zero; 3]); slots]);
-        let terms = Terms { weights: [(); 3].map(|()| vec![zero; design.cells().len()]), matrix: vec![zero; slots] };
+        let terms = Terms {
+            weights: [(); 3].map(|()| vec![zero; design.cells().len()]),
+            matrix: vec![zero; slots],
+            logs: vec![[zero; 2]; design.samples()],
+        };
         Self { means: Means::new(simd, design.samples()), cox_reid: true, terms, plain, sloped, curved }
     }
 
@@ -78,10 +84,14 @@ fn evaluate<S: Simd, const VALUE: bool, const N: usize>(
         let (zero, system, baseline) = (dispersion.value.like(0.0), design.system(), dispersion.baseline());
         let [mut value, mut slope, mut curvature] = [zero; 3];
         // Loops with short bodies, one after another, keep more samples in flight than one long loop would.
-        if VALUE {
+        let together = VALUE && N == 2 && !block.weighted;
+        if together {
+            [value, slope] = dispersion.value_and_slope(&baseline, block, means, &mut terms.logs);
+        }
+        if VALUE && !together {
             value = dispersion.mean_parts(block, means) + dispersion.count_parts(&baseline, block);
         }
-        if N > 1 {
+        if N > 1 && !together {
             for ((&count, &mean), &weight) in block.counts.iter().zip(&means.values).zip(block.weights) {
                 let [first, second] = dispersion.derivatives(&baseline, count, mean);
                 (slope, curvature) = (first.mul_add(weight, slope), second.mul_add(weight, curvature));

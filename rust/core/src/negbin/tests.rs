@@ -60,7 +60,11 @@ proptest! {
         let scale = 1.0 + point.slope.total().abs() + point.curvature.total().abs();
         prop_assert!((profile.value(&design, block, dispersion).total() - here).abs() < 1e-9);
         prop_assert!((point.slope.total() - (after - before) / (2.0 * step)).abs() < 1e-5 * scale);
-        prop_assert!((point.curvature.total() - (after - 2.0 * here + before) / (step * step)).abs() < 1e-5 * scale);
+        let unweighted = Block { weighted: false, weights: &lanes(&[1.0; SAMPLES]), ..block };
+let [value, slope] = profile.value_and_slope(&design, unweighted, dispersion);
+prop_assert!((value - profile.value(&design, unweighted, dispersion)).total().abs() < 1e-9);
+prop_assert!((slope - profile.derivatives(&design, unweighted, dispersion).slope).total().abs() < 1e-10 * scale);
+prop_assert!((point.curvature.total() - (after - 2.0 * here + before) / (step * step)).abs() < 1e-5 * scale);
     }
 
     #[test]

@@ -68,8 +68,8 @@ impl<S: Simd> Step<S> {
             diagonal[cut + 1] += links[cut + 1];
             diagonal[cut] += links[cut + 1];
         }
-        for cut in 1..=cuts {
-            borders.values(cut)[count] = gradient[cut];
+        for (cut, &push) in gradient.iter().enumerate() {
+            borders.values(cut)[count] = push;
         }
         corner.add_products(&model.covariates, &weights[..model.levels.len()], count);
         for (a, slope) in model.slopes.iter().enumerate() {

@@ -77,6 +77,17 @@ impl<S: Simd> Lanes<S> {
         Self::new(bytemuck::pod_read_unaligned(bytemuck::cast_slice(&values[..Self::WIDTH])), simd)
     }
 
+    /// Up to `WIDTH` values, and then `filler`.
+    #[inline(always)]
+    pub fn load_or(simd: S, values: &[f64], filler: f64) -> Self {
+        if values.len() >= Self::WIDTH {
+            return Self::load(simd, values);
+        }
+        let mut vector = Self::splat(simd, filler);
+        vector.values_mut()[..values.len()].copy_from_slice(values);
+        vector
+    }
+
     #[inline(always)]
     pub fn values(&self) -> &[f64] {
         bytemuck::cast_slice(std::slice::from_ref(&self.0))

@@ -60,9 +60,8 @@ pub fn apply(function: Function, values: &mut [f64]) {
 
         #[inline(always)]
         fn with_simd<S: Simd>(self, simd: S) {
-            let mut last = Lanes::splat(simd, 1.0);
             let (whole, rest) = self.1.split_at_mut(self.1.len() / Lanes::<S>::WIDTH * Lanes::<S>::WIDTH);
-            last.values_mut()[..rest.len()].copy_from_slice(rest);
+            let mut last = Lanes::load_or(simd, rest, 1.0);
             for part in [whole, last.values_mut()] {
                 for values in part.chunks_exact_mut(Lanes::<S>::WIDTH) {
                     let x = Lanes::load(simd, values);
