@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.design import Design
-from foldwise.errors import InputError, require_choice
-from foldwise.methods.base import Method
+from foldwise.errors import InputError, require_choice, require_rate
+from foldwise.methods.base import Method, require_flags
 from foldwise.methods.deseq2.dispersion import GeneWise, Shrinkage
 from foldwise.methods.deseq2.estimates import Estimates
 from foldwise.methods.deseq2.model import DESeq2Model
@@ -59,8 +59,8 @@ class DESeq2(Method[SizedCounts]):
             raise InputError("size_factors names a method. For size factors of your own, pass factors= to the fit.")
         require_choice("size_factors", self.size_factors, ["ratio", "poscounts"])
         require_choice("trend", self.trend, TRENDS)
-        if not 0 < self.filter_alpha < 1:
-            raise InputError(f"filter_alpha must lie between 0 and 1, not {self.filter_alpha!r}.")
+        require_rate("filter_alpha", self.filter_alpha)
+        require_flags(self, "beta_prior", "independent_filter", "cooks_filter", "replace_outliers")
         if self.control_genes is not None:
             genes = np.atleast_1d(
                 self.control_genes if isinstance(self.control_genes, str) else list(self.control_genes)

@@ -197,14 +197,15 @@ impl<S: Simd> Gene<'_, S> {
     #[inline(always)]
     fn grid(&mut self, low: Lanes<S>, high: f64) -> Lanes<S> {
         let spacing = (high - low) / (GRID_POINTS - 1) as f64;
-        let coarse = self.highest(low, spacing);
-        self.highest(coarse - spacing, spacing * (2.0 / (GRID_POINTS - 1) as f64))
+        // R cannot see a peak that rises less above the Poisson limit than its own rounding there.
+        let coarse = self.highest(low, spacing, if self.precision > 0.0 { 0.0 } else { LEAST_GAIN });
+        self.highest(coarse - spacing, spacing * (2.0 / (GRID_POINTS - 1) as f64), 0.0)
     }
 
     #[inline(always)]
-    fn highest(&mut self, first: Lanes<S>, spacing: Lanes<S>) -> Lanes<S> {
-        let (mut best, mut top) = (first, first.like(f64::NEG_INFINITY));
-        for point in 0..GRID_POINTS {
+    fn highest(&mut self, first: Lanes<S>, spacing: Lanes<S>, head_start: f64) -> Lanes<S> {
+        let (mut best, mut top) = (first, self.height(first) + head_start);
+        for point in 1..GRID_POINTS {
             let at = spacing.mul_add(point as f64, first);
             let height = self.height(at);
             (best, top) = (height.gt(top).select(at, best), height.max(top));

@@ -63,9 +63,10 @@ impl<'a> Observations<'a> {
         }
     }
 
-    /// Each gene's values, and then its weights.
-    pub(super) fn table(&self, runner: &Runner) -> Result<Array2<f64>> {
-        genewise::run(runner, self.inputs()?, self)
+    /// For each of these genes, its values and then its weights.
+    pub(super) fn table(&self, runner: &Runner, genes: &[usize]) -> Result<Array2<f64>> {
+        let ([values, earlier], [first, second]) = (self.inputs()?, &mut [Vec::new(), Vec::new()]);
+        genewise::run(runner, [values.reordered(genes, first), earlier.reordered(genes, second)], self)
     }
 }
 

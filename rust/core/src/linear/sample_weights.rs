@@ -12,21 +12,24 @@ use crate::{Matrix, Result, Runner, autovectorized};
 const PRIOR_GENES: f64 = 10.0;
 /// A gene that the design fits exactly says nothing of the samples.
 const LEAST_VARIANCE: f64 = 1e-15;
-const TILE: usize = 128;
+/// Genes are read in parts of about this many cells.
+const CELLS_AT_ONCE: usize = 1 << 17;
+/// The correction of a step costs as the square of the samples. It no longer shows in the results with this many
+/// samples, and this many for each coefficient.
+const UNCORRECTED_FROM: [usize; 2] = [256, 8];
 
 /// The factors by which each sample's weights should be multiplied. They multiply to one.
 pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Vec<f64>> {
-    let (design, table) = (observations.design, observations.table(runner)?);
-    let (samples, genes) = (design.samples(), table.nrows());
+    let (design, genes) = (observations.design, observations.values.rows());
+    let (samples, part) = (design.samples(), (CELLS_AT_ONCE / design.samples()).max(32));
     let df = samples.saturating_sub(design.coefficients()) as f64;
     let mut solver = Solver::new(Scalar, design);
-    let (mut information, mut tile) = (Information::new(samples), vec![0.0; TILE * 2 * samples]);
+    let (mut information, mut tile) = (Information::new(samples, design.coefficients()), vec![0.0; part * 2 * samples]);
     let (mut logs, mut quality) = (vec![0.0; samples], vec![1.0; samples]);
     let [mut freedom, mut score] = [(); 2].map(|()| vec![0.0; samples]);
-    for start in (0..if df < 2.0 { 0 } else { genes }).step_by(TILE) {
-        runner.check()?;
-        let rows = start..genes.min(start + TILE);
-        Matrix::from(table.view()).read(rows.clone(), 1, &mut tile);
+    for start in (0..if df < 2.0 { 0 } else { genes }).step_by(part) {
+        let rows: Vec<usize> = (start..genes.min(start + part)).collect();
+        Matrix::from(observations.table(runner, &rows)?.view()).read(0..rows.len(), 1, &mut tile);
         for gene in tile.chunks_exact(2 * samples).take(rows.len()) {
             Lanes::flatten_mut(&mut solver.values).copy_from_slice(&gene[..samples]);
             for (i, weight) in Lanes::flatten_mut(&mut solver.weights).iter_mut().enumerate() {
@@ -65,9 +68,10 @@ struct Information {
 }
 
 impl Information {
-    fn new(samples: usize) -> Self {
+    fn new(samples: usize, coefficients: usize) -> Self {
         let zeros = vec![0.0; samples];
-        let products = vec![0.0; samples * zeros.len()];
+        let corrected = samples < UNCORRECTED_FROM[0].max(UNCORRECTED_FROM[1] * coefficients);
+        let products = vec![0.0; if corrected { samples * samples } else { 0 }];
         Self { shares: zeros.clone(), df: 0.0, products, inverse_diagonal: zeros.clone(), step: zeros }
     }
 
