@@ -72,6 +72,16 @@ def test_agrees_with_r(case):
         assert errors.quantile(0.99) < (5e-3 if column == "padj" else 1e-3), column
 
 
+def test_gene_wise_dispersions_end_where_rs_do_despite_rounding():
+    saved = pd.read_csv(SAVED / "genewise.csv.gz")
+    counts = saved.filter(like="X")
+    sheet = pd.DataFrame({"group": list("ab") * 4}, counts.columns)
+    fit = fw.fit(counts, sheet, "~ group", method="deseq2", factors=np.linspace(0.7, 1.4, 8))
+    # Below 1e-6 an estimate takes no part in the trend.
+    ours, theirs = (values.clip(lower=1e-6) for values in (fit.genes["genewise_dispersion"], saved["dispersion"]))
+    assert_allclose(ours, theirs, rtol=1e-2)
+
+
 def test_each_safeguard_shows_in_the_status():
     replaced, flagged = (compare(**CASES[case]).table["status"] for case in ("replaced", "not-replaced"))
     assert replaced["g001"] == "all zeros"
