@@ -27,18 +27,17 @@ use pyo3::prelude::*;
 type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 
 /// Each has a stub of the same name in `python/foldwise/_core/`.
-#[rustfmt::skip]
 const SUBMODULES: &[(&str, Register)] = &[
+    ("adjust", adjust::register),
     ("dearseq", dearseq::register),
     ("delimited", delimited::register),
-    ("adjust", adjust::register),
     ("deseq", deseq::register),
     ("design", design::register),
     ("edger", edger::register),
     ("linear", linear::register),
+    ("markers", markers::register),
     ("names", names::register),
     ("negbin", negbin::register),
-    ("markers", markers::register),
     ("noiseq", noiseq::register),
     ("normalize", normalize::register),
     ("ranks", ranks::register),

@@ -1,19 +1,12 @@
 use foldwise_core::ranks::{Layout, Null, Options, Scale};
-use foldwise_core::{Matrix, ordinal, require, shuffled};
+use foldwise_core::{ordinal, shuffled};
 use pyo3::prelude::*;
 
 use crate::arrays::{AnyMatrix, NewTable, Table, Vector};
 use crate::ranks::{direction, scale};
-use crate::runtime::{raise, run_table};
+use crate::runtime::run_table;
 
 crate::exports!(group_scores, pair_scores, pvalues, ordinal_residuals);
-
-fn sized<'a>(values: &'a AnyMatrix, sizes: &Option<Vector>) -> PyResult<Matrix<'a>> {
-    let values = values.view()?;
-    let fits = sizes.as_ref().is_none_or(|sizes| sizes.as_array().len() == values.columns());
-    require(fits, "each sample needs a library size").map_err(raise)?;
-    Ok(values)
-}
 
 #[pyfunction]
 fn group_scores<'py>(
@@ -23,16 +16,13 @@ fn group_scores<'py>(
     groups: Vec<usize>,
     block_sizes: Vec<usize>,
 ) -> PyResult<NewTable<'py>> {
-    let (values, scale) = (sized(&values, &sizes)?, scale(&sizes, Scale::Cpm)?);
-    run_table(py, |runner| {
-        require(groups.len() == values.columns(), "each sample needs a group")?;
-        shuffled::group_scores(runner, values, scale, &Layout::new(&groups, &block_sizes)?)
-    })
+    let (values, scale) = (values.view()?, scale(&sizes, Scale::Cpm)?);
+    run_table(py, |runner| shuffled::group_scores(runner, values, scale, &Layout::new(&groups, &block_sizes)?))
 }
 
 #[pyfunction]
 fn pair_scores<'py>(py: Python<'py>, values: AnyMatrix, sizes: Option<Vector>) -> PyResult<NewTable<'py>> {
-    let (values, scale) = (sized(&values, &sizes)?, scale(&sizes, Scale::LogCpm)?);
+    let (values, scale) = (values.view()?, scale(&sizes, Scale::LogCpm)?);
     run_table(py, |runner| shuffled::pair_scores(runner, values, scale))
 }
 
@@ -64,6 +54,6 @@ fn ordinal_residuals<'py>(
     sizes: Option<Vector>,
     covariates: Table,
 ) -> PyResult<NewTable<'py>> {
-    let (values, scale, covariates) = (sized(&values, &sizes)?, scale(&sizes, Scale::Cpm)?, covariates.as_array());
+    let (values, scale, covariates) = (values.view()?, scale(&sizes, Scale::Cpm)?, covariates.as_array());
     run_table(py, |runner| ordinal::residuals(runner, values, scale, covariates))
 }

@@ -139,10 +139,7 @@ impl Kernel<2> for Scores<'_> {
             // Taking the null model out of both factors leaves the score as it is, and allows for its having been fitted.
             solver.take_residuals(null);
             sum_by_unit(units, residuals, &solver.values, parts);
-            *score = zero;
-            for &part in &*parts {
-                *score += part;
-            }
+            *score = Lanes::sum(parts);
         }
         for (a, first) in parts.chunks_exact(units.len()).enumerate() {
             for (b, second) in parts.chunks_exact(units.len()).enumerate() {

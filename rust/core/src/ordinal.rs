@@ -32,6 +32,7 @@ const MOST_SHIFT: f64 = 5.0;
 /// `covariates` has a row for each sample. Its columns should be centred, uncorrelated and of variance one.
 pub fn residuals(runner: &Runner, values: Matrix, scale: Scale, covariates: ArrayView2<f64>) -> Result<Array2<f64>> {
     require(covariates.nrows() == values.columns(), "each sample needs its covariates")?;
+    scale.check(values.columns())?;
     dispatch(Residuals { runner, values, scale, covariates: covariates.view() })
 }
 

@@ -10,6 +10,7 @@ pub use groups::{Layout, Scores, compare_groups, rank_sum, van_elteren};
 pub use incomplete::u_statistics;
 pub use null::{Alternative, Null, Options};
 pub use paired::signed_rank;
+pub(crate) use paired::signed_ranks;
 
 use crate::simd::{self, Function};
 use crate::{Result, autovectorized, require};
@@ -26,7 +27,7 @@ pub enum Scale<'a> {
 }
 
 impl Scale<'_> {
-    fn check(self, samples: usize) -> Result<()> {
+    pub(crate) fn check(self, samples: usize) -> Result<()> {
         match self {
             Self::Given => Ok(()),
             Self::Cpm(sizes) | Self::LogCpm(sizes) => {

@@ -7,12 +7,14 @@ use ndarray::{Array2, ArrayView2, Axis, s};
 use crate::genewise::map_rows;
 use crate::normalize::weighted_sums;
 use crate::order::Sorter;
-use crate::ranks::{Layout, Null, Scale, Scores};
+use crate::ranks::{Layout, Null, Scale, Scores, signed_ranks};
 use crate::{Matrix, Result, Runner, require};
 
 /// The scores of the rank-sum and van Elteren tests. A labelling gives the first group weight one, and the rest zero.
 pub fn group_scores(runner: &Runner, values: Matrix, scale: Scale, layout: &Layout) -> Result<Array2<f64>> {
     let samples = values.columns();
+    scale.check(samples)?;
+    layout.check(samples)?;
     map_rows(
         runner,
         &[values],
@@ -31,21 +33,13 @@ pub fn group_scores(runner: &Runner, values: Matrix, scale: Scale, layout: &Layo
 /// labelling gives weight minus one to the pairs that it swaps, and one to the others.
 pub fn pair_scores(runner: &Runner, values: Matrix, scale: Scale) -> Result<Array2<f64>> {
     let pairs = values.columns() / 2;
+    scale.check(values.columns())?;
     map_rows(runner, &[values], pairs + 2, Sorter::default, |sorter, _, values, results| {
         scale.apply(values);
-        let (differences, sizes) = values.split_at_mut(pairs);
-        for (first, second) in differences.iter_mut().zip(&mut *sizes) {
-            *first -= *second;
-            *second = first.abs();
-        }
-        // Pairs that do not differ rank lowest, so dropping them lowers every other rank by their number.
-        let dropped = differences.iter().filter(|&&difference| difference == 0.0).count() as f64;
-        let tied = sorter.rank(sizes).any() || dropped > 0.0;
-        for ((score, &difference), rank) in results.iter_mut().zip(&*differences).zip(&*sizes) {
-            *score = if difference == 0.0 { 0.0 } else { (0.5 * (rank - dropped)).copysign(difference) };
-        }
-        results[pairs] = results[..pairs].iter().map(|score| score * score).sum();
-        results[pairs + 1] = f64::from(tied);
+        let (firsts, seconds) = values.split_at_mut(pairs);
+        let ranks = signed_ranks(firsts, seconds, sorter);
+        results[..pairs].copy_from_slice(firsts);
+        results[pairs..].copy_from_slice(&[ranks.variance, f64::from(ranks.tied)]);
     })
 }
 

@@ -30,11 +30,7 @@ impl Network {
             (values[low as usize], values[high as usize]) = (a.min(b), a.max(b));
         }
         let dropped = (values.len() as f64 * share) as usize;
-        let mut sum = values[0].like(0.0);
-        for &value in &values[dropped..values.len() - dropped] {
-            sum += value;
-        }
-        sum / (values.len() - 2 * dropped) as f64
+        Lanes::sum(&values[dropped..values.len() - dropped]) / (values.len() - 2 * dropped) as f64
     }
 }
 

@@ -44,14 +44,11 @@ impl Kernel<4> for Equalize<'_> {
     }
 
     #[inline(always)]
-    fn block<S: Simd>(&self, simd: S, inputs: [&[Lanes<S>]; 4], loader: &mut Loader<S>, outputs: &mut [Lanes<S>]) {
+    fn block<S: Simd>(&self, _: S, inputs: [&[Lanes<S>]; 4], loader: &mut Loader<S>, outputs: &mut [Lanes<S>]) {
         let [counts, offsets, coefficients, dispersion] = inputs;
-        let (block, mut total) = (loader.load(counts, offsets, &[]), Lanes::splat(simd, 0.0));
-        outputs.fill(total);
-        for &offset in offsets {
-            total += offset;
-        }
-        let common_size = (total / offsets.len() as f64).exp();
+        let block = loader.load(counts, offsets, &[]);
+        Lanes::clear(outputs);
+        let common_size = (Lanes::sum(offsets) / offsets.len() as f64).exp();
         for cell in self.data.design.cells() {
             let level = cell.predict(coefficients).exp();
             let target = Gamma::new((level * common_size).max(LEAST_MEAN), dispersion[0]);

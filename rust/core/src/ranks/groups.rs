@@ -45,6 +45,10 @@ impl Layout {
         let runs = (groups.len() >= LONG_RUN * runs.len()).then_some(runs);
         Ok(Self { groups: groups.to_vec(), group_count, blocks: block_sizes.iter().map(block).collect(), runs })
     }
+
+    pub(crate) fn check(&self, samples: usize) -> Result<()> {
+        require(samples == self.groups.len(), "each sample needs a group")
+    }
 }
 
 /// One gene's rank scores, summed by group.
@@ -143,7 +147,7 @@ fn test_genes(
     layout: &Layout,
     test: impl Fn(&mut Scores) -> [f64; 2] + Sync,
 ) -> Result<Array2<f64>> {
-    require(parts.iter().map(Matrix::columns).sum::<usize>() == layout.groups.len(), "each sample needs a group")?;
+    layout.check(parts.iter().map(Matrix::columns).sum())?;
     scale.check(layout.groups.len())?;
     map_rows(
         runner,

@@ -5,7 +5,8 @@ use ndarray::Array2;
 use super::{Null, Options, Scale};
 use crate::genewise::map_rows;
 use crate::order::Sorter;
-use crate::{Matrix, Result, Runner, require};
+use crate::simd::sum_by;
+use crate::{Matrix, Result, Runner, autovectorized, require};
 
 /// Tests the differences between matching columns of two matrices. As in R, pairs that do not differ are dropped, and
 /// then the test is not exact. The columns of the result are the sum of the positive ranks, the p-value, and how far
@@ -32,16 +33,36 @@ pub(super) fn signed_rank_of(
     null: &Null,
     sorter: &mut Sorter,
 ) -> [f64; 3] {
-    let (signs, sizes, mut differing) = (firsts, seconds, 0);
-    for pair in 0..signs.len() {
-        let (first, second) = (signs[pair], sizes[pair]);
-        (signs[differing], sizes[differing]) = (f64::from(first > second), (first - second).abs());
-        differing += usize::from(first != second);
-    }
-    let ties = sorter.rank(&mut sizes[..differing]);
-    let positive = signs[..differing].iter().zip(&*sizes).fold(0.0, |sum, (sign, rank)| sum + sign * rank);
-    let count = differing as f64;
-    let mean = count * (count + 1.0) / 4.0;
-    let variance = mean * (2.0 * count + 1.0) / 6.0 - ties.excess / 48.0;
-    [positive, null.pvalue(positive - mean, variance, ties.any() || differing < pairs), positive - mean]
+    let SignedRanks { differing, variance, tied } = signed_ranks(firsts, seconds, sorter);
+    let (excess, count) = (autovectorized!(sum_by(firsts, |score| score)), differing as f64);
+    [excess + count * (count + 1.0) / 4.0, null.pvalue(excess, variance, tied || differing < pairs), excess]
+}
+
+pub(crate) struct SignedRanks {
+    pub differing: usize,
+    /// Of the sum of the scores.
+    pub variance: f64,
+    pub tied: bool,
+}
+
+/// Replaces `firsts` by the pairs' scores, which are half their signed ranks, and spoils `seconds`.
+pub(crate) fn signed_ranks(firsts: &mut [f64], seconds: &mut [f64], sorter: &mut Sorter) -> SignedRanks {
+    autovectorized!(for (first, second) in firsts.iter_mut().zip(&mut *seconds) {
+        // Two equal infinities do not differ.
+        *first = if first == second { 0.0 } else { *first - *second };
+        *second = first.abs();
+    });
+    let tied = sorter.rank(seconds).any();
+    autovectorized!({
+        // Pairs that do not differ rank lowest, so dropping them lowers every other rank by their number.
+        let dropped = firsts.iter().filter(|&&difference| difference == 0.0).count();
+        for (score, rank) in firsts.iter_mut().zip(&*seconds) {
+            *score = if *score == 0.0 { 0.0 } else { (0.5 * (rank - dropped as f64)).copysign(*score) };
+        }
+        SignedRanks {
+            differing: firsts.len() - dropped,
+            variance: sum_by(firsts, |score| score * score),
+            tied: tied || dropped > 0,
+        }
+    })
 }

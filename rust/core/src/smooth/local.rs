@@ -5,8 +5,8 @@
 use ndarray::{Array2, ArrayView2};
 
 use crate::order::Sorter;
-use crate::simd::sum_by;
-use crate::{Result, Runner, autovectorized, require};
+
+use crate::{Result, Runner, autovectorized, require, simd};
 
 /// An interval is halved while it is wider than this share of the bandwidth at either end.
 const WIDEST: f64 = 0.8;
@@ -147,13 +147,7 @@ impl Points {
 
     /// Each column's least squares polynomial in `x - centre`, over the points from `start` that have `weights`.
     fn polynomials(&self, start: usize, weights: &[f64], centre: f64, degree: usize) -> Vec<[f64; 3]> {
-        let mut products = vec![0.0; weights.len()];
-        let mut dot = |a: &[f64], b: &[f64]| {
-            autovectorized!({
-                products.iter_mut().zip(a.iter().zip(b)).for_each(|(product, (a, b))| *product = a * b);
-                sum_by(&products, |product| product)
-            })
-        };
+        let dot = |a: &[f64], b: &[f64]| autovectorized!(simd::dot(a, b));
         let mut fitted = vec![[0.0; 3]; self.columns.len()];
         // Orthogonal polynomials: their values, the same times the weights over their norm, and their terms.
         let mut basis: Vec<(Vec<f64>, Vec<f64>, [f64; 3])> = Vec::new();
@@ -175,7 +169,7 @@ impl Points {
             }
             projector.iter_mut().for_each(|value| *value /= norm);
             for (column, fitted) in self.columns.iter().zip(&mut fitted) {
-                let share = dot(&column[start..], &projector);
+                let share = dot(&projector, &column[start..]);
                 fitted.iter_mut().zip(terms).for_each(|(fitted, term)| *fitted += share * term);
             }
             basis.push((values, projector, terms));
