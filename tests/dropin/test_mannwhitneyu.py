@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
+import scipy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse, stats
@@ -56,7 +57,11 @@ def test_agrees_with_scipy(call):
     assert (found is None, warns) == (expected is None, warned)
     if found is not None:
         assert np.shape(found) == np.shape(expected)
-        np.testing.assert_allclose(found, expected, rtol=1e-10)
+        statistic, pvalue = expected
+        if np.lib.NumpyVersion(scipy.__version__) >= "1.18.0":
+            # A constant gene keeps the p-value of one that earlier versions give.
+            pvalue = np.where(np.isnan(pvalue) & ~np.isnan(statistic) & (found.pvalue == 1), 1, pvalue)
+        np.testing.assert_allclose(found, [statistic, pvalue], rtol=1e-10)
 
 
 def test_has_scipys_signature():

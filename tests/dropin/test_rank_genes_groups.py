@@ -107,7 +107,10 @@ def test_raw_layers_and_the_base_of_logarithms():
 
 def test_has_scanpys_defaults():
     ours, theirs = (inspect.signature(each.rank_genes_groups).parameters for each in (fw.dropin, sc.tl))
-    assert {name: ours[name].default for name in theirs} == {name: each.default for name, each in theirs.items()}
+    # From 1.13 on, scanpy has options that are refused here, and looks some defaults up in a preset.
+    plain = {name: each.default for name, each in theirs.items() if type(each.default).__name__ != "Default"}
+    plain.pop("use", None)
+    assert {name: ours[name].default for name in plain} == plain
 
 
 def untidy(matrix):
@@ -240,3 +243,13 @@ def test_importing_loads_no_optional_library():
     code = "import sys, foldwise as fw; fw.dropin.rank_genes_groups, fw.dropin.mannwhitneyu; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split()
     assert not {"scanpy", "anndata", "pydeseq2", "dask"} & set(loaded)
+
+
+def test_options_of_later_versions_are_honoured_or_refused():
+    adata = anndata.AnnData(np.log1p(np.random.default_rng(0).poisson(2, (30, 4))))
+    adata.obs["kind"] = ["a", "b"] * 15
+    found = fw.dropin.rank_genes_groups(adata, "kind", mask=[True, False, True, False], out=True)
+    assert sorted(found["names"]["a"]) == ["0", "2"] and not adata.uns
+    for options in {"use": "layers.counts"}, {"mean_in_log_space": False}:
+        with pytest.raises(fw.InputError, match="takes neither"):
+            fw.dropin.rank_genes_groups(adata, "kind", **options)

@@ -21,6 +21,7 @@ def rank_genes_groups(
     adata: Any,
     groupby: str,
     *,
+    mask: ArrayLike | str | None = None,
     mask_var: ArrayLike | str | None = None,
     use_raw: bool | None = None,
     groups: str | Iterable[object] = "all",
@@ -30,6 +31,7 @@ def rank_genes_groups(
     pts: bool = False,
     key_added: str | None = None,
     copy: bool = False,
+    out: bool = False,
     method: str | None = None,
     corr_method: str = "benjamini-hochberg",
     tie_correct: bool = False,
@@ -51,8 +53,8 @@ def rank_genes_groups(
     ----------
     groupby
         The column of ``adata.obs`` with the groups.
-    mask_var
-        The genes to test: a boolean mask, or the column of ``adata.var`` that holds one.
+    mask, mask_var
+        Two names for one option. The genes to test: a boolean mask, or a column of ``adata.var`` that holds one.
     use_raw, layer
         Which values to test. By default those of ``adata.raw`` if it exists, and otherwise ``adata.X``.
     groups, reference
@@ -70,7 +72,7 @@ def rank_genes_groups(
 
     Returns
     -------
-    A copy of `adata` with the result if `copy` is set, and otherwise None.
+    With `out`, the result, which is then not stored. With `copy`, a copy of `adata` that holds it. Otherwise None.
     """
     if method == "logreg":
         raise InputError("foldwise has the Wilcoxon and t tests. For method='logreg', use scanpy.tl.rank_genes_groups.")
@@ -80,6 +82,11 @@ def rank_genes_groups(
     if n_genes is not None:
         require_count("n_genes", n_genes)
     rankby_abs = not kwds.pop("only_positive", not rankby_abs)
+    # Options of later versions of scanpy, which would change the result.
+    if kwds.pop("use", None) is not None or not kwds.pop("mean_in_log_space", True):
+        raise InputError("foldwise takes neither use= nor mean_in_log_space=False. For the first, give layer=.")
+    if mask is not None and mask_var is not None:
+        raise InputError("Give mask= or mask_var=, not both.")
     if kwds:
         notify(f"The Wilcoxon and t tests have no use for {listing(kwds)}.")
     if groupby not in adata.obs:
@@ -87,7 +94,7 @@ def rank_genes_groups(
     use_raw = (adata.raw is not None and layer is None) if use_raw is None else use_raw
 
     adata = adata.copy() if copy else adata
-    selection = _select(adata, use_raw, layer, mask_var)
+    selection = _select(adata, use_raw, layer, mask_var if mask is None else mask)
     # As in scanpy, whose plots count on it. It also puts cluster "10" after "9".
     adata.strings_to_categoricals()
     chosen = choose_groups(adata.obs[groupby], groups, reference)
@@ -102,11 +109,14 @@ def rank_genes_groups(
     del scores  # With thousands of groups, these are as large as the matrix.
 
     params = {"groupby": groupby, "reference": reference, "method": method, "use_raw": use_raw, "layer": layer}
-    adata.uns["rank_genes_groups" if key_added is None else key_added] = {
+    found = {
         "params": params | {"corr_method": corr_method},
         **shares,
         **_markers.as_records(tables, selection.names, chosen.tested),
     }
+    if out:
+        return found
+    adata.uns["rank_genes_groups" if key_added is None else key_added] = found
     return adata if copy else None
 
 
