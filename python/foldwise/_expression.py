@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from foldwise._codes import members
 from foldwise._matrix import Floats, Positions
 from foldwise.design.columns import as_factor, require_columns
 from foldwise.errors import InputError
@@ -50,7 +51,7 @@ class Groups:
         return cls(columns, names if columns else ["all"], codes)
 
     def members(self) -> list[Positions]:
-        return [np.flatnonzero(self.codes == code) for code in range(len(self.names))]
+        return members(self.codes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,6 +48,10 @@ class Matrix:
         """Whether every row is the same memory, as in offsets that all genes share."""
         return self.array.strides[0] == 0
 
+    def one_or_all_rows(self) -> Floats:
+        """The row that all genes share, or else `dense`. Either broadcasts to the whole."""
+        return self.take(rows=np.array([0])).dense()[0] if self.repeats_one_row else self.dense()
+
     def dense(self) -> Floats:
         """The chosen cells as float64. This may be the caller's own array, so do not write to it."""
         array = self.array if self.rows is None else self.array[self.rows]

@@ -75,7 +75,7 @@ def fit(
     if unknown := reading.keys() - Keywords.__annotations__.keys():
         raise TypeError(f"There is no option {listing(unknown)}.")
     with _threads.using(threads):
-        experiment, sheet = _inputs(counts, samples, {**reading, "scale": scale})
+        experiment, sheet = take_inputs(counts, samples, {**reading, "scale": scale})
         study = align(
             experiment, sheet, design, variable=variable, keep=keep, lengths=lengths, factors=factors, scale=scale
         )
@@ -115,7 +115,7 @@ def fit_for(
 ) -> tuple[Fit, Question]:
     """Split the arguments of `compare` into a fit and the question for it. Column `groups` is never a slope."""
     question = take_question(contrast, options)
-    experiment, sheet = _inputs(counts, samples, options)
+    experiment, sheet = take_inputs(counts, samples, options)
     sheet, design, variable = settle_design(sheet, design, question)
     if groups in sheet.columns and is_numeric(sheet[groups]):
         sheet = sheet.astype({groups: "category"})
@@ -170,7 +170,7 @@ def compare_each(
 
     A value whose samples are too few for the comparison is named with the reason, and the others are tested.
     """
-    experiment, sheet = _inputs(counts, samples, options)
+    experiment, sheet = take_inputs(counts, samples, options)
     require_columns(sheet, [by])
     require_complete(sheet[by])
     table, columns = match_samples(experiment.counts, sheet)
@@ -194,7 +194,7 @@ def load_fit(path: str | PathLike[str], *, threads: int | None = None, progress:
     return Fit(study, method or "auto", threads=threads, progress=progress)
 
 
-def _inputs(counts: Any, samples: Any, options: dict[str, Any]) -> tuple[Experiment, pd.DataFrame]:
+def take_inputs(counts: Any, samples: Any, options: dict[str, Any]) -> tuple[Experiment, pd.DataFrame]:
     """Read the counts and the sheet, taking the options for that out of `options`."""
     reading = take_keywords(options)
     with _threads.using(options.get("threads")):

@@ -19,10 +19,11 @@ from foldwise.methods import MethodLike, as_method, auto
 from foldwise.methods.base import Method, Model
 from foldwise.methods.limma import Limma
 from foldwise.methods.voom import Voom
-from foldwise.result import Result, gene_table, normalized_table, result_table
+from foldwise.result import Result
 from foldwise.study import Study
 from foldwise.subgene.parents import find_parents
 from foldwise.subgene.usage import Usage, usage_of
+from foldwise.tables import gene_table, normalized_table, result_table
 
 
 class Fit:
@@ -151,13 +152,12 @@ class Fit:
             Each row's gene: a mapping or Series by row id, a list in the rows' order, a column of the annotation, or
             whatever ``tx2gene=`` takes. By default, what comes before the last colon of ids such as ``gene:001``.
         """
-        hypothesis, grouping = (
-            Question(contrast, at, adjust=adjust).on(self.study.design),
-            find_parents(parents, self.study),
-        )
+        hypothesis = Question(contrast, at, adjust=adjust).on(self.study.design)
+        grouping = find_parents(parents, self.study)
         method = self.requested or (Voom() if self.study.scale == "counts" else Limma())
         reason = None if self.requested else "usage needs a model of the fold changes"
         with _threads.using(self.threads):
+            self.study.require_unchanged()
             return usage_of(self.prepared, method, self._model(method), hypothesis, grouping, reason)
 
     def normalized(self) -> pd.DataFrame:

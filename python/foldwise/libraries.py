@@ -144,9 +144,9 @@ def prepare_libraries(study: Study, normalise: Callable[[Matrix], Floats] = tmm_
         mean = row_means(study.values)
         if (incomplete := np.isnan(mean)).any():
             mean[incomplete] = np.ma.masked_invalid(study.values.take(incomplete).dense()).mean(axis=1).filled(np.nan)
-        kept = _require_genes(np.ones(len(mean), dtype=bool) if study.keep is None else study.keep) & (
-            (mean != 0) | (study.scale == "log2")
-        )
+        nonzero = (mean != 0) | (study.scale == "log2")
+        if not (kept := nonzero if study.keep is None else nonzero & study.keep).any():
+            raise InputError(f"None of the {len(kept):,} genes is left to test: each is left out, or zero throughout.")
         return Libraries(study, kept, mean, {}, study.values.take(kept), None)
     counts, totals = _unbiased_counts(study)
     kept, values, totals = _filtered(study, counts, totals)

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise._matrix import Mask
 from foldwise.design import Design, Hypothesis
 from foldwise.design.hints import omitted_columns
 from foldwise.errors import InputError, listing, require_rate
 from foldwise.libraries import Prepared
-from foldwise.methods.base import Method, Model, Outcome
+from foldwise.methods.base import Method, Model
 from foldwise.methods.noiseq import NOISeq
 from foldwise.methods.sam import SAM
+from foldwise.tables import normalized_table
 from foldwise.writing import write_table
 
 
@@ -122,14 +122,11 @@ class Result:
         ]
         if question.reduced is not None and question.contrast is not None:
             options.append(f"testing the design against {question.reduced_name}")
+        why = f". Chosen because {self.reason}." if self.reason else ""
         return [
             ("Contrast", ", ".join([self.hypothesis.contrast.label, *options])),
             ("Design", self.design.formula or f"a matrix of {len(self.design.coefficients)} columns"),
-            (
-                "Method",
-                f"{type(self.method).__name__}, {self.test}"
-                + (f". Chosen because {self.reason}." if self.reason else ""),
-            ),
+            ("Method", f"{type(self.method).__name__}, {self.test}{why}"),
             ("Samples", self._samples()),
             ("Genes", self._genes()),
             ("Calls", self._calls(fdr)),
@@ -151,17 +148,15 @@ class Result:
         factor = self.design.factors[contrast.columns[0]]
         sizes, codes = np.bincount(factor.codes), contrast.levels or range(len(factor.levels))
         others = total - sizes[list(codes)].sum()
-        groups = [f"{sizes[code]} {factor.levels[code]}" for code in codes] + [f"{others} in other groups"] * bool(
-            others
-        )
+        groups = [f"{sizes[code]} {factor.levels[code]}" for code in codes]
+        groups += [f"{others} in other groups"] if others else []
         return f"{total}: {textwrap.shorten(', '.join(groups), 200)}"
 
     def _genes(self) -> str:
         untested = self.table["status"][self.table["padj"].isna()].value_counts()
         reasons = ", ".join(f"{count:,} {status}" for status, count in untested.items())
-        return f"{len(self.table) - untested.sum():,} of {len(self.table):,} tested" + (
-            f"; untested: {reasons}" if reasons else ""
-        )
+        tested = f"{len(self.table) - untested.sum():,} of {len(self.table):,} tested"
+        return f"{tested}; untested: {reasons}" if reasons else tested
 
     def _calls(self, fdr: float) -> str:
         calls = self.significant(fdr)
@@ -178,39 +173,3 @@ class Result:
 def directions(table: pd.DataFrame) -> pd.Series:
     """1 where the test finds a gene higher, and -1 where lower. A rank test's sign need not be the fold change's."""
     return table["direction"] if "direction" in table else np.sign(table["log2fc"])
-
-
-def normalized_table(prepared: Prepared) -> pd.DataFrame:
-    prepared.study.require_unchanged()
-    return pd.DataFrame(prepared.normalized(), prepared.study.genes, prepared.study.samples, copy=False)
-
-
-def gene_table(prepared: Prepared, columns: dict[str, Any]) -> dict[str, Any]:
-    """Spread columns of the kept genes over all genes, after the mean."""
-    table, kept = {"mean": prepared.mean.copy()}, np.flatnonzero(prepared.kept)
-    for name, values in columns.items():
-        is_flag = values is not None and values.dtype == bool
-        table.setdefault(name, np.full(len(prepared.kept), False if is_flag else np.nan))
-        if values is not None:
-            table[name][kept] = values
-    return table
-
-
-def result_table(prepared: Prepared, outcome: Outcome, adjust: str) -> pd.DataFrame:
-    padj = outcome.adjusted(adjust)
-    usual = {name: getattr(outcome, name) for name in ("log2fc", "log2fc_se", "statistic", "pvalue")} | {"padj": padj}
-    columns = gene_table(prepared, usual)
-    columns["status"] = _status(prepared, {"no convergence": np.isnan(padj)} | outcome.status)
-    columns |= gene_table(prepared, outcome.extra | ({} if outcome.mean is None else {"mean": outcome.mean}))
-    if (annotation := prepared.study.annotation) is not None:
-        columns |= {name: column.array for name, column in annotation.items() if name not in columns}
-    return pd.DataFrame(columns, index=prepared.study.genes, copy=False)
-
-
-def _status(prepared: Prepared, reasons: dict[str, Mask]) -> Any:
-    names = ["ok", "filtered", "all zeros", *reasons]
-    codes = np.where(prepared.kept, 0, 1 + ((prepared.mean == 0) & (prepared.study.scale != "log2")))
-    kept = np.flatnonzero(prepared.kept)
-    for code, affected in enumerate(reasons.values(), start=3):
-        codes[kept[affected]] = code
-    return pd.Index(names).values.take(codes)

@@ -190,3 +190,58 @@ def test_a_reduced_design_is_named_and_must_drop_the_contrast(example):
     assert "against '~ batch'" in str(fit.test(CONTRAST, reduced="~ batch"))
     with pytest.raises(fw.InputError, match="keeps 'group: treated vs control'"):
         fit.test(CONTRAST, reduced="~ group")
+
+
+@pytest.mark.parametrize("design", ["~ 0 + batch:group", "~ batch:group"])
+def test_an_interaction_without_lower_terms_is_still_the_interaction(example, design):
+    expected, result = (fw.compare(*example, "batch:group", design=given) for given in ("~ batch * group", design))
+    assert_same(result, expected)
+
+
+def test_a_nested_term_is_not_called_an_interaction(example):
+    result = fw.compare(*example, "batch:group", design="~ batch + batch:group")
+    assert result.hypothesis.contrast.label == "batch:group: any effect within the levels of batch"
+    assert_same(result, fw.compare(*example, design="~ batch + batch:group", reduced="~ batch", variable="batch:group"))
+
+
+def test_a_reduced_design_gives_the_later_level_over_the_earlier(example):
+    fit = fw.fit(*example, "~ 0 + batch + group")
+    assert_same(fit.test(reduced="~ group"), fit.test(("batch", "b", "a")))
+
+
+def test_the_scale_of_weights_changes_no_pvalue(example):
+    fit = fw.fit(*example, "~ group", method="edger")
+    assert_allclose(*(fit.test({"group[T.treated]": weight}).table["pvalue"] for weight in (1e-12, 1)))
+
+
+@pytest.mark.parametrize("levels", [(True, False), (pd.Timestamp("2021"), pd.Timestamp("2020"))])
+def test_levels_need_not_be_text(example, levels):
+    counts, samples = example
+    recoded, options = samples["group"].map(dict(zip(CONTRAST[1:], levels, strict=True))), {"at": {"age": 40}}
+    assert_same(
+        fw.compare(counts, samples.assign(group=recoded), ("group", *levels), **options),
+        fw.compare(counts, samples, CONTRAST, **options),
+    )
+
+
+@pytest.mark.parametrize(
+    ("term", "age", "message"),
+    [
+        ("log(age)", 0, "no finite value, at age = 0"),
+        ("bs(age, df=3)", 400, "cannot be evaluated"),
+        ("I(age - np.mean(age))", 40.5, "cannot be evaluated at"),
+        ("age", [1, 2], "needs a number"),
+    ],
+)
+def test_a_place_where_the_design_has_no_row_is_refused(example, term, age, message):
+    with pytest.raises(fw.InputError, match=message):
+        fw.compare(*example, CONTRAST, design=f"~ {term} * group", at={"age": age})
+
+
+@pytest.mark.parametrize("design", ["~ pair + group", "~ C(number) + group", "~ row * column + group"])
+def test_a_design_past_the_limit_is_refused_before_it_is_built(design):
+    counts, samples = cohort(7000, 1)
+    number = np.arange(len(samples)) % 7000
+    samples = samples.assign(number=number, row=(number % 1000).astype(str), column=(number // 7).astype(str))
+    with pytest.raises(fw.InputError, match="4,000 coefficients"):
+        fw.compare(counts, samples, CONTRAST, design=design)

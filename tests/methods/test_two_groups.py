@@ -9,6 +9,8 @@ from scipy import stats
 
 import foldwise as fw
 from foldwise._core.noiseq import dominated, pooled_noise
+from foldwise.methods.noiseq.plain import _some_pairs
+from foldwise.methods.sam import against_shuffles
 from foldwise.methods.two_groups import TwoGroups
 from saved_methods import B_VS_A, assert_agrees, r_result, saved
 
@@ -49,7 +51,9 @@ def test_sam_agrees_with_samr_on_the_same_shuffles(name, design):
     logs, shuffles = saved("sam").iloc[:, :10], saved("sam_shuffles").set_index("test").loc[name].to_numpy()
     sheet = pd.DataFrame({"group": list("bbbbbaaaaa"), "pair": list("vwxyz") * 2}, logs.columns)
     result = fw.compare(logs, sheet, B_VS_A, design=design, method="sam", scale="log2")
-    outcome = result.model.against(TwoGroups.of("SAM", result.design, result.hypothesis, "blocks"), shuffles)
+    outcome = against_shuffles(
+        result.prepared, TwoGroups.of("SAM", result.design, result.hypothesis, "blocks"), shuffles
+    )
     assert_allclose(outcome.statistic, saved("sam")[f"{name} statistic"], rtol=1e-7)
     assert_allclose(outcome.padj, saved("sam")[f"{name} padj"].clip(upper=1), rtol=1e-7)
     # Rounding decides whether a shuffle that ties with a gene's score counts, which is one in 18,000.
@@ -147,3 +151,9 @@ def test_noise_is_pooled_among_genes_of_like_expression():
 def test_what_cannot_be_tested_is_refused(method, sheet, options, message):
     with pytest.raises(fw.InputError, match=message):
         fw.compare(COUNTS, sheet, method=method, **({"contrast": B_VS_A} | options))
+
+
+def test_pairs_of_replicates_are_drawn_without_repeats():
+    for samples, count in [(1, 0), (2, 1), (8, 28), (10**6, 30)]:
+        one, other = _some_pairs(samples, np.random.default_rng(0))
+        assert len({(a, b) for a, b in zip(one, other, strict=True) if 0 <= a < b < samples}) == len(one) == count

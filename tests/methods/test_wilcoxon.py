@@ -106,7 +106,7 @@ def test_factors_are_crossed_until_that_wastes_samples():
 
 
 def test_pairs_with_a_covariate_are_left_to_voom():
-    with pytest.raises(fw.InputError, match="needs 42 samples"):
+    with pytest.raises(fw.InputError, match="needs at least 39 samples"):
         fw.compare(COUNTS, SAMPLES, B_VS_A, design="~ pair + age + group", method="wilcoxon")
     assert fw.compare(COUNTS, SAMPLES, B_VS_A, design="~ pair + age + group").method == fw.Voom()
 

@@ -146,3 +146,17 @@ def test_command():
     assert done.exit_code == 0, done.output
     assert_agrees(pd.read_csv(StringIO(done.stdout), index_col="region"), "methylation-regions-lrt", CLOSE)
     assert run("methylation", EXAMPLES / "counts.csv").exit_code == 2
+
+
+def test_regions_sum_narrow_floats_exactly():
+    reads = pd.DataFrame({"s": np.float32([2**24, 1, 1, 1])})
+    places = pd.DataFrame({"chromosome": "1", "position": [1, 2, 3, 4]})
+    regions = pd.DataFrame({"chromosome": ["1"], "start": [1], "end": [4]})
+    assert fw.Methylation(reads, reads, places).by_region(regions).methylated["s"].tolist() == [3]
+
+
+def test_too_many_samples_are_refused():
+    sheet = pd.DataFrame({"group": ["a", "b"] * 2000}, [f"s{i}" for i in range(4000)])
+    reads = pd.DataFrame(10, ["site"], sheet.index)
+    with pytest.raises(fw.InputError, match="at most 3,998 samples"):
+        fw.compare_methylation(fw.Methylation(reads, reads), sheet, ("group", "b", "a"))

@@ -10,11 +10,11 @@ import numpy as np
 from foldwise import _threads
 from foldwise._matrix import Floats, Mask
 from foldwise.checks.benchmark_result import Benchmark
-from foldwise.checks.contenders import Contenders, are_thread_safe, by_name, donor_columns, ranking
+from foldwise.checks.contenders import USUAL_METHODS, Contenders, are_thread_safe, by_name, donor_columns, ranking
 from foldwise.checks.refits import Refits
 from foldwise.checks.running import collect_rows, require_differences
-from foldwise.checks.subsets import Groups, analyse, study_for
-from foldwise.checks.truth import KeptDifferences, Thinning, clear_genes
+from foldwise.checks.subsets import Groups, analyse, at_sizes, study_for
+from foldwise.checks.truth import KeptDifferences, Thinning, clear_genes, require_effect_sizes
 from foldwise.design import ContrastLike, Question
 from foldwise.design.shuffles import Exchange
 from foldwise.errors import InputError, notify, require_choice, require_count, require_rate
@@ -35,7 +35,7 @@ def benchmark(
     samples: Any = None,
     contrast: ContrastLike | None = None,
     *,
-    methods: Contenders = ("auto", "wilcoxon", "voom", "edger", "deseq2"),
+    methods: Contenders = USUAL_METHODS,
     sizes: int | Iterable[int] | None = None,
     replicates: int = 50,
     targets: Sequence[float] = TARGETS,
@@ -125,23 +125,13 @@ class _Replicates:
 
     def __call__(self, replicate: int) -> Iterator[tuple[Any, ...]]:
         whole, true = self.maker.make(np.random.default_rng([self.seed, replicate]))
-        groups = Groups.of(whole, self.question.on(whole.design))
-        for size in self.sizes or [groups.smallest]:
-            study = groups.sample(size, np.random.default_rng([self.seed, replicate, size])) if self.sizes else whole
+        for size, study in at_sizes(whole, self.question, self.sizes, self.seed, replicate):
             for name, order, adjusted in self._answers(study, replicate):
                 for target, best in zip(self.targets, power_at_fdr(order, true, self.targets), strict=True):
                     called = adjusted < target
                     calls, right = int(called.sum()), int((called & true).sum())
-                    yield (
-                        name,
-                        size,
-                        target,
-                        replicate,
-                        calls,
-                        (calls - right) / max(calls, 1),
-                        right / true.sum(),
-                        best,
-                    )
+                    fdr, power = (calls - right) / max(calls, 1), right / true.sum()
+                    yield name, size, target, replicate, calls, fdr, power, best
 
     def _answers(self, study: Study, replicate: int) -> Iterator[tuple[str, Floats, Floats]]:
         """Each method's name, what orders its genes, and what it compares with the target."""
@@ -175,8 +165,4 @@ def _check(
         require_rate("A target", target)
     if share is not None:
         require_rate("share", share, or_one=True)
-    ends = np.asarray(log2fc)
-    if ends.shape != (2,) or ends.dtype.kind not in "iuf" or not 0 < ends[0] <= ends[1] < np.inf:
-        raise InputError(
-            f"log2fc must be the least and the greatest size, both above zero, as in (0.5, 2), not {log2fc!r}."
-        )
+    require_effect_sizes(log2fc)

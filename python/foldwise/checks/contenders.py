@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import Field, dataclass, fields, is_dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,12 +13,13 @@ from foldwise.design import Design, Hypothesis
 from foldwise.errors import InputError, listing
 from foldwise.libraries import Prepared, row_means
 from foldwise.methods import MethodLike, as_method
-from foldwise.methods.base import Method, Model, Outcome
+from foldwise.methods.base import Method, Model, Outcome, Unfitted
 from foldwise.result import Result
 from foldwise.study import Study
 
 Contender: TypeAlias = MethodLike | Callable[[pd.DataFrame, pd.DataFrame], Any]
 Contenders: TypeAlias = Contender | Iterable[Contender] | Mapping[str, Contender]
+USUAL_METHODS = ("auto", "wilcoxon", "voom", "edger", "deseq2")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,8 @@ class Function(Method[Prepared]):
         # Copies, since the function may write to them.
         values = study.values.take(prepared.kept).dense().astype(np.int64 if whole else float)
         counts = pd.DataFrame(values, study.genes[prepared.kept], study.samples)
-        return _Answer(self._outcome(self.function(counts, design.sheet.copy()), study.genes[prepared.kept]))
+        outcome = self._outcome(self.function(counts, design.sheet.copy()), study.genes[prepared.kept])
+        return Unfitted(partial(_whatever_is_asked, outcome))
 
     def _outcome(self, answer: Any, genes: pd.Index) -> Outcome:
         table = answer.table if isinstance(answer, Result) else answer
@@ -72,12 +75,8 @@ class Function(Method[Prepared]):
         return Outcome("your function", missing, missing if pvalue is None else pvalue, log2fc, padj=padj)
 
 
-@dataclass(frozen=True, eq=False)
-class _Answer(Model):
-    outcome: Outcome
-
-    def test(self, hypothesis: Hypothesis) -> Outcome:
-        return self.outcome
+def _whatever_is_asked(outcome: Outcome, hypothesis: Hypothesis) -> Outcome:
+    return outcome
 
 
 def as_contender(method: Contender) -> MethodLike:

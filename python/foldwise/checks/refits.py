@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import isclose
 from typing import Any, Self
 
 import numpy as np
@@ -92,9 +93,10 @@ class Refits:
             for pvalue in self.ranked.pvalues(orders):
                 yield self.prepared.kept, pvalue, adjust(pvalue, self.hypothesis.question.adjust)
             return
+        smallest = None if exchange.moves_whole_rows else study.design.smallest_group()
         for order in orders:
             design, prepared = exchange.relabelled(order), self.prepared
-            if not exchange.moves_whole_rows and design.smallest_group() != study.design.smallest_group():
+            if smallest is not None and not isclose(design.smallest_group(), smallest, rel_tol=1e-12):
                 # A filter that goes by leverage depends on the labels.
                 prepared = self.method.prepare(replace(study, design=design))
             outcome = self.method.fit(prepared, design).test(self.hypothesis)

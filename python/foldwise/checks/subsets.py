@@ -1,13 +1,13 @@
 """Smaller studies drawn from a larger one, balanced over its pairs and batches."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
+from foldwise._codes import cross_table
 from foldwise._matrix import Floats, Positions
 from foldwise.analysis import fit_for
 from foldwise.design import ContrastLike, Hypothesis, Question, build_design
@@ -47,7 +47,7 @@ class Groups:
 
     def checked_sizes(self, sizes: int | Iterable[int], spare: int = 0) -> list[int]:
         """Sizes of groups that can be drawn, with `spare` samples left in each."""
-        chosen: list[Any] = [sizes] if isinstance(sizes, Integral) or not isinstance(sizes, Iterable) else list(sizes)
+        chosen: list[Any] = [sizes] if not isinstance(sizes, Iterable) else list(sizes)
         for size in chosen or [chosen]:
             require_count("A group's size", size, 2)
             if size + spare > self.smallest:
@@ -69,12 +69,18 @@ class Groups:
 
     def _draw(self, size: int, rng: np.random.Generator) -> Positions:
         """A block's samples form sets, with one of each group. Whole sets go first, spread over the blocks."""
-        table = np.zeros((self.blocks.max() + 1, self.codes.max() + 1), dtype=int)
-        np.add.at(table, (self.blocks, self.codes), 1)
+        table = cross_table(self.blocks, self.codes)
         places = places_within(self.blocks * table.shape[1] + self.codes, rng.random(len(self.codes)))
         members = (table[self.blocks] > places[:, None]).sum(axis=1)
         spread = (places + rng.random(len(table))[self.blocks]) / table.max(axis=1)[self.blocks]
         return np.flatnonzero(places_within(self.codes, spread - members) < size)
+
+
+def at_sizes(study: Study, question: Question, sizes: list[int] | None, *seed: int) -> Iterator[tuple[int, Study]]:
+    """Each size of group with a study drawn at that size, or with no sizes the whole study."""
+    groups = Groups.of(study, question.on(study.design))
+    for size in sizes or [groups.smallest]:
+        yield size, groups.sample(size, np.random.default_rng([*seed, size])) if sizes else study
 
 
 def places_within(groups: Positions, keys: Floats) -> Positions:

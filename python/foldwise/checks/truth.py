@@ -19,6 +19,16 @@ from foldwise.study import Study
 # below the second, so that it does not rest on an outlier.
 _CLEAR_TO_LINEAR = 1e-4
 _CLEAR_TO_RANKS = 1e-2
+_LARGEST_LOG2FC = 20
+
+
+def require_effect_sizes(log2fc: object) -> None:
+    ends = np.asarray(log2fc)
+    if ends.shape != (2,) or ends.dtype.kind not in "iuf" or not 0 < ends[0] <= ends[1] <= _LARGEST_LOG2FC:
+        raise InputError(
+            f"log2fc must be the least and the greatest size, above 0 and at most {_LARGEST_LOG2FC}, as in (0.5, 2), "
+            f"not {log2fc!r}."
+        )
 
 
 def clear_genes(study: Study, question: Question) -> Mask:

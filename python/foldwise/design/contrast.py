@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 from itertools import product
 from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_scalar
 
 from foldwise._matrix import Floats
 from foldwise.design.columns import find_level, quoted
 from foldwise.design.formula import columns_of
-from foldwise.design.model import Design
+from foldwise.design.model import Design, Term
 from foldwise.errors import InputError, listing
 
 ContrastLike: TypeAlias = str | Sequence[Any] | Mapping[str, float] | pd.Series | pd.DataFrame | np.ndarray[Any, Any]
@@ -37,7 +37,7 @@ def is_pair(contrast: object) -> bool:
         isinstance(contrast, tuple | list)
         and len(contrast) == 3
         and isinstance(contrast[0], str)
-        and all(map(np.isscalar, contrast))
+        and all(map(is_scalar, contrast))
     )
 
 
@@ -48,7 +48,7 @@ def resolve_contrast(design: Design, contrast: ContrastLike, at: Mapping[str, An
         column, numerator, denominator = list(contrast)
         return _two_levels(design, str(column), numerator, denominator, dict(at or {}))
     if isinstance(contrast, tuple | list) and not all(isinstance(part, Real) for part in contrast):
-        if isinstance(contrast, tuple) and all(map(np.isscalar, contrast)):
+        if isinstance(contrast, tuple) and all(map(is_scalar, contrast)):
             raise InputError(f"A contrast of two levels is (column, numerator, denominator), not {contrast!r}.")
         parts = [resolve_contrast(design, part, at) for part in contrast]
         return Contrast("; ".join(part.label for part in parts), np.vstack([part.weights for part in parts]))
@@ -76,8 +76,8 @@ def _two_levels(design: Design, name: str, numerator: object, denominator: objec
     if column not in design.factors:
         raise InputError(
             f"Column {column!r} was read as numeric, so it has a slope and no levels. To compare {numerator!r} with "
-            f"{denominator!r} "
-            f"as groups, write C({quoted(column)}) in the design; for the slope, give {column!r} alone as the contrast."
+            f"{denominator!r} as groups, write C({quoted(column)}) in the design; for the slope, give {column!r} alone "
+            "as the contrast."
         )
     factor = design.factors[column]
     above, below = find_level(column, factor, numerator), find_level(column, factor, denominator)
@@ -96,35 +96,40 @@ def _whole_term(design: Design, name: str, at: dict[str, Any]) -> Contrast:
             f"The design {design.formula!r} has no term {name!r}. Its terms are "
             f"{listing(term.name for term in design.terms)}."
         )
-    grouped = len(columns) == 1 and columns[0] in design.factors
-    if not (at or grouped) and all(len(term.columns) == len(columns) for term in involved):
+    # Where no lower term takes the mean and the main effects out, a term's own coefficients hold those too.
+    terms = {frozenset(term.columns) for term in design.terms}
+    over = [column for column in columns if frozenset(columns) - {column} in terms]
+    lacking = [column for column in columns if column in design.factors and column not in over]
+    own = not at and all(len(term.columns) == len(columns) for term in involved) and bool(over or not lacking)
+    if own:
         named = [term for term in involved if term.name == name and name not in design.columns]
         weights = np.eye(len(design.coefficients))[[i for term in named or involved for i in term.coefficients]]
     else:
-        # Each level against the first, or one unit of a number; in an interaction, differences of those differences.
-        values = {
-            column: list(design.factors[column].levels) if column in design.factors else [0.0, 1.0]
-            for column in columns
-        }
-        differences = [np.eye(len(levels))[1:] - np.eye(len(levels))[0] for levels in values.values()]
-        weights = reduce(np.kron, differences) @ _rows(design, values, at)
-        for column in set(columns) - set(design.factors):
-            if any(column not in term.name.replace("`", "").split(":") for term in involved):
-                raise InputError(
-                    f"{column!r} is transformed in the design, so it has no one slope. Give weights on "
-                    f"{listing(design.coefficients)}."
-                )
-    levels = design.factors[columns[0]].levels if grouped else ()
-    detail = (
-        f"{levels[1]} vs {levels[0]}"
-        if len(levels) == 2
-        else "all levels"
-        if grouped
-        else "interaction"
-        if len(columns) > 1
-        else "slope"
-    )
+        weights = _differences(design, columns, involved, at)
+    if len(columns) > 1:
+        detail = f"any effect within the levels of {', '.join(lacking)}" if own and lacking else "interaction"
+    elif factor := design.factors.get(columns[0]):
+        detail = f"{factor.levels[1]} vs {factor.levels[0]}" if len(factor.levels) == 2 else "all levels"
+    else:
+        detail = "slope"
     return Contrast(f"{name}: {detail}{_where(at)}", weights, columns, None, at)
+
+
+def _differences(design: Design, columns: tuple[str, ...], terms: list[Term], at: dict[str, Any]) -> Floats:
+    """Each level against the first, or one unit of a number; in an interaction, differences of those differences."""
+    values: dict[str, list[Any]] = {}
+    for column in columns:
+        values[column] = list(design.factors[column].levels) if column in design.factors else [0.0, 1.0]
+        if column not in design.factors and any(column not in term.name.replace("`", "").split(":") for term in terms):
+            raise InputError(
+                f"{column!r} is transformed in the design, so it has no one slope. Give weights on "
+                f"{listing(design.coefficients)}."
+            )
+    rows = _rows(design, values, at).reshape(*map(len, values.values()), -1)
+    for axis in range(len(columns)):
+        first, rest = np.split(rows, [1], axis)
+        rows = rest - first
+    return rows.reshape(-1, len(design.coefficients))
 
 
 def _where(at: Mapping[str, Any]) -> str:
@@ -139,46 +144,42 @@ def _rows(design: Design, varied: dict[str, list[Any]], at: Mapping[str, Any]) -
         example = {column: design.factors[column].levels[0] if column in design.factors else 0 for column in partners}
         raise InputError(
             f"In the design, the effect of {listing(varied)} depends on {listing(unfixed)}. Say where to compare, as "
-            "in "
-            f"at={example} (--at {unfixed[0]} {example[unfixed[0]]}), or test the interaction itself."
+            f"in at={example} (--at {unfixed[0]} {example[unfixed[0]]}), or test the interaction itself."
         )
     if stray := [column for column in at if column not in partners]:
         raise InputError(f"at= names {listing(stray)}, which the design does not cross with {listing(varied)}.")
     fixed = {column: _value(design, column, at[column]) for column in partners}
-    rows = np.array(
-        [_row(design, fixed | dict(zip(varied, values, strict=True))) for values in product(*varied.values())]
-    )
-    decided = np.zeros(len(design.coefficients))
-    decided[[i for term in terms for i in term.coefficients]] = 1
-    return rows * decided
+    cases = [fixed | dict(zip(varied, values, strict=True)) for values in product(*varied.values())]
+    decided = np.isin(range(len(design.coefficients)), [i for term in terms for i in term.coefficients])
+    rows = np.where(decided, _rows_with(design, cases), 0)
+    if not np.isfinite(rows).all():
+        raise InputError(f"The design {design.formula!r} has no finite value{_where(at)}.")
+    return rows
 
 
 def _value(design: Design, column: str, given: Any) -> Any:
     if column in design.factors:
         return design.factors[column].levels[find_level(column, design.factors[column], given)]
-    number = pd.to_numeric(given, errors="coerce")
+    number = pd.to_numeric(given, errors="coerce") if is_scalar(given) else np.nan
     if not np.isfinite(number):
         raise InputError(f"Column {column!r} is numeric, so at= needs a number for it, not {given!r}.")
     return float(number)
 
 
-def _row(design: Design, values: dict[str, Any]) -> Floats:
-    """The row of a sample with these values: a real one if there is one, or else the first sample, altered."""
-    if all(column in design.factors for column in values):
-        has = [
-            design.factors[column].codes == design.factors[column].levels.index(value)
-            for column, value in values.items()
-        ]
-        for sample in np.flatnonzero(np.all(has, axis=0)):
-            return design.matrix[sample] + design.centres
-    first = {column: design.sheet[column].iloc[0] for column in design.columns}
-    first |= {column: factor.levels[factor.codes[0]] for column, factor in design.factors.items()}
-    if design.evaluate is None:
-        raise InputError(
-            f"This design cannot be evaluated at {values}. Give weights on {listing(design.coefficients)}."
-        )
-    with np.errstate(all="ignore"):
-        return np.asarray(design.evaluate(pd.DataFrame([first | values])), dtype=float)[0]
+def _rows_with(design: Design, cases: list[dict[str, Any]]) -> Floats:
+    """The row of a sample with each case's values: a real one if each has one, or else the first sample, altered."""
+    columns = {column: design.sheet[column].tolist() for column in design.columns if column not in design.factors}
+    columns |= {column: [factor.levels[code] for code in factor.codes] for column, factor in design.factors.items()}
+    real = {values: sample for sample, values in enumerate(zip(*(columns[name] for name in cases[0]), strict=True))}
+    if all(tuple(case.values()) in real for case in cases):
+        return design.matrix[[real[tuple(case.values())] for case in cases]] + design.centres
+    if design.evaluate is not None:
+        table = {name: [*values, *(case.get(name, values[0]) for case in cases)] for name, values in columns.items()}
+        known, rows = np.vsplit(np.asarray(design.evaluate(pd.DataFrame(table)), dtype=float), [len(design.matrix)])
+        # A term such as I(age - age.mean()) means something else once a sample is added.
+        if np.allclose(known, design.matrix + design.centres, rtol=1e-9):
+            return rows
+    raise InputError(f"This design cannot be evaluated at {cases[0]}. Give weights on {listing(design.coefficients)}.")
 
 
 def _given_weights(design: Design, given: Any) -> Contrast:
@@ -193,9 +194,8 @@ def _given_weights(design: Design, given: Any) -> Contrast:
         weights = np.atleast_2d(np.asarray(given, dtype=float).T)
     except (TypeError, ValueError) as error:
         raise InputError(f"A contrast's weights must be numbers: {error}") from error
-    if weights.shape[1:] != (len(names),) or not (
-        weights.size and np.isfinite(weights).all() and weights.any(axis=1).all()
-    ):
+    fitting = weights.size and weights.shape[1:] == (len(names),)
+    if not (fitting and np.isfinite(weights).all() and weights.any(axis=1).all()):
         raise InputError(
             f"A contrast needs a finite weight, not all zero, for each of the {len(names)} coefficients: "
             f"{listing(names, 20)}."

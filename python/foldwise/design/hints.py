@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from foldwise._codes import combined, cross_table, renumbered
 from foldwise._matrix import Floats, Mask, Positions
 from foldwise.design.columns import as_factor, is_numeric, quoted
 from foldwise.design.contrast import Contrast
@@ -30,14 +31,13 @@ def omitted_columns(design: Design, contrast: Contrast, modelled: tuple[str, ...
 
 
 def _hint(design: Design, variable: str, column: pd.Series, known: Mask) -> str | None:
-    name, groups = str(column.name), np.unique(design.factors[variable].codes[known], return_inverse=True)[1]
+    name, groups = str(column.name), renumbered(design.factors[variable].codes[known])
     factor = as_factor(column[known] if is_numeric(column) else column[known].map(str))
     sizes = np.bincount(factor.codes)
     if len(sizes) < 2 or groups.max() == 0 or _is_in_design(design, factor.codes, known):
         return None
     term = f"C({quoted(name)})" if is_numeric(column) else quoted(name)
-    table = np.zeros((len(sizes), groups.max() + 1))
-    np.add.at(table, (factor.codes, groups), 1)
+    table = cross_table(factor.codes, groups)
     spanning = (table > 0).sum(axis=1) > 1
     # Numbers such as ages coincide by chance, so more of their samples must line up.
     enough = (0.8 if is_numeric(column) else 0.4) * len(groups)
@@ -45,14 +45,13 @@ def _hint(design: Design, variable: str, column: pd.Series, known: Mask) -> str 
     if many_small and sizes[spanning].sum() >= enough and np.median(table[spanning].max(axis=1)) <= 2:
         return (
             f"{name!r} looks like a donor or a pairing: {spanning.sum()} of its {len(sizes)} values occur in more "
-            "than one "
-            f'group of {variable!r}. To compare within it, use the design "{_with(design, term)}".'
+            f'than one group of {variable!r}. To compare within it, use the design "{_with(design, term)}".'
         )
     if many_small and len(sizes) > table.shape[1] and not spanning.any() and sizes[sizes > 1].sum() >= enough:
         return (
             f"{name!r} looks like a donor with several samples: its {len(sizes)} values each lie in one group of "
-            f"{variable!r}. "
-            f"Such samples are not independent. Use method=Voom(block={name!r}), or --method voom --block {name}."
+            f"{variable!r}. Such samples are not independent. Use method=Voom(block={name!r}), or --method voom "
+            f"--block {name}."
         )
     if not spanning.any() and len(sizes) <= table.shape[1]:
         return f"{name!r} changes exactly with {variable!r}. No design can tell their effects apart."
@@ -71,18 +70,15 @@ def _hint(design: Design, variable: str, column: pd.Series, known: Mask) -> str 
 
 def _is_in_design(design: Design, codes: Positions, known: Mask) -> bool:
     """Whether the design's other columns already tell these values apart, or these only join its groups."""
-    others = [column for column in design.factors if column not in design.variable]
-    if any(
-        len(set(zip(design.factors[column].codes[known], codes, strict=True)))
-        == len(set(design.factors[column].codes[known]))
-        for column in others
-    ):
-        return True
-    cells = design.groups(list(design.factors))[known]
-    return bool(others) and len(set(zip(cells, codes, strict=True))) == len(set(cells))
+    others = [factor.codes for column, factor in design.factors.items() if column not in design.variable]
+    groupings = [*others, design.groups(list(design.factors))] if others else []
+    return any(
+        combined([grouping[known], codes], len(codes)).max() == renumbered(grouping[known]).max()
+        for grouping in groupings
+    )
 
 
-def _association(table: Floats) -> tuple[float, float]:
+def _association(table: Positions) -> tuple[float, float]:
     """Cramér's V squared, and the chi-squared test's p-value."""
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
     statistic = (np.square(table - expected) / expected).sum()

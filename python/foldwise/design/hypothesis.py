@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from foldwise._matrix import Floats
+from foldwise.design.building import DesignLike, unchecked_design
 from foldwise.design.contrast import Contrast, ContrastLike, resolve_contrast
-from foldwise.design.formula import DesignLike, from_formula, from_matrix
 from foldwise.design.model import Design
 from foldwise.errors import InputError, listing, require_choice
 from foldwise.stats import ADJUSTMENTS
@@ -59,10 +59,7 @@ class Question:
                 )
         else:
             assert constraints is not None
-            contrast = Contrast(
-                f"the design against {self.reduced_name}",
-                constraints,
-            )
+            contrast = Contrast(f"the design against {self.reduced_name}", constraints)
         hypothesis = Hypothesis(self, contrast, contrast.weights if constraints is None else constraints)
         if len(hypothesis.constraints) > 1 and (self.lfc_threshold or self.alternative != "two-sided"):
             raise InputError(
@@ -111,13 +108,16 @@ def _implied(weights: Floats, constraints: Floats) -> bool:
 
 def _left_out(design: Design, given: DesignLike) -> Floats:
     """The combinations of coefficients that a nested design sets to zero."""
-    reduced = from_formula(given, design.sheet) if isinstance(given, str) else from_matrix(given, design.sheet)
+    reduced = unchecked_design(given, design.sheet)
+    places = {name: place for place, name in enumerate(design.coefficients)}
+    shared = [places.get(name, 0) for name in reduced.coefficients]
+    if len(set(shared)) < len(design.coefficients) and np.array_equal(design.matrix[:, shared], reduced.matrix):
+        # It only drops columns, so there is nothing to solve.
+        return np.delete(np.eye(len(design.coefficients)), shared, axis=0)
     scales = np.linalg.norm(design.matrix, axis=0)
     combination = np.linalg.lstsq(design.matrix / scales, reduced.matrix, rcond=None)[0]
-    outside = np.linalg.norm(design.matrix / scales @ combination - reduced.matrix, axis=0) > 1e-8 * np.linalg.norm(
-        reduced.matrix, axis=0
-    )
-    if outside.any():
+    misses = np.linalg.norm(design.matrix / scales @ combination - reduced.matrix, axis=0)
+    if (outside := misses > 1e-8 * np.linalg.norm(reduced.matrix, axis=0)).any():
         raise InputError(
             "The reduced design is not nested in the full one, which cannot express "
             f"{listing(np.array(reduced.coefficients)[outside])}."
@@ -131,4 +131,6 @@ def _left_out(design: Design, given: DesignLike) -> Floats:
     if unused.sum() == len(scales) - rank:
         return np.eye(len(scales))[unused]
     directions = basis[:, rank:].T * scales
-    return directions / np.abs(directions).max(axis=1, keepdims=True)
+    directions /= np.abs(directions).max(axis=1, keepdims=True)
+    # The decomposition's signs are arbitrary. Each row's last weight is made positive: a later level over an earlier.
+    return np.array([row * np.sign(row[np.abs(row) > 1e-8][-1]) for row in directions])

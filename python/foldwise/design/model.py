@@ -1,12 +1,14 @@
 """A design matrix, with the terms and the sample sheet that it came from."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from foldwise._codes import combined, equal_rows
 from foldwise._matrix import Floats, Positions
 from foldwise.errors import InputError, listing
 
@@ -56,31 +58,30 @@ class Design:
         """The columns of the sheet that the design reads."""
         return tuple(dict.fromkeys(column for term in self.terms for column in term.columns))
 
-    @property
+    @cached_property
     def intercept(self) -> int | None:
         """The coefficient whose column is all ones."""
         return next(iter(np.flatnonzero((self.matrix == 1).all(axis=0)).tolist()), None)
+
+    def coefficients_of(self, columns: Collection[str]) -> list[int]:
+        """Those of every term that reads any of these columns."""
+        return [i for term in self.terms if not set(term.columns).isdisjoint(columns) for i in term.coefficients]
 
     def require_replicates(self) -> None:
         if self.residual_df < 1:
             raise InputError(
                 f"Variability cannot be estimated: there are no replicates. The design has {len(self.coefficients)} "
-                f"coefficients for {len(self.matrix)} samples ({listing(self.sheet.index)}). Add samples or drop a "
-                "term."
+                f"coefficients for {len(self.matrix)} samples ({listing(self.sheet.index)}). "
+                "Add samples or drop a term."
             )
 
     def groups(self, columns: Sequence[str]) -> Positions:
         """Number each sample's combination of levels in these factors, from zero."""
-        codes = np.zeros(len(self.matrix), dtype=np.intp)
-        for column in columns:
-            factor = self.factors[column]
-            codes = np.unique(codes * len(factor.levels) + factor.codes, return_inverse=True)[1]
-        return codes
+        return combined((self.factors[column].codes for column in columns), len(self.matrix))
 
     def cells(self) -> Positions:
         """Number each sample's row of the matrix, so that replicates share a number."""
-        numbers: dict[bytes, int] = {}
-        return np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in self.matrix + 0.0])
+        return equal_rows(self.matrix)
 
     def smallest_group(self) -> float:
         """The size of the variable's smallest group or, where it has none, one over the largest leverage."""
@@ -95,7 +96,7 @@ class Design:
 
     def reduced(self, constraints: Floats) -> Floats:
         """The matrix of the model in which each row of `constraints` is zero. It stays as sparse as it can."""
-        matrix, constraints = self.matrix.copy(), constraints.copy()
+        matrix, constraints = self.matrix.copy(), constraints / np.abs(constraints).max(axis=1, keepdims=True)
         free = np.ones(matrix.shape[1], dtype=bool)
         for row in constraints:
             if (np.abs(row) > 1e-10).any():
@@ -103,7 +104,7 @@ class Design:
                 ratios, free[pivot] = row / row[pivot], False
                 tied = np.flatnonzero(ratios)
                 matrix[:, tied] -= np.outer(matrix[:, pivot], ratios[tied])
-                constraints -= np.outer(constraints[:, pivot], ratios)
+                constraints[:, tied] -= np.outer(constraints[:, pivot], ratios[tied])
         return matrix[:, free]
 
 

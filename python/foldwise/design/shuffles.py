@@ -11,9 +11,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from foldwise._codes import combined, equal_rows
 from foldwise._matrix import Floats, Mask, Positions
+from foldwise.design.building import build_design
 from foldwise.design.columns import as_factor, find_level
-from foldwise.design.formula import build_design
 from foldwise.design.hypothesis import Hypothesis
 from foldwise.design.model import Design
 from foldwise.errors import InputError, listing
@@ -36,7 +37,6 @@ class Exchange:
     moved: list[int]
     """The coefficients that move with them."""
     labels: Positions
-    blocks: Positions
     pools: list[Positions]
     """Each is units x samples. The units of a pool, single samples or whole donors, trade labels among themselves."""
     held: tuple[str, ...]
@@ -56,10 +56,8 @@ class Exchange:
             table = design.sheet
         # A number with two values is a factor in all but name.
         held = [name for name in held if name in design.factors or table[name].nunique() == 2]
-        labels, blocks = _row_numbers(design.matrix[:, moved]), _joint_codes(table, held)
-        if columns:
-            labels = _joint_codes(table, columns)
-        pools = _pools(labels, blocks, compared_samples(design, hypothesis), design.sheet, donors)
+        labels = _joint_codes(table, columns) if columns else equal_rows(design.matrix[:, moved])
+        pools = _pools(labels, _joint_codes(table, held), compared_samples(design, hypothesis), design.sheet, donors)
         if not pools:
             raise InputError(
                 f"The labels cannot be shuffled: no two samples that are alike in {listing([*held, *donors])} differ "
@@ -68,7 +66,7 @@ class Exchange:
         two_labels = len(np.unique(labels[np.concatenate([pool.ravel() for pool in pools])])) == 2
         whole_factor = len(columns) == 1 and hypothesis.contrast.columns == columns and columns[0] in design.factors
         symmetric = (two_labels or whole_factor) and hypothesis.question.alternative not in ("greater", "less")
-        return cls(design, columns, moved, labels, blocks, pools, (*held, *donors), symmetric)
+        return cls(design, columns, moved, labels, pools, (*held, *donors), symmetric)
 
     @cached_property
     def movable(self) -> Positions:
@@ -77,7 +75,7 @@ class Exchange:
     @cached_property
     def moves_whole_rows(self) -> bool:
         """Whether a shuffle only reorders the rows of the matrix, as it does without numeric covariates."""
-        rest = _row_numbers(np.delete(self.design.matrix, self.moved, axis=1))
+        rest = equal_rows(np.delete(self.design.matrix, self.moved, axis=1))
         return all((rest[pool] == rest[pool[0]]).all() for pool in self.pools)
 
     def relabelled(self, order: Positions) -> Design:
@@ -112,12 +110,12 @@ class Exchange:
 
     def listed(self, most: int) -> Positions | None:
         """Every different shuffle but the real labelling, or None if there are more than `most`."""
-        tallies = np.array(
-            [np.bincount(self.labels[pool[:, 0]], minlength=self.labels.max() + 1) for pool in self.pools]
-        )
-        ways = prod(factorial(sum(row)) // prod(map(factorial, row)) for row in tallies.tolist())
-        alike = Counter(column.tobytes() for column in tallies.T if column.any())
-        if ways > _MOST_LISTED or ways // (prod(map(factorial, alike.values())) if self.symmetric else 1) > most + 1:
+        tallies = [Counter(self.labels[pool[:, 0]].tolist()) for pool in self.pools]
+        ways = prod(factorial(tally.total()) // prod(map(factorial, tally.values())) for tally in tallies)
+        if ways > _MOST_LISTED:
+            return None
+        alike = Counter(tuple(tally[label] for tally in tallies) for label in set().union(*tallies))
+        if ways // (prod(map(factorial, alike.values())) if self.symmetric else 1) > most + 1:
             return None
         orders, seen = [], {self._real_split}
         for parts in product(*(list(_arrangements(pool, self.labels[pool[:, 0]])) for pool in self.pools)):
@@ -210,7 +208,7 @@ def _tested(design: Design, hypothesis: Hypothesis) -> tuple[tuple[str, ...], li
         for term in design.terms:
             if tested & set(term.coefficients) and not set(term.columns) & set(columns):
                 columns += term.columns[-1:]
-    return columns, [i for term in design.terms if set(term.columns) & set(columns) for i in term.coefficients]
+    return columns, design.coefficients_of(columns)
 
 
 def compared_samples(design: Design, hypothesis: Hypothesis) -> Mask:
@@ -259,8 +257,4 @@ def _arrangements(units: Positions, labels: Positions) -> Iterator[Positions]:
 
 
 def _joint_codes(table: pd.DataFrame, columns: Sequence[str]) -> Positions:
-    return _row_numbers(np.array([as_factor(table[name]).codes for name in columns]).reshape(-1, len(table)).T)
-
-
-def _row_numbers(matrix: Floats | Positions) -> Positions:
-    return np.unique(np.column_stack([np.zeros(len(matrix)), matrix]), axis=0, return_inverse=True)[1].ravel()
+    return combined((as_factor(table[name]).codes for name in columns), len(table))

@@ -14,8 +14,8 @@ from foldwise.design import DesignLike
 from foldwise.errors import InputError, require_count
 from foldwise.libraries import Libraries, log_cpm
 from foldwise.negbin import CountData, Search, Solver
-from foldwise.result import gene_table
 from foldwise.stats import adjust
+from foldwise.tables import gene_table
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 5, 5000
 _START = 0.1

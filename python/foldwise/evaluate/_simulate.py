@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from foldwise.checks.truth import require_effect_sizes
 from foldwise.errors import InputError, require_count
 
 
@@ -59,8 +60,7 @@ def simulate(
         raise InputError(f"share and outliers must lie from 0 to 1, not {share!r} and {outliers!r}.")
     if not (0 < dispersion <= 10 and 0 <= covariate <= 3 and abs(confounding) <= 5):
         raise InputError("dispersion must be above 0 and at most 10, covariate from 0 to 3, and confounding within 5.")
-    if np.shape(log2fc) != (2,) or not 0 < log2fc[0] <= log2fc[1] <= 20:
-        raise InputError(f"log2fc must be the least and the greatest size, above 0 and at most 20, not {log2fc!r}.")
+    require_effect_sizes(log2fc)
     rng, treated = np.random.default_rng(seed), np.repeat([False, True], size)
     differential = rng.permutation(genes) < round(share * genes)
     changes = differential * rng.choice([-1, 1], genes) * rng.uniform(*log2fc, genes) + 0.0

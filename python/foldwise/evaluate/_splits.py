@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from foldwise._matrix import Mask
-from foldwise.analysis import _inputs
-from foldwise.checks.contenders import Contenders, are_thread_safe, by_name, donor_columns
+from foldwise.analysis import take_inputs
+from foldwise.checks.contenders import USUAL_METHODS, Contenders, are_thread_safe, by_name, donor_columns
 from foldwise.checks.running import collect_rows, require_differences
-from foldwise.checks.subsets import Groups, analyse, study_for, subset
+from foldwise.checks.subsets import Groups, analyse, at_sizes, study_for, subset
 from foldwise.design import ContrastLike, Question
 from foldwise.design.columns import as_factor, find_level, is_numeric, require_columns
 from foldwise.design.contrast import is_pair
@@ -21,9 +21,8 @@ from foldwise.design.formula import formula_columns
 from foldwise.design.shuffles import Exchange
 from foldwise.errors import InputError, listing, muted, require_count, require_rate
 from foldwise.methods import MethodLike
+from foldwise.result import directions
 from foldwise.study import Study
-
-_METHODS = ("auto", "wilcoxon", "voom", "edger", "deseq2")
 
 
 def held_out(
@@ -31,7 +30,7 @@ def held_out(
     samples: Any = None,
     contrast: ContrastLike | None = None,
     *,
-    methods: Contenders = _METHODS,
+    methods: Contenders = USUAL_METHODS,
     size: int = 3,
     splits: int = 30,
     fdr: float = 0.05,
@@ -83,10 +82,10 @@ class _HeldOut:
             yield split, method, verifier, called.sum(), verified.sum(), shared.sum()
 
     def _signs(self, study: Study) -> dict[str, tuple[Mask, Any]]:
-        """Each method's calls, and its fold changes, with zero where it gives none."""
+        """Each method's calls, and their directions, with zero where it gives none."""
         tables = {name: analyse(study, method, self.question).table for name, method in self.methods.items()}
         return {
-            name: (table["padj"].to_numpy() < self.fdr, np.sign(table["log2fc"].fillna(0).to_numpy()))
+            name: (table["padj"].to_numpy() < self.fdr, directions(table).fillna(0).to_numpy())
             for name, table in tables.items()
         }
 
@@ -96,7 +95,7 @@ def null_splits(
     samples: Any = None,
     contrast: Sequence[Any] | None = None,
     *,
-    methods: Contenders = _METHODS,
+    methods: Contenders = USUAL_METHODS,
     sizes: int | Iterable[int] | None = None,
     splits: int = 30,
     alphas: Sequence[float] = (0.001, 0.01, 0.05),
@@ -127,7 +126,7 @@ def null_splits(
         raise InputError(
             f"The contrast must be (column, a name for one half, the condition to split), not {contrast!r}."
         )
-    experiment, sheet = _inputs(counts, samples, options)
+    experiment, sheet = take_inputs(counts, samples, options)
     donors = donor_columns(named.values())
     sheet = _halved(sheet, contrast, formula_columns(options.get("design")), donors, seed)
     with muted():  # The other conditions are left out on purpose.
@@ -153,9 +152,7 @@ class _NullSplits:
     def __call__(self, split: int) -> Iterator[tuple[Any, ...]]:
         order = self.exchange.draw(self.seed, split, may_be_real=True)
         whole = replace(self.study, design=self.exchange.relabelled(order))
-        groups = Groups.of(whole, self.question.on(whole.design))
-        for size in self.sizes or [groups.smallest]:
-            study = groups.sample(size, np.random.default_rng([self.seed, split, size])) if self.sizes else whole
+        for size, study in at_sizes(whole, self.question, self.sizes, self.seed, split):
             for name, method in self.methods.items():
                 table = analyse(study, method, self.question).table
                 pvalues, calls = table["pvalue"].dropna(), (table["padj"] < self.fdr).sum()

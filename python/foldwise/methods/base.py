@@ -1,6 +1,7 @@
 """What every method provides: prepare without the labels, fit with them, then test."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -72,7 +73,18 @@ class Method(ABC, Generic[P]):
     @property
     def modelled_columns(self) -> tuple[str, ...]:
         """The columns of the sheet that the method accounts for outside the design."""
-        return ()
+        block = getattr(self, "block", None)
+        return () if block is None else (block,)
+
+
+@dataclass(frozen=True, eq=False)
+class Unfitted(Model):
+    """For a method that has nothing to estimate until it knows which groups are compared."""
+
+    run: Callable[[Hypothesis], Outcome]
+
+    def test(self, hypothesis: Hypothesis) -> Outcome:
+        return self.run(hypothesis)
 
 
 def require_flags(method: Method[Any], *options: str) -> None:
@@ -102,6 +114,5 @@ def wald_test(estimate: Floats, error: Floats, df: Floats | float, hypothesis: H
     statistic = np.sign(estimate) * np.maximum(beyond, 0) if threshold else estimate / error
     if alternative != "two-sided":
         return statistic, tail(beyond)
-    return statistic, np.minimum(
-        tail(beyond) + tail((towards + threshold) / error) if threshold else 2 * tail(beyond), 1
-    )
+    both = tail(beyond) + tail((towards + threshold) / error) if threshold else 2 * tail(beyond)
+    return statistic, np.minimum(both, 1)

@@ -40,10 +40,6 @@ class Limma(Method[Libraries]):
         require_flags(self, "trend", "robust")
         require_block_name(self.block)
 
-    @property
-    def modelled_columns(self) -> tuple[str, ...]:
-        return () if self.block is None else (self.block,)
-
     def prepare(self, study: Study) -> Libraries:
         study.design.require_replicates()
         if correlated_blocks(study.design, self.block, tell=True) and np.isnan(study.totals).any():

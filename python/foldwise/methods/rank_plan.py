@@ -5,6 +5,7 @@ from enum import StrEnum
 
 import numpy as np
 
+from foldwise._codes import cross_table, renumbered
 from foldwise._core import ranks as core
 from foldwise._matrix import Floats, Matrix, Positions
 from foldwise.design import Design, Hypothesis
@@ -83,11 +84,8 @@ class RankPlan:
         count = len(self.samples)
         separated = np.zeros((1, self.samples.max() + 1))
         separated[0, self.samples] = (self.groups.max() + 1 - self.groups) * (count + np.arange(count) / count)
-        return float(
-            self.run(Matrix(separated), None, "two-sided" if alternative == "two-sided" else "greater", exact=False)[1][
-                0
-            ]
-        )
+        side = "two-sided" if alternative == "two-sided" else "greater"
+        return float(self.run(Matrix(separated), None, side, exact=False)[1][0])
 
 
 def plan_rank_test(design: Design, hypothesis: Hypothesis) -> RankPlan:
@@ -107,18 +105,17 @@ def plan_rank_test(design: Design, hypothesis: Hypothesis) -> RankPlan:
     numbers[list(levels)] = np.arange(len(levels))
     samples = np.flatnonzero(numbers[codes] >= 0)
     factors = [column for column in others if column in design.factors]
-    groups, blocks = numbers[codes[samples]], np.unique(design.groups(factors)[samples], return_inverse=True)[1]
-    table = np.zeros((blocks.max() + 1, len(levels)), dtype=int)
-    np.add.at(table, (blocks, groups), 1)
-    numeric = len(factors) < len(others)
-    if numeric or len(others) > 1:
-        own = [i for term in design.terms if variable in term.columns for i in term.coefficients]
-        covariates = Covariates.of(np.delete(design.matrix[samples], own, axis=1))
-        obstacle = _obstacle(covariates, groups, others)
-        if numeric and obstacle:
-            raise NoRankTestError(obstacle)
-        if not obstacle and (numeric or _within_blocks(table) < _LEAST_WITHIN_BLOCKS * covariates.free_share(groups)):
-            return RankPlan(Kind.ADJUSTED, samples, groups, [len(samples)], covariates)
+    groups, blocks = numbers[codes[samples]], renumbered(design.groups(factors)[samples])
+    table, numeric = cross_table(blocks, groups), len(factors) < len(others)
+    if numeric or (len(others) > 1 and _within_blocks(table) < _LEAST_WITHIN_BLOCKS):
+        try:
+            covariates = _covariates(design, variable, samples, groups)
+        except NoRankTestError:
+            if numeric:
+                raise
+        else:
+            if numeric or _within_blocks(table) < _LEAST_WITHIN_BLOCKS * covariates.free_share(groups):
+                return RankPlan(Kind.ADJUSTED, samples, groups, [len(samples)], covariates)
     if not ((table > 0).sum(axis=1) > 1).any():
         raise NoRankTestError(f"no combination of {listing(others)} holds more than one of the compared groups")
     if contrast.levels is None:
@@ -129,17 +126,24 @@ def plan_rank_test(design: Design, hypothesis: Hypothesis) -> RankPlan:
     return RankPlan(kind, samples[order], groups[order], table.sum(axis=1).tolist())
 
 
-def _obstacle(covariates: Covariates, groups: Positions, columns: list[str]) -> str | None:
-    """Why the ranks cannot be adjusted for these covariates, if they cannot."""
-    coefficients = covariates.basis.shape[1] + groups.max() + 1
-    if len(groups) < _SAMPLES_PER_COEFFICIENT * coefficients:
-        return (
-            f"a rank test needs {_SAMPLES_PER_COEFFICIENT * coefficients} samples to adjust for {listing(columns)}, "
-            f"and has {len(groups)}"
-        )
+def _covariates(design: Design, variable: str, samples: Positions, groups: Positions) -> Covariates:
+    """The other terms of these samples, if the ranks can be adjusted for them."""
+    columns = [column for column in design.columns if column != variable]
+
+    def require_room(covariates: int) -> None:
+        if len(groups) < (needed := _SAMPLES_PER_COEFFICIENT * (covariates + groups.max() + 1)):
+            raise NoRankTestError(
+                f"a rank test needs at least {needed} samples to adjust for {listing(columns)}, and has {len(groups)}"
+            )
+
+    # A large factor settles it alone, where the decomposition would be slow.
+    for factor in (design.factors[column] for column in columns if column in design.factors):
+        require_room(renumbered(factor.codes[samples]).max())
+    covariates = Covariates.of(np.delete(design.matrix[samples], design.coefficients_of([variable]), axis=1))
+    require_room(covariates.basis.shape[1])
     if covariates.directions(groups).shape[1] < groups.max():
-        return f"among the compared samples, the groups follow from {listing(columns)}"
-    return None
+        raise NoRankTestError(f"among the compared samples, the groups follow from {listing(columns)}")
+    return covariates
 
 
 def _within_blocks(table: Positions) -> float:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from foldwise import _codes
 from foldwise._core.linear import block_correlations
 from foldwise.design import Design
 from foldwise.design.columns import as_factor, require_columns, require_complete, require_distinct_levels
@@ -23,7 +24,7 @@ def block_members(design: Design, block: str) -> list[list[int]]:
     require_complete(design.sheet[block])
     factor = as_factor(design.sheet[block])
     require_distinct_levels(design.sheet[block], factor)
-    return [np.flatnonzero(factor.codes == code).tolist() for code in range(len(factor.levels))]
+    return [own.tolist() for own in _codes.members(factor.codes)]
 
 
 def correlated_blocks(design: Design, block: str | None, *, tell: bool = False) -> list[list[int]] | None:

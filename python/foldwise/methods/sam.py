@@ -1,6 +1,7 @@
 """Significance analysis of microarrays (Tusher et al., 2001)."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from foldwise._matrix import Floats, Positions
 from foldwise.design import Design, Hypothesis
 from foldwise.errors import InputError, require_count
 from foldwise.libraries import Libraries, prepare_libraries
-from foldwise.methods.base import Method, Model, Outcome, require_own_adjustment
+from foldwise.methods.base import Method, Outcome, Unfitted, require_own_adjustment
 from foldwise.methods.least_squares import log_scale
 from foldwise.methods.randomness import require_seed
 from foldwise.methods.ttest import LEAST_ERROR
@@ -48,36 +49,30 @@ class SAM(Method[Libraries]):
         study.design.require_replicates()
         return prepare_libraries(study)
 
-    def fit(self, prepared: Libraries, design: Design) -> "SAMModel":
-        return SAMModel(self, prepared, design)
+    def fit(self, prepared: Libraries, design: Design) -> Unfitted:
+        return Unfitted(partial(self._test, prepared, design))
 
-
-@dataclass(frozen=True, eq=False)
-class SAMModel(Model):
-    method: SAM
-    libraries: Libraries
-    design: Design
-
-    def test(self, hypothesis: Hypothesis) -> Outcome:
+    def _test(self, libraries: Libraries, design: Design, hypothesis: Hypothesis) -> Outcome:
         hypothesis.require_only("SAM")
         require_own_adjustment("SAM", hypothesis)
-        groups = TwoGroups.of("SAM", self.design, hypothesis, takes="blocks")
+        groups = TwoGroups.of("SAM", design, hypothesis, takes="blocks")
         groups.require_replicates("SAM", in_both=True)
-        return self.against(groups, groups.shuffles(self.method.permutations, self.method.seed))
+        return against_shuffles(libraries, groups, groups.shuffles(self.permutations, self.seed))
 
-    def against(self, groups: TwoGroups, shuffles: Positions) -> Outcome:
-        values, transform = self.libraries.values, log_scale(self.libraries)
-        log2fc, error, _ = groups.student(groups.moments(values, transform))
-        fudge = _fudge_factor(log2fc, np.where(error < LEAST_ERROR, 0, error))
-        scores = groups.summarise(values, transform, np.vstack([groups.samples, shuffles]), fudge)
-        observed, null = scores[0].copy(), scores[1:]
-        null.sort()
-        padj, pooled = _qvalues(observed, null), np.sort(np.abs(null), axis=None)
-        smaller = (np.searchsorted(pooled, np.abs(observed)) + np.searchsorted(pooled, np.abs(observed), "right")) / 2
-        pvalue = np.minimum(1 - smaller / len(pooled) + 1 / len(observed), 1)
-        within = " of pairs" if groups.paired else " within blocks" if np.ptp(groups.strata) else ""
-        name = f"permutation test{within}, with a fudge factor of {fudge:.3g}"
-        return Outcome(name, observed, pvalue, log2fc, error, padj)
+
+def against_shuffles(libraries: Libraries, groups: TwoGroups, shuffles: Positions) -> Outcome:
+    values, transform = libraries.values, log_scale(libraries)
+    log2fc, error, _ = groups.student(groups.moments(values, transform))
+    fudge = _fudge_factor(log2fc, np.where(error < LEAST_ERROR, 0, error))
+    scores = groups.summarise(values, transform, np.vstack([groups.samples, shuffles]), fudge)
+    observed, null = scores[0].copy(), scores[1:]
+    null.sort()
+    padj, pooled = _qvalues(observed, null), np.sort(np.abs(null), axis=None)
+    smaller = (np.searchsorted(pooled, np.abs(observed)) + np.searchsorted(pooled, np.abs(observed), "right")) / 2
+    pvalue = np.minimum(1 - smaller / len(pooled) + 1 / len(observed), 1)
+    within = " of pairs" if groups.paired else " within blocks" if np.ptp(groups.strata) else ""
+    name = f"permutation test{within}, with a fudge factor of {fudge:.3g}"
+    return Outcome(name, groups.sign * observed, pvalue, groups.sign * log2fc, error, padj)
 
 
 def _fudge_factor(differences: Floats, errors: Floats) -> float:

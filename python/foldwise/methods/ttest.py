@@ -1,13 +1,14 @@
 """Plain t tests of log expression."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from foldwise._matrix import Floats
 from foldwise.design import Design, Hypothesis
 from foldwise.libraries import Libraries, prepare_libraries
-from foldwise.methods.base import Method, Model, Outcome, require_flags, wald_test
+from foldwise.methods.base import Method, Outcome, Unfitted, require_flags, wald_test
 from foldwise.methods.evidence import confidence_interval
 from foldwise.methods.least_squares import log_scale
 from foldwise.methods.two_groups import TwoGroups
@@ -37,26 +38,19 @@ class TTest(Method[Libraries]):
         study.design.require_replicates()
         return prepare_libraries(study)
 
-    def fit(self, prepared: Libraries, design: Design) -> "TTestModel":
-        return TTestModel(self, prepared, design)
+    def fit(self, prepared: Libraries, design: Design) -> Unfitted:
+        return Unfitted(partial(self._test, prepared, design))
 
-
-@dataclass(frozen=True, eq=False)
-class TTestModel(Model):
-    method: TTest
-    libraries: Libraries
-    design: Design
-
-    def test(self, hypothesis: Hypothesis) -> Outcome:
+    def _test(self, libraries: Libraries, design: Design, hypothesis: Hypothesis) -> Outcome:
         hypothesis.require_only("TTest", "lfc_threshold", "one-sided", "within")
-        groups = TwoGroups.of("TTest", self.design, hypothesis, takes="pairs")
-        groups.require_replicates("TTest", in_both=not self.method.equal_var)
-        moments = groups.moments(self.libraries.values, log_scale(self.libraries))
+        groups = TwoGroups.of("TTest", design, hypothesis, takes="pairs")
+        groups.require_replicates("TTest", in_both=not self.equal_var)
+        moments = groups.moments(libraries.values, log_scale(libraries))
         df: Floats | float
         log2fc, error, df = groups.student(moments)
-        constant = error < LEAST_ERROR
+        log2fc, constant = groups.sign * log2fc, error < LEAST_ERROR
         name = f"paired t test of {groups.first} pairs" if groups.paired else "Student's t test"
-        if not (groups.paired or self.method.equal_var):
+        if not (groups.paired or self.equal_var):
             sizes = np.array(groups.sizes)[:, None]
             name, parts = "Welch's t test", np.where(constant, np.nan, moments[1::2, 0] / sizes)
             error = np.sqrt(parts.sum(axis=0))

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 
+from foldwise._codes import members, renumbered
 from foldwise._core.splits import summarise
 from foldwise._matrix import AnyMatrix, Floats, Positions
 from foldwise.design import Design, Hypothesis
@@ -18,9 +19,14 @@ _INSTEAD = "Use Voom, Limma, EdgeR or DESeq2."
 @dataclass(frozen=True, eq=False)
 class TwoGroups:
     samples: Positions
-    """Those of the numerator, and then those of the denominator. Pairs come in the same order in both."""
+    """Those of the later level in sorted order, and then those of the earlier: by name, or pair by pair.
+
+    So random draws follow neither the contrast's direction nor the order of the sheet.
+    """
     first: int
-    """The size of the numerator."""
+    """The size of the first group."""
+    sign: int
+    """1 if the first group is the numerator, and otherwise -1."""
     strata: Positions
     """For each of `samples`, its combination of the design's other factors."""
     paired: bool
@@ -38,7 +44,8 @@ class TwoGroups:
         refusal = InputError(f"{method} cannot adjust for {listing(others)}. {_INSTEAD}")
         if others and (takes == "nothing" or not set(others) <= set(design.factors)):
             raise refusal
-        above, below = (np.flatnonzero(factor.codes == level) for level in contrast.levels or (1, 0))
+        levels, by_name = contrast.levels or (1, 0), design.sheet.index.astype(str).argsort()
+        above, below = (by_name[factor.codes[by_name] == level] for level in sorted(levels, reverse=True))
         strata = design.groups(others)
         paired = bool(others) and all(np.bincount(strata[side]).max() == 1 for side in (above, below))
         if paired:
@@ -53,7 +60,7 @@ class TwoGroups:
                 f"{listing(design.sheet.index[alike])} share a value within their group. {_INSTEAD}"
             )
         samples = np.concatenate([above, below])
-        return cls(samples, len(above), strata[samples], paired)
+        return cls(samples, len(above), 1 if levels[0] > levels[1] else -1, strata[samples], paired)
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -62,18 +69,18 @@ class TwoGroups:
     def require_replicates(self, method: str, *, in_both: bool, advice: str = "") -> None:
         if (min if in_both or self.paired else max)(self.sizes) < 2:
             need = "two pairs" if self.paired else f"two samples in {'each' if in_both else 'a'} group"
-            have = self.first if self.paired else " and ".join(map(str, self.sizes))
+            have = self.first if self.paired else " and ".join(map(str, self.sizes[:: self.sign]))
             raise InputError(f"{method} needs at least {need}, and this comparison has {have}.{advice}")
 
     def shuffles(self, count: int, seed: int) -> Positions:
         """Shuffles x samples: `samples`, with those of each stratum in random order."""
-        pools = [np.flatnonzero(self.strata == stratum)[:, None] for stratum in np.unique(self.strata)]
-        orders = self.samples[shuffled_orders(pools, len(self.samples), count, np.random.PCG64(seed))]
+        pools = [own[:, None] for own in members(renumbered(self.strata))]
+        orders = shuffled_orders(pools, len(self.samples), count, np.random.PCG64(seed))
         if not self.paired:
             # Equal splits then give equal sums, to the last bit.
             orders[:, : self.first].sort()
             orders[:, self.first :].sort()
-        return orders
+        return self.samples[orders]
 
     def moments(self, values: AnyMatrix, transform: Transform, orders: Positions | None = None) -> Floats:
         """Each group's mean and variance, 4 x splits x genes. Of pairs, those of the differences and two zeros."""

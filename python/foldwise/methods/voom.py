@@ -17,8 +17,9 @@ from foldwise.study import Study
 
 _SPAN = 0.5
 _ROBUST_ITERATIONS = 3
-# Keeps the weights finite where the counts do not vary at all.
+# Where the counts do not vary at all, these keep the weights finite, and near enough to each other to solve with.
 _LEAST_HEIGHT = 1e-4
+_LEAST_SHARE_OF_HIGHEST = 0.01
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,6 @@ class Voom(Method[Libraries]):
     def __post_init__(self) -> None:
         require_flags(self, "robust", "sample_weights")
         require_block_name(self.block)
-
-    @property
-    def modelled_columns(self) -> tuple[str, ...]:
-        return () if self.block is None else (self.block,)
 
     def prepare(self, study: Study) -> Libraries:
         study.require_counts("Voom")
@@ -80,4 +77,5 @@ def _precision(observations: Observations, design: Design, blocks: Correlated | 
     assert isinstance(observations.transform, Log2)
     fit, offsets = LinearFit.of(observations, design, blocks), observations.transform.offsets
     knots, heights = lowess(fit.mean - offsets.mean(), np.sqrt(np.sqrt(fit.variance)), _SPAN, _ROBUST_ITERATIONS)
-    return VoomWeights(knots, np.maximum(heights, _LEAST_HEIGHT), fit.coefficients, offsets)
+    least = max(_LEAST_HEIGHT, _LEAST_SHARE_OF_HIGHEST * heights.max())
+    return VoomWeights(knots, np.maximum(heights, least), fit.coefficients, offsets)

@@ -55,7 +55,8 @@ class RankModel(Model):
             # Chi-squared has no sign, so the test of the same two groups gives it.
             signed = replace(plan, kind=Kind.VAN_ELTEREN)
             towards = signed.run(values, sizes, "two-sided")[2]
-        extra = {"direction": np.sign(towards)}
+        # Where ranks balance exactly, rounding must not give a direction.
+        extra = {"direction": np.sign(towards.round(9)) + 0.0}
         if plan.kind in (Kind.VAN_ELTEREN, Kind.BLOCKED_KRUSKAL):
             extra["adjusted_log2fc"] = self._adjusted_log2fc(hypothesis)
         return Outcome(plan.kind.value, statistic, pvalue, log2fc, extra=extra)

@@ -9,8 +9,8 @@ import pandas as pd
 from foldwise._matching import gene_mask, size_factors_of
 from foldwise._matrix import Floats
 from foldwise.design import DesignLike, build_design
-from foldwise.design.formula import MOST_COEFFICIENTS
-from foldwise.errors import InputError, require_choice
+from foldwise.design.matrix import MOST_COEFFICIENTS
+from foldwise.errors import InputError, require_choice, require_count
 from foldwise.libraries import row_means
 from foldwise.methods.deseq2 import sizes
 from foldwise.methods.deseq2.dispersion import WIDE_VARIANCE, GeneWise, scoring
@@ -107,6 +107,8 @@ def _with_trend(
 ) -> tuple[CountData, Floats, Trend]:
     """The counts of all genes with their offsets, their normalised means, and the dispersion trend."""
     require_choice("trend", kind, TRENDS)
+    if subset is not None:
+        require_count("subset", subset)
     if isinstance(given, str):
         raise InputError(
             "Without a sample sheet, design= must be a matrix, such as pandas.get_dummies(samples['group'])."
@@ -124,9 +126,8 @@ def _with_trend(
     data, mean = CountData.of(counts, np.log(factors), design.matrix), row_means(counts, factors)
     genes, well_read = np.flatnonzero(mean > 0), np.flatnonzero(mean > _WELL_READ)
     if subset and len(well_read) >= subset:
-        genes = well_read[np.argsort(mean[well_read], kind="stable")][
-            np.linspace(1, len(well_read), subset).round().astype(int) - 1
-        ]
+        rising = well_read[np.argsort(mean[well_read], kind="stable")]
+        genes = rising[np.linspace(1, len(rising), subset).round().astype(int) - 1]
     genewise = GeneWise.of(data.take(genes), design.cells())
     return data, mean, fit_trend(genewise.mean, genewise.dispersion, kind)
 

@@ -3,12 +3,10 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from foldwise._checks import numeric_matrix
 from foldwise._core.normalize import quantile_normalised
-from foldwise._matrix import Matrix
 from foldwise.errors import InputError, listing
+from foldwise.normalize._table import Table
 
 
 def quantile(values: Any) -> Any:
@@ -26,12 +24,9 @@ def quantile(values: Any) -> Any:
            [11. ,  5.5],
            [16.5, 11. ]])
     """
-    labelled = isinstance(values, pd.DataFrame)
-    matrix = numeric_matrix(values, "values") if labelled else Matrix.of(values)
-    if not all(matrix.shape):
-        raise InputError(f"There is nothing to normalise: {matrix.shape[0]} genes and {matrix.shape[1]} samples.")
-    genes, samples = values.axes if labelled else map(pd.RangeIndex, matrix.shape)
-    if (infinite := np.isinf(matrix.dense()).any(axis=0)).any():
-        raise InputError(f"Values must be finite or missing, and are not in {listing(samples[infinite])}.")
-    normalised = quantile_normalised(matrix)
-    return pd.DataFrame(normalised, genes, samples, copy=False) if labelled else normalised
+    table = Table(values)
+    if not all(table.values.shape):
+        raise InputError(f"There is nothing to normalise: {len(table.genes)} genes and {len(table.samples)} samples.")
+    if (infinite := np.isinf(table.values.dense()).any(axis=0)).any():
+        raise InputError(f"Values must be finite or missing, and are not in {listing(table.samples[infinite])}.")
+    return table.by_cell(quantile_normalised(table.values))

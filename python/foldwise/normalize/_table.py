@@ -1,4 +1,4 @@
-"""Counts that may or may not have names, and results in the same form."""
+"""Values that may or may not have names, and results in the same form."""
 
 from typing import Any
 
@@ -10,16 +10,13 @@ from foldwise._matrix import Matrix
 from foldwise.reading import as_experiment
 
 
-class CountTable:
-    """Checked counts. Results are labelled if the counts were."""
+class Table:
+    """Genes x samples. Results are labelled if the values were."""
 
-    def __init__(self, counts: Any) -> None:
-        if not isinstance(counts, pd.DataFrame | np.ndarray | list):
-            counts = as_experiment(counts).counts
-        self.labelled = isinstance(counts, pd.DataFrame)
-        self.values = numeric_matrix(counts) if self.labelled else Matrix.of(counts)
-        self.genes, self.samples = counts.axes if self.labelled else map(pd.RangeIndex, self.values.shape)
-        self.totals, self.fractional = check_values(self.values, self.genes, self.samples, "counts")
+    def __init__(self, values: Any, what: str = "values") -> None:
+        self.labelled = isinstance(values, pd.DataFrame)
+        self.values = numeric_matrix(values, what) if self.labelled else Matrix.of(values)
+        self.genes, self.samples = values.axes if self.labelled else map(pd.RangeIndex, self.values.shape)
 
     def by_gene(self, values: np.ndarray[Any, Any]) -> Any:
         return pd.Series(values, self.genes) if self.labelled else values
@@ -29,3 +26,12 @@ class CountTable:
 
     def by_cell(self, values: np.ndarray[Any, Any]) -> Any:
         return pd.DataFrame(values, self.genes, self.samples, copy=False) if self.labelled else values
+
+
+class CountTable(Table):
+    """Checked counts, which may also be an experiment or a path."""
+
+    def __init__(self, counts: Any) -> None:
+        in_memory = isinstance(counts, pd.DataFrame | np.ndarray | list)
+        super().__init__(counts if in_memory else as_experiment(counts).counts, "counts")
+        self.totals, self.fractional = check_values(self.values, self.genes, self.samples, "counts")

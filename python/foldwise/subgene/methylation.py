@@ -134,7 +134,8 @@ def _study(reads: Methylation, sheet: pd.DataFrame, design: DesignLike) -> Study
     require_unique_genes(table.index)
     halves = [numeric_matrix(half.iloc[:, columns], "reads").array for half in (reads.methylated, reads.unmethylated)]
     # Narrow integers would overflow in the sum of a sample's two counts.
-    values = np.hstack(halves, dtype=np.int32 if all(half.dtype == np.int32 for half in halves) else float)
+    narrow = all(half.dtype == np.int32 and half.max(initial=0) < 2**30 for half in halves)
+    values = np.hstack(halves, dtype=np.int32 if narrow else float)
     if values.size and not 0 <= values.min() <= values.max() <= LARGEST_COUNT:
         site, column = np.argwhere(~((values >= 0) & (values <= LARGEST_COUNT)))[0]
         raise InputError(
@@ -142,5 +143,5 @@ def _study(reads: Methylation, sheet: pd.DataFrame, design: DesignLike) -> Study
             f"{str(sheet.index[column % len(sheet)])!r}. Where a site is not covered, both counts are 0."
         )
     totals = values.sum(axis=0, dtype=float).reshape(2, -1).sum(axis=0)
-    built = build_design(design, sheet, None)
+    built = build_design(design, sheet.copy())
     return Study(Matrix(values), table.index, built, "counts", totals, False, annotation=reads.annotation)

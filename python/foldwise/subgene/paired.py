@@ -8,8 +8,10 @@ import numpy as np
 from foldwise._core.normalize import sample_summaries, weighted_sums
 from foldwise._matrix import Floats, Mask, Matrix
 from foldwise.design import Design, Hypothesis
+from foldwise.design.matrix import MOST_COEFFICIENTS
 from foldwise.errors import InputError, listing
-from foldwise.libraries import Libraries, Prepared
+from foldwise.libraries import Prepared
+from foldwise.limits import require_within
 from foldwise.methods.base import Method, Model, Outcome
 from foldwise.methods.edger import EdgeR
 from foldwise.methods.edger.counts import Counts
@@ -26,7 +28,8 @@ class Reads(Prepared):
     covered: Mask
 
     def normalized(self) -> Floats:
-        return self.shares(np.eye(len(self.study.samples)))
+        methylated, unmethylated = np.hsplit(self.study.values.dense(), 2)
+        return _share(methylated, methylated + unmethylated)
 
     def shares(self, groups: Any) -> Floats:
         """The methylated share of the reads, in each group of samples that a column of `groups` marks."""
@@ -58,12 +61,14 @@ class Paired(Method[Reads]):
         if not sizes.all():
             raise InputError(f"None of the rows to test has reads in {listing(study.samples[sizes == 0])}.")
         basics, both = (study, kept, _share(marked, reads), {"library_size": 2 * sizes}), np.tile(sizes, 2)
-        counts = Counts(*basics, values, np.log(both), both, Libraries(*basics, values, both))
+        counts = Counts(*basics, values, both, offsets=np.log(both))
         return Reads(*basics, counts, reads / samples, covered)
 
     def fit(self, prepared: Reads, design: Design) -> Model:
         if isinstance(self.edger.dispersion, str) or self.edger.test != "lrt":
             design.require_replicates()
+        most = MOST_COEFFICIENTS - len(design.coefficients)
+        require_within(len(design.matrix), most, "samples of methylation with this design", "The sample sheet")
         own = np.eye(len(design.matrix))
         paired = replace(
             design,

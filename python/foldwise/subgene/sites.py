@@ -63,9 +63,11 @@ class Methylation:
         def summed(reads: pd.DataFrame) -> pd.DataFrame:
             sums = []
             for sample, column in reads.items():
-                if column.dtype.kind not in "iuf" or not (column >= 0).all():
+                if column.dtype.kind not in "iuf" or column.hasnans or (column < 0).any():
                     raise InputError(f"The reads of sample {str(sample)!r} must be counts, with none missing.")
-                running = np.concatenate([[0], np.cumsum(column.to_numpy()[order])])
+                # A genome's running total outgrows the narrow types that single sites fit in.
+                wide = column.to_numpy(float if column.dtype.kind == "f" else np.int64)
+                running = np.concatenate([[0], np.cumsum(wide[order])])
                 sums.append(running[last] - running[first])
             return pd.DataFrame(np.array(sums).T, table.index, reads.columns)
 

@@ -14,12 +14,12 @@ from foldwise.methods.base import Method, Model, Outcome
 from foldwise.methods.edger.glm import GlmModel
 from foldwise.methods.linear import ModeratedModel
 from foldwise.reading.grouping import Grouping
-from foldwise.result import result_table
 from foldwise.stats import adjust
 from foldwise.subgene.families import Families, UsageTests
 from foldwise.subgene.result import FeatureResult
 from foldwise.subgene.usage_edger import glm_usage
 from foldwise.subgene.usage_linear import linear_usage
+from foldwise.tables import result_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)

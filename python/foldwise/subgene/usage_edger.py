@@ -24,7 +24,7 @@ def glm_usage(model: GlmModel, weights: Floats, rows: Mask, families: Families) 
     data, gene, others = model.data.take(rows), families.codes, families.sizes - 1
     overall = np.einsum("gc,c->g", _gene_coefficients(data, families), weights)
     offsets = np.outer(data.design @ weights / (weights @ weights), overall[gene]).T
-    offsets += _offsets(data)
+    offsets += data.offsets.one_or_all_rows()
     null = replace(data, offsets=Matrix(offsets), design=model.design.reduced(weights[None]))
     lost = model.fit.log_likelihood[rows] - Fitted.of(null, model.fitted_dispersion[rows]).log_likelihood
     ratio, log2fc = np.maximum(2 * lost, 0), (np.einsum("gc,c->g", model.shrunken, weights)[rows] - overall[gene])
@@ -52,14 +52,9 @@ def glm_usage(model: GlmModel, weights: Floats, rows: Mask, families: Families) 
     )
 
 
-def _offsets(data: CountData) -> Floats:
-    """One row, if the features share it."""
-    return data.offsets.array[0] if data.offsets.repeats_one_row else data.offsets.dense()
-
-
 def _gene_coefficients(data: CountData, families: Families) -> Floats:
     counts = data.counts.dense()
-    totals, offsets = families.total(counts), _offsets(data)
+    totals, offsets = families.total(counts), data.offsets.one_or_all_rows()
     if offsets.ndim > 1:
         # Where each feature has its own offsets, the gene's are their mean, weighted by abundance.
         sizes = np.exp(offsets)

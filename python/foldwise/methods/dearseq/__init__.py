@@ -10,6 +10,7 @@ from foldwise.design import Design, Hypothesis
 from foldwise.design.shuffles import Exchange
 from foldwise.errors import InputError, notify, require_choice
 from foldwise.libraries import Libraries, prepare_libraries
+from foldwise.limits import require_within
 from foldwise.methods.base import Method, Model, Outcome
 from foldwise.methods.dearseq.mixture import chi_squared_mixture_tail
 from foldwise.methods.dearseq.precision import Precision
@@ -21,6 +22,8 @@ from foldwise.study import Study
 _FEWEST_FOR_ASYMPTOTICS = 10
 # With more coefficients for each sample than this, the asymptotic test's variance is too small by as much.
 _MOST_COEFFICIENTS_PER_SAMPLE = 0.25
+# Each gene has a covariance for every pair of the tested coefficients.
+_MOST_TESTED = 100
 # A gene is shuffled in batches until this many shuffles have matched its score.
 _ENOUGH_MATCHES = 5
 _BATCH = 1000
@@ -50,10 +53,6 @@ class Dearseq(Method[Libraries]):
         require_choice("test", self.test, ["asymptotic", "permutation"])
         require_block_name(self.block)
         require_seed(self.seed)
-
-    @property
-    def modelled_columns(self) -> tuple[str, ...]:
-        return () if self.block is None else (self.block,)
 
     def prepare(self, study: Study) -> Libraries:
         study.require_complete("Dearseq")
@@ -105,6 +104,7 @@ class ScoreModel(Model):
 
     def _asymptotic(self, _: Hypothesis, null: Floats, tested: Floats) -> tuple[Floats, Floats]:
         values, units, count = self.libraries.values, self.method.units(self.design), tested.shape[1]
+        require_within(count, _MOST_TESTED, "coefficients in one asymptotic test by Dearseq", "The contrast")
         table = core.scores(values, log_scale(self.libraries), self.precision, null, units, tested)
         squares, covariance = np.square(table[:, :count]).sum(axis=1), table[:, count:].reshape(-1, count, count)
         variances = covariance[:, 0] if count == 1 else np.maximum(np.linalg.eigvalsh(covariance), 0)

@@ -43,6 +43,8 @@ class Precision:
         step = (grid[1] - grid[0]) / _bandwidth(evened, counts)
         binned_counts, binned_logs = binned(evened, grid, counts, logs)
         heights = _local_quadratic(binned_counts, binned_logs, min(step, _REACH))
+        # Between sparse points a parabola can shoot far past them.
+        heights = np.clip(heights, (logs / counts).min(), (logs / counts).max())
         return cls(matrix, table[:, :size], centre + spread * special.ndtri(grid), heights)
 
 

@@ -7,9 +7,11 @@ from statistics import fmean
 import numpy as np
 from scipy import special
 
+from foldwise._codes import indicators
 from foldwise._matrix import Floats
 from foldwise.design import Contrast, Design
 from foldwise.errors import InputError
+from foldwise.limits import require_within
 from foldwise.methods.deseq2.dispersion import WIDE_VARIANCE, scoring
 from foldwise.methods.deseq2.estimates import Estimates
 from foldwise.negbin import CountData, GlmFit, Solver
@@ -20,6 +22,8 @@ _FINITE = 10
 # On the natural log scale: the range of the Cauchy prior's scale, and the deviation of the other coefficients' priors.
 _CAUCHY_SCALES = (1e-3, 1.0)
 _NUISANCE_DEVIATION = 15
+# The symmetric prior looks at every pair of a factor's levels.
+_MOST_LEVELS = 250
 
 
 def matched_variance(values: Floats, weights: Floats) -> float:
@@ -28,9 +32,8 @@ def matched_variance(values: Floats, weights: Floats) -> float:
     # The weights are scaled to count as that many observations, and the quantile is R's usual one of those.
     observations = np.cumsum(weights[order]) * (len(values) / weights.sum())
     position, fraction = divmod(1 + (len(values) - 1) * (1 - _TAIL), 1)
-    low, high = np.abs(
-        values[order[np.minimum(np.searchsorted(observations, [position, position + 1]), len(values) - 1)]]
-    )
+    places = np.minimum(np.searchsorted(observations, [position, position + 1]), len(values) - 1)
+    low, high = np.abs(values[order[places]])
     return max(((low + fraction * (high - low)) / special.ndtri(1 - _TAIL / 2)) ** 2, 1 / WIDE_VARIANCE)
 
 
@@ -92,14 +95,15 @@ class SymmetricPrior:
             raise InputError(
                 "beta_prior=True needs a formula with an intercept and no interaction. Use shrink= instead."
             )
+        for name, grouping in design.factors.items():
+            require_within(len(grouping.levels), _MOST_LEVELS, "levels with beta_prior=True", f"Column {name!r}")
         units = np.eye(len(design.coefficients))
         columns, variances = [np.ones(len(design.matrix))], [WIDE_VARIANCE]
         for term in design.terms:
             if factor := design.factors.get(term.columns[0]):
-                rows = design.matrix[np.unique(factor.codes, return_index=True)[1]] * units[
-                    list(term.coefficients)
-                ].sum(axis=0)
-                columns += list(np.eye(len(rows))[factor.codes].T)
+                firsts = np.unique(factor.codes, return_index=True)[1]
+                rows = design.matrix[firsts] * units[list(term.coefficients)].sum(axis=0)
+                columns += list(indicators(factor.codes).T)
                 variances += [fmean(_prior_variance(estimates, a - b) for a, b in combinations(rows, 2))] * len(rows)
             else:
                 columns += [design.matrix[:, i] for i in term.coefficients]
@@ -143,10 +147,9 @@ def _with_own_coefficient(design: Design, contrast: Contrast) -> tuple[Floats, F
     main = next((term for term in design.terms if term.columns == contrast.columns), None)
     if contrast.levels and main and design.intercept is not None:
         factor, matrix = design.factors[contrast.columns[0]], design.matrix.copy()
-        matrix[:, list(main.coefficients)] = np.delete(np.eye(len(factor.levels)), min(contrast.levels), axis=1)[
-            factor.codes
-        ]
-        basis = _solve_exactly(design.matrix, matrix)
+        matrix[:, list(main.coefficients)] = np.delete(indicators(factor.codes), min(contrast.levels), axis=1)
+        if not np.array_equal(matrix, design.matrix):
+            basis = _solve_exactly(design.matrix, matrix)
     weights = contrast.weights[0] @ basis
     own = len(weights) - 1 - int(np.argmax(np.abs(weights[::-1])))
     sign, change = np.sign(weights[own]), np.eye(len(weights))

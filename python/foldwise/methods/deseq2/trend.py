@@ -50,8 +50,7 @@ def fit_trend(means: Floats, dispersions: Floats, kind: str) -> Trend:
     if not used.any():
         raise InputError(
             f"None of the {len(means):,} genes varies more than Poisson noise, so DESeq2 cannot fit its dispersion "
-            "trend. "
-            "Are the replicates technical, or copies of one another? Voom and EdgeR can take such counts."
+            "trend. Are the replicates technical, or copies of one another? Voom and EdgeR can take such counts."
         )
     if kind == "mean":
         ordered = np.sort(dispersions[dispersions > 10 * LEAST_DISPERSION])

@@ -9,7 +9,7 @@ from foldwise._matrix import Floats
 from foldwise.design import Design
 from foldwise.errors import InputError, require_choice
 from foldwise.libraries import NORMALIZATIONS
-from foldwise.methods.base import Method, Model
+from foldwise.methods.base import Method, Model, require_flags
 from foldwise.methods.edger.counts import Counts, Fitted
 from foldwise.methods.edger.dispersion import Dispersions, Fixed, Moderated
 from foldwise.methods.edger.exact import ExactModel
@@ -66,8 +66,7 @@ class EdgeR(Method[Counts]):
         require_choice("test", self.test, TESTS)
         require_choice("trend", self.trend, ["local", "none"])
         require_choice("normalization", self.normalization, NORMALIZATIONS)
-        for flag in ("robust", "outlier_weights", "classic"):
-            require_choice(flag, getattr(self, flag), [False, True])
+        require_flags(self, "robust", "outlier_weights", "classic")
         require_limit(self.approximate_above)
         if not _is_amount(self.prior_count) or not self.prior_count:
             raise InputError(f"prior_count must be a positive number, not {self.prior_count!r}.")
@@ -141,8 +140,7 @@ class EdgeR(Method[Counts]):
         if (self.test == "exact" or self.classic) and design.cells().max() + 1 > len(design.coefficients):
             raise InputError(
                 f"{'classic=True' if self.classic else 'The exact test'} is for plain groups, and cannot adjust for "
-                "the "
-                f"other terms of {design.formula or 'this design'}. Use test='ql' or 'lrt'"
+                f"the other terms of {design.formula or 'this design'}. Use test='ql' or 'lrt'"
                 f"{', without classic' if self.classic else ''}."
             )
 

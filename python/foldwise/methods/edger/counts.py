@@ -1,7 +1,7 @@
 """The counts and offsets, and all else that does not depend on the labels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 from foldwise._core import edger as core
 from foldwise._matrix import Floats, Mask, Matrix
 from foldwise.design import Design
-from foldwise.libraries import Libraries, Prepared, prepare_offsets, row_means
+from foldwise.libraries import Libraries, prepare_offsets, row_means
 from foldwise.negbin import CountData
 from foldwise.study import Study
 
@@ -23,24 +23,16 @@ _ABUNDANCE_PRIOR_COUNT = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Counts(Prepared):
-    values: Matrix
-    """The kept genes."""
-    offsets: Floats
-    """Log effective library sizes, for each sample or for each kept gene and sample."""
+class Counts(Libraries):
     sizes: Floats
     """The library sizes that abundances go by."""
-    libraries: Libraries
+    offsets: Floats = field(kw_only=True)
+    """Log effective library sizes, for each sample or for each kept gene and sample."""
 
     @classmethod
     def of(cls, study: Study, normalise: Callable[[Matrix], Floats]) -> Self:
         libraries, cell_sizes = prepare_offsets(study, normalise)
-        assert libraries.sizes is not None
-        basics = (study, libraries.kept, libraries.mean, libraries.samples, libraries.values)
-        return cls(*basics, np.log(cell_sizes), libraries.sizes, libraries)
-
-    def normalized(self) -> Floats:
-        return self.libraries.normalized()
+        return cls(**vars(libraries), offsets=np.log(cell_sizes))
 
     def data(self, design: Design) -> CountData:
         return CountData.of(self.values, self.offsets, design.matrix)

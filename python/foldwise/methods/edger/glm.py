@@ -115,9 +115,7 @@ class _Ratio:
         """The normal deviate of the estimate from this fold change, by the signed root of the ratio."""
         offsets = self.data.offsets
         shift = self.data.design @ weights * (log2fc * np.log(2) / (weights @ weights))
-        moved = np.broadcast_to(
-            (offsets.array[0] if offsets.repeats_one_row else offsets.dense()) + shift, offsets.shape
-        )
+        moved = np.broadcast_to(offsets.one_or_all_rows() + shift, offsets.shape)
         ratio = self._ratio(replace(self.data, offsets=Matrix(moved)))
         if self.variance is None:
             size = np.sqrt(ratio)

@@ -1,15 +1,17 @@
 """NOISeq: each gene's change, set against a distribution of noise that the data give."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
 import numpy as np
 
 from foldwise._core import normalize
-from foldwise._matrix import Floats, Matrix
+from foldwise._matrix import Floats, Matrix, Positions
 from foldwise.design import Design, Hypothesis
 from foldwise.errors import InputError
 from foldwise.libraries import Libraries, about_one, prepare_libraries
-from foldwise.methods.base import Method, Model, Outcome, require_flags, require_own_adjustment
+from foldwise.methods.base import Method, Outcome, Unfitted, require_flags, require_own_adjustment
 from foldwise.methods.noiseq import bio, plain
 from foldwise.methods.randomness import require_seed
 from foldwise.methods.two_groups import TwoGroups
@@ -54,63 +56,80 @@ class NOISeq(Method[Libraries]):
         keep = np.ones(len(study.genes), dtype=bool) if study.keep is None else study.keep
         return replace(prepare_libraries(replace(study, keep=keep)), study=study)
 
-    def fit(self, prepared: Libraries, design: Design) -> "NoiseModel":
-        return NoiseModel(self, prepared, design)
+    def fit(self, prepared: Libraries, design: Design) -> Unfitted:
+        return Unfitted(partial(self._test, prepared, design))
 
-
-@dataclass(frozen=True, eq=False)
-class NoiseModel(Model):
-    method: NOISeq
-    libraries: Libraries
-    design: Design
-
-    def test(self, hypothesis: Hypothesis) -> Outcome:
+    def _test(self, libraries: Libraries, design: Design, hypothesis: Hypothesis) -> Outcome:
         hypothesis.require_only("NOISeq")
         require_own_adjustment("NOISeq", hypothesis)
-        groups = TwoGroups.of("NOISeq", self.design, hypothesis, takes="nothing")
-        counts = self.libraries.values.take(columns=groups.samples).dense()
-        sizes = None if self.libraries.study.factors is None else self.libraries.sizes
-        sizes = None if sizes is None else sizes[groups.samples]
-        groups, tested = replace(groups, samples=np.arange(len(groups.samples))), counts.sum(axis=1) > 0
-        counts = counts if tested.all() else counts[tested]
-        values = self._normalised(counts, groups.first, sizes)
-        if self.method.bio:
+        groups = TwoGroups.of("NOISeq", design, hypothesis, takes="nothing")
+        counts = libraries.values.take(columns=groups.samples).dense()
+        genes = _scrambled(counts)
+        normalise, counts = _Normaliser.of(libraries, groups), counts[genes]
+        groups = replace(groups, samples=np.arange(len(groups.samples)))
+        if self.bio:
             groups.require_replicates("NOISeqBIO", in_both=True, advice=" Plain NOISeq (bio=False) can do without.")
-            passed = bio.steady_genes(values, groups) | (self.libraries.study.keep is not None)
-            tested[tested] = passed
-            found = bio.compare(Matrix(values).take(passed), groups, self.method.seed)
+            values = normalise(counts)
+            passed = bio.steady_genes(values, groups) | (libraries.study.keep is not None)
+            genes, found = genes[passed], bio.compare(Matrix(values).take(passed), groups, self.seed)
         else:
-            found = self._plain(counts, values, groups, sizes)
-        log2fc, statistic, probability = columns = np.full((3, len(tested)), np.nan)
-        columns[:, tested] = found
-        name = f"{'NOISeqBIO' if self.method.bio else 'plain'}; padj is one minus its probability"
-        pvalue, extra = np.full(len(tested), np.nan), {"probability": probability}
-        return Outcome(name, statistic, pvalue, log2fc, None, 1 - probability, {"filtered": ~tested}, extra)
+            found = self._plain(counts, groups, normalise)
+        log2fc, statistic, probability = columns = np.full((3, libraries.values.shape[0]), np.nan)
+        columns[:, genes] = found
+        columns[:2] *= groups.sign
+        name = f"{'NOISeqBIO' if self.bio else 'plain'}; padj is one minus its probability"
+        pvalue, extra = np.full_like(log2fc, np.nan), {"probability": probability}
+        return Outcome(name, statistic, pvalue, log2fc, None, 1 - probability, {"filtered": np.isnan(log2fc)}, extra)
 
-    def _plain(self, counts: Floats, values: Floats, groups: TwoGroups, sizes: Floats | None) -> Floats:
-        random, starts, alone = np.random.default_rng(self.method.seed), [0, groups.first], max(groups.sizes) == 1
-        if self.method.technical or alone:
-            self.libraries.study.require_counts("NOISeq without biological replicates")
-            summed_sizes = None if sizes is None else np.add.reduceat(sizes, starts)
-            levels = self._normalised(np.add.reduceat(counts, starts, axis=1), 1, summed_sizes)
+    def _plain(self, counts: Floats, groups: TwoGroups, normalise: "_Normaliser") -> Floats:
+        random, first, alone = np.random.default_rng(self.seed), groups.first, max(groups.sizes) == 1
+        values, starts, denominator = normalise(counts), [0, first], int(groups.sign > 0)
+        if self.technical or alone:
+            normalise.study.require_counts("NOISeq without biological replicates")
+            sizes = None if normalise.sizes is None else np.add.reduceat(normalise.sizes, starts)
+            levels = replace(normalise, reference=denominator, sizes=sizes)(np.add.reduceat(counts, starts, axis=1))
         else:
             levels = np.add.reduceat(values, starts, axis=1) / groups.sizes
-        first = groups.first
         if alone:
             simulated = plain.simulated_replicates(np.where(counts > 0, counts, _ZERO), random)
             if not simulated.any(axis=0).all():
                 raise InputError(f"NOISeq cannot simulate replicates from only {counts.sum(axis=0).min():g} reads.")
             first = simulated.shape[1] // 2
-            values = self._normalised(simulated[simulated.any(axis=1)], first, None)
+            values = replace(normalise, reference=first * denominator, sizes=None)(simulated[simulated.any(axis=1)])
         return plain.compare(levels, np.hsplit(values, [first]), random)
 
-    def _normalised(self, counts: Floats, reference: int, sizes: Floats | None) -> Floats:
-        """Counts over their libraries' relative sizes: those given, or by TMM against one sample."""
-        if self.libraries.study.scale != "counts":
+
+def _scrambled(counts: Floats) -> Positions:
+    """The genes with reads, in an order that looks random but follows from their counts and not from the table's.
+
+    Clusters and draws depend on the order, and one by expression would bias them.
+    """
+    keys = np.einsum("gs,s->g", counts, np.sqrt(np.pi + np.arange(counts.shape[1])))
+    read = np.flatnonzero(keys)
+    return read[np.argsort(keys[read] % 1)]
+
+
+@dataclass(frozen=True, eq=False)
+class _Normaliser:
+    """Divides counts by their libraries' relative sizes: those given, or by TMM against one column."""
+
+    study: Study
+    reference: int
+    sizes: Floats | None
+
+    @classmethod
+    def of(cls, libraries: Libraries, groups: TwoGroups) -> Self:
+        """As in R, the reference is the sheet's first sample of the denominator."""
+        denominator = np.split(np.arange(len(groups.samples)), [groups.first])[groups.sign > 0]
+        sizes = None if libraries.study.factors is None or libraries.sizes is None else libraries.sizes[groups.samples]
+        return cls(libraries.study, int(denominator[np.argmin(groups.samples[denominator])]), sizes)
+
+    def __call__(self, counts: Floats) -> Floats:
+        if self.study.scale != "counts":
             return np.where(counts > 0, counts, _ZERO * counts.min(where=counts > 0, initial=np.inf))
-        if sizes is None:
+        if self.sizes is None:
             totals = counts.sum(axis=0)
-            divisors = about_one(normalize.tmm(counts, totals, reference, False)) * totals / totals.mean()
+            divisors = about_one(normalize.tmm(counts, totals, self.reference, False)) * totals / totals.mean()
         else:
-            divisors = sizes / sizes.mean()
+            divisors = self.sizes / self.sizes.mean()
         return np.where(counts > 0, counts, _ZERO) / divisors

@@ -38,6 +38,8 @@ def compare(values: Matrix, groups: TwoGroups, seed: int) -> Floats:
         deals = pooled_noise(values, groups.first, seed).T
         if not deals.size:
             raise InputError(f"With so few samples NOISeqBIO pools similar genes, and {values.shape[0]} are too few.")
+        # Beside huge values, rounding can take a mean of small ones to zero.
+        deals[[0, 2]] = np.maximum(deals[[0, 2]], values.dense().min())
         sizes = np.outer(groups.sizes, deals[4])
         # The roots are R's, and give the pooled differences a larger standard error than the textbook's.
         noise = _theta(deals[:4], tuple(sizes), tuple(np.sqrt(sizes)))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise._core.noiseq import dominated
-from foldwise._matrix import Floats
+from foldwise._matrix import Floats, Positions
 from foldwise.errors import InputError
 
 _MOST_PAIRS = 30
@@ -32,15 +32,22 @@ def compare(levels: Floats, replicates: list[Floats], random: np.random.Generato
     """
     pairs = []
     for group in replicates:
-        one, other = np.triu_indices(group.shape[1], 1)
-        chosen = random.permutation(len(one))[:_MOST_PAIRS]
-        pairs.append([group[:, one[chosen]].ravel(), group[:, other[chosen]].ravel()])
+        one, other = _some_pairs(group.shape[1], random)
+        pairs.append([group[:, one].ravel(), group[:, other].ravel()])
     noise = np.concatenate(pairs, axis=1)
     if (noise[0] == noise[1]).all():
         raise InputError("NOISeq needs replicates that differ, and these are all equal.")
     log2fc, difference = np.log2(levels[:, 0] / levels[:, 1]), levels[:, 0] - levels[:, 1]
     probability = dominated(_changes(*levels.T), _changes(*noise)) / noise.shape[1]
     return np.array([log2fc, np.sign(log2fc) * np.hypot(log2fc, difference), probability])
+
+
+def _some_pairs(samples: int, random: np.random.Generator) -> tuple[Positions, Positions]:
+    """Different pairs of samples, drawn by their numbers, since there may be too many to list."""
+    count, before = samples * (samples - 1) // 2, np.cumsum(np.arange(samples))
+    numbers = random.choice(count, min(count, _MOST_PAIRS), replace=False)
+    later = np.searchsorted(before, numbers, side="right")
+    return numbers - before[later - 1], later
 
 
 def _changes(one: Floats, other: Floats) -> tuple[NDArray[np.uint32], Floats]:

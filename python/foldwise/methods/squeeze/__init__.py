@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise._matrix import Floats
-from foldwise.methods.squeeze.likelihood import by_likelihood
+from foldwise.methods.squeeze.likelihood import LEAST_WEIGHTED_DF, by_likelihood
 from foldwise.methods.squeeze.moments import by_moments
 from foldwise.methods.squeeze.winsorised import by_winsorised_moments
 
@@ -46,11 +46,11 @@ def squeeze(
     df = np.asarray(df, dtype=float)
     if df.ndim:
         variances = np.where(df > 0, variances, 0.0)
-    usable = np.isfinite(variances) & (df > _LEAST_DF)
-    if len(variances) < 3 or usable.sum() < 2:
-        return Squeezed(variances, variances, 0.0)
     if legacy is None:
         legacy = bool(df.min(where=df > 0, initial=np.inf) == df.max())
+    usable = np.isfinite(variances) & (df > _LEAST_DF if legacy else df >= LEAST_WEIGHTED_DF)
+    if len(variances) < 3 or usable.sum() < 2:
+        return Squeezed(variances, variances, 0.0)
     # With no scale to go by, only the plain moments are defined.
     positive = np.count_nonzero(usable & (variances > 0))
     if not legacy and positive > 2:

@@ -8,7 +8,7 @@ from foldwise._tails import f_tail
 from foldwise.methods.squeeze.prior import Prior, df_with_outliers, log_bias, log_variance, special_function
 from foldwise.stats import adjust
 
-_LEAST_DF = 0.01
+LEAST_WEIGHTED_DF = 0.01
 _FLOOR = 1e-12
 # The search runs over df / (df + 2), so from 2 to about 10,000 degrees of freedom. It stops where R's does.
 _SEARCHED = (0.5, 0.9998)
@@ -22,7 +22,7 @@ _LEAST_SPAN = 0.3
 
 def by_likelihood(variances: Floats, df: Floats, covariate: Floats | None, robust: bool) -> Prior:
     """As limma's ``fitFDistUnequalDF1``."""
-    missing, too_few = np.isnan(variances), df < _LEAST_DF
+    missing, too_few = np.isnan(variances), df < LEAST_WEIGHTED_DF
     variances, df = np.where(missing, 0, variances), np.where(too_few, 1, df)
     prior = _weighted_fit(variances, df, covariate, np.where(missing | too_few, 0.0, 1.0))
     if not robust:
@@ -45,7 +45,8 @@ def _weighted_fit(variances: Floats, df: Floats, covariate: Floats | None, weigh
         variances = np.maximum(variances, _FLOOR * (np.median(informative) if len(informative) else 1))
     logs, precision = np.log(variances) + log_bias(df), weights / log_variance(df)
     centre = np.average(logs, weights=precision) if covariate is None else _trend(covariate, logs, precision)
-    half = df / 2
+    # A trend through a few close genes can shoot off before it reaches those that have no weight.
+    centre, half = np.clip(centre, logs.min(), logs.max()), df / 2
     squares, total, total_half = half * variances * np.exp(-centre), weights.sum(), (weights * half).sum()
 
     def cost(share: float) -> float:

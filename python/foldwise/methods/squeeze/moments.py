@@ -25,6 +25,8 @@ def by_moments(variances: Floats, df: Floats, covariate: Floats | None, usable: 
         coefficients, _, rank, _ = np.linalg.lstsq(among(basis, usable), logs, rcond=None)
         centre = np.einsum("gk,k->g", basis, coefficients)
         spread = np.square(logs - among(centre, usable)).sum() / max(len(logs) - rank, 1)
+        # Through a few close genes, the curve can shoot off before it reaches those with no variance of their own.
+        centre = np.where(usable, centre, np.clip(centre, logs.min(), logs.max()))
     excess = spread - log_variance(df).mean()
     if excess <= 0:
         return Prior(variances.mean() if basis is None else np.exp(centre), np.inf)

@@ -6,7 +6,7 @@ import pytest
 
 from foldwise._core.smooth import local_fit
 
-SAVED = Path(__file__).parent / "r" / "locfit"
+SAVED = Path(__file__).parents[1] / "r" / "locfit"
 
 
 @pytest.mark.parametrize("span", [0.29, 0.7, 1])
