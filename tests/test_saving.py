@@ -1,12 +1,15 @@
 import io
 import json
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
 
 import foldwise as fw
 from foldwise.cli import main
@@ -98,6 +101,29 @@ def test_other_files_are_refused(tmp_path):
     (tmp_path / "cut").write_bytes((SAVED / "version_1.fit").read_bytes()[:-50])
     with pytest.raises(fw.InputError, match="cut off"):
         fw.load_fit(tmp_path / "cut")
+
+
+@pytest.fixture(scope="module")
+def small_fit(tmp_path_factory):
+    fit = fw.fit(COUNTS[-20:], SHEET[["group"]], "~ group", factors=np.arange(9, 21), keep=COUNTS.index[-9:])
+    fit.save(path := tmp_path_factory.mktemp("fit") / "f")
+    return path, path.read_bytes(), fit.test(CONTRAST).table
+
+
+@given(st.integers(1, 400) | st.integers(1, 10_000), st.integers(1, 255))
+def test_a_damaged_byte_never_changes_a_result(small_fit, from_end, change):
+    path, whole, expected = small_fit
+    damaged = bytearray(whole)
+    damaged[-from_end % len(whole)] ^= change
+    path.write_bytes(damaged)
+    with suppress(fw.InputError):
+        pd.testing.assert_frame_equal(fw.load_fit(path).test(CONTRAST).table, expected)
+
+
+@pytest.mark.parametrize("part", [{"formula": "~ group"}, {"terms": [["group", ["other"], [1]]]}])
+def test_a_design_that_does_not_fit_itself_is_refused(part, tmp_path):
+    with pytest.raises(fw.InputError, match="design"):
+        fw.load_fit(altered(tmp_path, lambda document: document["design"].update(part))).test(CONTRAST, at={"age": 1})
 
 
 def test_on_the_command_line(tmp_path, monkeypatch):

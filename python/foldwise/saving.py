@@ -10,6 +10,7 @@ import zipfile
 from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -36,18 +37,33 @@ _ARRAYS = ("values", "matrix", "centres", "keep", "lengths", "factors")
 _COLUMN = r"(?:\w++|`[\w .-]++`)"
 _OPERAND = rf"(?:(?:C|factor|log|log2|log10|scale|center)\({_COLUMN}\)|[\w.]++|`[\w .-]++`|\))(?= *(?:[~+*:/)-]|$))"
 _PLAIN_FORMULA = re.compile(rf"(?:{_OPERAND}|[ ~+:/(-]|\*(?! *\*))*+")
+_MALFORMED = (
+    zipfile.BadZipFile,
+    TokenError,
+    SyntaxError,
+    LookupError,
+    ValueError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+    MemoryError,
+)
 
 
 def save(path: str | PathLike[str], study: Study, method: Method[Any] | None) -> None:
     study.require_unchanged()
-    design = study.design
-
+    design, values = study.design, study.values.dense()
+    if not study.fractional and study.scale == "counts" and values.max() <= np.iinfo(np.uint32).max:
+        values = values.astype(np.uint32)
+    every = (values, design.matrix, design.centres, study.keep, study.lengths, study.factors)
+    arrays = {name: array for name, array in zip(_ARRAYS, every, strict=True) if array is not None}
     document = {
         "format": FORMAT,
         "version": VERSION,
         "written_by": __version__,
         "method": None if method is None else _describe_method(method),
         "scale": study.scale,
+        "arrays": list(arrays),
         "genes": _describe_table(pd.DataFrame(index=study.genes) if study.annotation is None else study.annotation),
         "samples": _describe_table(design.sheet),
         "design": {
@@ -58,36 +74,41 @@ def save(path: str | PathLike[str], study: Study, method: Method[Any] | None) ->
             "variable": design.variable,
         },
     }
-    values = study.values.dense()
-    if not study.fractional and study.scale == "counts" and values.max() <= np.iinfo(np.uint32).max:
-        values = values.astype(np.uint32)
-    arrays = (values, design.matrix, design.centres, study.keep, study.lengths, study.factors)
     with whole_file(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(_DOCUMENT, json.dumps(document))
-        for name, array in zip(_ARRAYS, arrays, strict=True):
-            if array is not None:
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.save(member, array, allow_pickle=False)
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
 
 
 def load(path: str | PathLike[str]) -> tuple[Study, Method[Any] | None]:
     path = as_path(path, "a saved fit")
-    malformed = (zipfile.BadZipFile, LookupError, ValueError, TypeError, AttributeError, RuntimeError, MemoryError)
-    with explained(path, *malformed), path.open("rb") as file:
+    with explained(path, *_MALFORMED), path.open("rb") as file:
         if file.read(2) != b"PK":
             raise InputError(f"{path} is not a fit that foldwise saved.")
         with zipfile.ZipFile(file) as archive:
             for member in archive.infolist():
                 most = 8 * limits.MOST_VALUES if member.filename.endswith(".npy") else limits.MOST_SHEET_CHARACTERS
                 limits.require_within(member.file_size, most, "bytes in a part of a saved fit", path)
+                # This checks the name in the zip's list, so that no part is missed for a damaged one.
+                archive.open(member).close()
             document = json.loads(archive.read(_DOCUMENT)) if _DOCUMENT in archive.namelist() else {}
             if document.get("format") != FORMAT:
                 raise InputError(f"{path} is not a fit that foldwise saved.")
             if document["version"] > VERSION:
                 raise InputError(f"{path} was saved by foldwise {document['written_by']}. Upgrade to read it.")
-            stored = (name for name in _ARRAYS if f"{name}.npy" in archive.namelist())
-            arrays = {name: np.load(archive.open(f"{name}.npy"), allow_pickle=False) for name in stored}
+            stored = document.get("arrays") or [name for name in _ARRAYS if f"{name}.npy" in archive.namelist()]
+            arrays = {name: _array(archive, name) for name in stored}
         return _study(document, arrays), _method(document["method"], path)
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> Any:
+    with archive.open(f"{name}.npy") as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        # The checksum is compared only at a member's end.
+        if member.read(1):
+            raise ValueError(f"{name} is longer than its shape")
+    return array
 
 
 def _study(document: dict[str, Any], arrays: dict[str, Any]) -> Study:
@@ -112,20 +133,26 @@ def _study(document: dict[str, Any], arrays: dict[str, Any]) -> Study:
         terms=tuple(Term(name, tuple(columns), tuple(places)) for name, columns, places in described["terms"]),
         factors={name: as_factor(sheet[name]) for name in described["factors"]},
         variable=tuple(described["variable"]),
-        evaluate=_LaterRows(formula, sheet) if plain else None,
+        evaluate=_LaterRows(formula, sheet, study.design.coefficients) if plain else None,
     )
+    for term in design.terms:
+        known = set(term.columns) <= set(sheet.columns) and set(term.coefficients) <= set(range(len(design.centres)))
+        if not (known and isinstance(term.name, str)):
+            raise ValueError(f"the term {term.name} does not fit the design")
     return replace(study, design=design)
 
 
 class _LaterRows:
     """Evaluates a plain formula when a contrast first needs a row that no sample has."""
 
-    def __init__(self, formula: str, sheet: pd.DataFrame) -> None:
-        self.formula, self.sheet = formula, sheet
+    def __init__(self, formula: str, sheet: pd.DataFrame, coefficients: tuple[str, ...]) -> None:
+        self.formula, self.sheet, self.coefficients = formula, sheet, coefficients
         self.design: Design | None = None
 
     def __call__(self, samples: pd.DataFrame) -> Any:
         self.design = self.design or from_formula(self.formula, self.sheet)
+        if self.design.coefficients != self.coefficients:
+            raise InputError(f"The saved formula {self.formula!r} does not give the saved design. Fit again.")
         assert self.design.evaluate is not None
         return self.design.evaluate(samples)
 
