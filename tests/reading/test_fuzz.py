@@ -87,6 +87,18 @@ def test_any_text_is_read_or_refused(path, words):
             assert "any.csv" in str(error)
 
 
+@pytest.mark.parametrize("write", ["to_excel", "to_parquet"])
+def test_a_damaged_binary_file_raises_nothing_else(write, path):
+    getattr(pd.DataFrame({"a": [1, 2]}, pd.Index(["x", "y"], name="gene")), write)(buffer := io.BytesIO())
+    random = np.random.default_rng(0)
+    for _ in range(100):
+        damaged = bytearray(buffer.getvalue())
+        damaged[random.integers(len(damaged))] ^= 1
+        path.write_bytes(damaged)
+        with suppress(fw.InputError):
+            fw.read_counts(path)
+
+
 def rows_of(table):
     return {(name, *map(str, row)) for name, row in zip(table.index, table.to_numpy().tolist(), strict=True)}
 

@@ -120,6 +120,21 @@ def test_a_cut_off_tenx_file_is_refused(name, tmp_path):
         fw.read_counts(tmp_path / "x")
 
 
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [("1 1 1e+05\n", 100_000), ("1\t1\t7.5", 7.5), ("1 1 7 ", 7), ("1 1 7x", "damaged"), ("0 1 7\n", "outside")],
+)
+def test_a_matrix_market_entry_is_read_whole(entry, expected, tmp_path):
+    write_tenx(folder := tmp_path / "x", old=True)
+    start = "%%MatrixMarket matrix coordinate integer general\n%\n{} {} 1\n".format(*VALUES.shape)
+    (folder / "matrix.mtx").write_text(start + entry)
+    if isinstance(expected, str):
+        with pytest.raises(fw.InputError, match=expected):
+            fw.read_counts(folder)
+    else:
+        assert fw.read_counts(folder).iloc[0, 0] == expected
+
+
 def test_tenx_runs_sum_by_a_sheet_of_runs(tmp_path):
     for run in ("a", "b"):
         write_tenx(tmp_path / run / "outs/filtered_feature_bc_matrix")

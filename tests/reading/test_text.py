@@ -87,6 +87,7 @@ def test_one_gene(text, expected, saved):
         ("gene,a,b\nx,1,2\ny,3,", "cut off"),
         ('gene,a,b\nx,1,2\n"y,3,4\n', "line 3: a quote"),
         ('gene,note,a\nx,"5 prime,1\ny,none,2\nz,"fine",3\n', "line 2: a quote"),
+        ('"a" "b"\n' + '"g" 1 2\n' * 99 + '"x\n"y" 3 4\n', "line 101: a quote"),
         ('gene,note,a\nx,",1\ny,",2\nz,none,3\n', "line 2: a quote"),
         ("gene,note,a\n" + "".join(f"g{i},,1\n" for i in range(99)) + 'x,",1\ny,",2\n', "line 101: a quote"),
         ("gene,a\nnote\nx,1,2\ny,3,4\n", "line 2 has 1 cells"),

@@ -2,11 +2,13 @@
 
 import os
 import sys
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import click
 
+from foldwise import limits
 from foldwise._paths import as_path
 from foldwise.cli.kinds import OUTPUT_FILE
 
@@ -37,8 +39,11 @@ def check_outputs(flags: dict[str, Any], tables: list[Path | None], others: list
     )
     values = [flags.get(str(name)) for name in (*files, "keep")]
     paths = (path for value in values for path in (value if isinstance(value, tuple) else [value]) if path)
-    found = (match for path in paths for match in matching(as_path(path)))
-    taken = {_identity(file) for path in found for file in (path.rglob("*") if path.is_dir() else [path])}
+    outputs = [as_path(path) for path in (*tables, *others) if path]
+    # Only a file that exists can be an input, and the inputs may be folders of many files.
+    found = (match for path in paths for match in matching(as_path(path))) if any(map(Path.is_file, outputs)) else ()
+    within = (islice(path.rglob("*"), limits.MOST_FILES) if path.is_dir() else [path] for path in found)
+    taken = {_identity(file) for files in within for file in files}
     for path in filter(None, [*tables, *others]):
         (table_format if path in tables else require_folder)(path)
         if (file := _identity(as_path(path))) is not None and file in taken:

@@ -29,7 +29,8 @@ def as_frame(table: Any) -> pd.DataFrame | None:
 
 def read_parquet(path: Path) -> pd.DataFrame:
     parquet = optional("pyarrow.parquet", "parquet", f"Reading the Parquet file {path}")
-    with explained(path, ValueError, NotImplementedError), parquet.ParquetFile(path) as file:
+    # pyarrow passes on whatever pandas raises at a damaged description of the table.
+    with explained(path, Exception), parquet.ParquetFile(path) as file:
         limits.require_shape((file.metadata.num_rows, file.metadata.num_columns), path)
         return file.read(use_pandas_metadata=True).to_pandas()
 

@@ -1,12 +1,15 @@
 """10x Genomics' matrices: a folder in the Matrix Market format, or one HDF5 file."""
 
 import re
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 
 from foldwise import limits
+from foldwise._core.delimited import read_rows
 from foldwise._optional import optional
 from foldwise.errors import InputError, notify
 from foldwise.reading.cells import Cells
@@ -51,9 +54,6 @@ def _tenx_hdf5(path: Path) -> Cells:
 
 
 def _tenx_folder(path: Path) -> Cells:
-    from scipy import sparse
-    from scipy.io import mminfo, mmread
-
     def beside(*names: str) -> list[list[str]]:
         prefix = path.name.rpartition("matrix.mtx")[0]
         for file in (path.with_name(f"{prefix}{name}.tsv{end}") for name in names for end in ("", ".gz")):
@@ -63,15 +63,37 @@ def _tenx_folder(path: Path) -> Cells:
         raise InputError(f"{path} needs {prefix}{names[0]}.tsv beside it.")
 
     barcodes, features = [row[0] for row in beside("barcodes")], beside("features", "genes")
-    with explained(path, ValueError, OverflowError):
-        rows, columns, stored, *_ = mminfo(path)
-        limits.require_shape((rows, columns), path, stored)
-        if (rows, columns) != (len(features), len(barcodes)):
-            raise InputError(
-                f"{path} is {rows:,} x {columns:,}, but beside it are {len(features):,} features and "
-                f"{len(barcodes):,} barcodes. Is a file cut off?"
-            )
-        return _expression(path, sparse.csr_matrix(mmread(path).T), barcodes, features)
+    with open_text(path) as stream:
+        matrix = _matrix_market(path, stream, len(features), len(barcodes))
+    return _expression(path, matrix, barcodes, features)
+
+
+def _matrix_market(path: Path, stream: IO[str], genes: int, cells: int) -> Any:
+    """Cells x genes. SciPy's mmread would take 1e+05 in a file of integers for 1, and crashes on some cut-off files."""
+    from scipy import sparse
+
+    banner = stream.readline().lower().split()
+    sizes = next((line.split() for line in stream if line.strip() and line[0] != "%"), [])
+    if banner[2:3] + banner[4:] != ["coordinate", "general"] or not re.fullmatch(
+        r"(\d{1,18} ){2}\d{1,18}", " ".join(sizes)
+    ):
+        raise InputError(f"{path} does not start as a general sparse matrix in the Matrix Market format does.")
+    rows, columns, stored = map(int, sizes)
+    limits.require_shape((rows, columns), path, stored)
+    if (rows, columns) != (genes, cells):
+        raise InputError(
+            f"{path} is {rows:,} x {columns:,}, but beside it are {genes:,} features and {cells:,} barcodes. "
+            "Is a file cut off?"
+        )
+    pieces = chain(iter(lambda: stream.read(1 << 22).replace("\t", " "), ""), "\n")
+    count, numbers, _, fault = read_rows(pieces, " ", ".", "nnn")
+    if fault or count != stored:
+        raise InputError(f"{path} is damaged or cut off: it announces {stored:,} values, and {count:,} can be read.")
+    gene, cell, values = numbers.reshape(-1, 3).T
+    for places, size in (gene, genes), (cell, cells):
+        if not ((places >= 1) & (places <= size) & (places == places.round())).all():
+            raise InputError(f"{path} has a value outside its {genes:,} x {cells:,} places, which count from 1.")
+    return sparse.csr_matrix((values, (cell.astype(np.int32) - 1, gene.astype(np.int32) - 1)), (cells, genes))
 
 
 def _expression(path: Path, matrix: Any, barcodes: list[str], features: list[list[str]]) -> Cells:

@@ -143,7 +143,7 @@ impl<'a> Cells<'a> {
             let cell = row[from..again.at - 1].trim_matches(' ');
             let separators = cell.matches(char::from(self.separator)).count();
             let whole_rows = separators > 0 && separators.is_multiple_of(width.max(2) - 1);
-            if cell.contains('\n') && (whole_rows || !cell.ends_with('"')) {
+            if cell.contains('\n') && (whole_rows || closing_quote(cell.as_bytes(), 1) != Some(cell.len() - 1)) {
                 return true;
             }
         }
