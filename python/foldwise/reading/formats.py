@@ -105,7 +105,9 @@ def _star(text: Text, header: Header, options: Options) -> Part:
     (ids,), strands = _columns(text, header, [0], [1, 2, 3], options)
     strand: str = options.strand
     if strand == "auto":
-        tallies = [i for i, name in enumerate(ids.text.split("\0", len(text.head))[:-1]) if name.casefold() in STAR_TALLIES]
+        tallies = [
+            i for i, name in enumerate(ids.text.split("\0", len(text.head))[:-1]) if name.casefold() in STAR_TALLIES
+        ]
         genes = (np.delete(column, tallies) for column in strands[1:])
         forward, reverse = (column[np.isfinite(column)].sum() for column in genes)
         stranded = max(forward, reverse) > _STRANDED_SHARE * (forward + reverse)

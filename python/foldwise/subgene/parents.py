@@ -1,14 +1,15 @@
 """Which gene each exon or transcript belongs to."""
 
+import os
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from foldwise._core.names import prefix_runs
+from foldwise._paths import as_path
 from foldwise.errors import InputError, listing, notify
 from foldwise.reading.frames import as_frame
 from foldwise.reading.grouping import Grouping
@@ -27,7 +28,7 @@ def find_parents(given: Any, study: Study) -> Grouping:
         return _named_in_ids(ids)
     if isinstance(given, str) and annotation is not None and given in annotation:
         return _listed(annotation[given], ids)
-    if isinstance(given, str | PathLike) and not Path(given).expanduser().exists():
+    if isinstance(given, str | PathLike) and not os.path.exists(as_path(given)):
         columns = listing([] if annotation is None else annotation.columns)
         raise InputError(f"parents={str(given)!r} is neither a file nor a column of the annotation ({columns}).")
     if isinstance(given, Mapping):
