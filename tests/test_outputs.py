@@ -44,7 +44,8 @@ def test_results_read_back(name, result, tmp_path):
     elif name.endswith("xlsx"):
         table = pd.read_excel(path, index_col=0)
     else:
-        table = pd.read_csv(path, sep="\t" if "TSV" in name else ",", index_col=0, float_precision="round_trip")
+        exact = dict.fromkeys(result.table.select_dtypes(float), lambda cell: float(cell or "nan"))
+        table = pd.read_csv(path, sep="\t" if "TSV" in name else ",", index_col=0, converters=exact)
     pd.testing.assert_frame_equal(table, result.table, check_dtype=False, rtol=1e-15, atol=0)
     assert os.listdir(tmp_path) == [name]
 

@@ -163,5 +163,5 @@ def _gct(text: Text, start: int, options: Options) -> Part:
     part = _table(text, Header(cells, [names, *about][-1].line), options, "i" + "t" * described + "n" * samples)
     if len(part.counts) != genes:
         raise InputError(f"{text.path} announces {genes:,} genes and has {len(part.counts):,}. Is it cut off?")
-    sheet = {row.cells[0]: typed([*row.cells, *[""] * len(cells)][1 + described : len(cells)]) for row in about}
+    sheet = {row.cells[0]: typed(row.padded(len(cells))[1 + described :]) for row in about}
     return replace(part, sheet=pd.DataFrame(sheet, index=part.samples) if sheet else None)

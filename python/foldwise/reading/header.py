@@ -108,7 +108,7 @@ def column_roles(text: Text, header: Header) -> str:
     """A letter for each column: ``i`` for the ids, ``n`` for counts, ``t`` for annotation, ``s`` to skip."""
     width = len(header.cells)
     below = [row for row in text.head if row.line > header.line and not row.is_comment]
-    rows = [row.cells + [""] * (width - len(row.cells)) for row in below] or [[""] * width]
+    rows = [row.padded(width) for row in below] or [[""] * width]
     first = next((i for i in range(width) if any(row[i] for row in rows) or (header.cells[i] and header.named)), 0)
     if _are_row_numbers(header.cells[first:], [row[first] for row in rows]):
         first += 1

@@ -55,10 +55,11 @@ def as_regions(source: Any) -> pd.DataFrame:
 def _read_bed(path: Path) -> pd.DataFrame:
     with open_text(path) as lines:
         table = "".join(line for line in lines if not line.startswith(("#", "track ", "track\t", "browser ")))
-        rows = [row.cells[:4] for row in Text(path, io.StringIO(table)).rows()]
+        rows = [row.padded(4) for row in Text(path, io.StringIO(table)).rows()]
     rows = list(dropwhile(lambda cells: not any(map(is_number, cells[1:3])), rows))
-    if not rows or min(map(len, rows)) < 3:
+    if not rows or not all(all(cells[:3]) for cells in rows):
         raise InputError(f"{path} is not a BED file: each line needs a chromosome, a start and an end, between tabs.")
     if marked := [cell for cells in rows for cell in cells[1:3] if MAYBE_THOUSANDS.fullmatch(cell)]:
         raise InputError(f"{path} has positions such as {marked[0]!r}. Save it without marks between thousands.")
-    return pd.DataFrame(rows).rename(columns=dict(enumerate(_COLUMNS)))
+    regions = pd.DataFrame(rows, columns=_COLUMNS)
+    return regions.mask(regions == "").dropna(axis=1, how="all")

@@ -45,7 +45,7 @@ def read_samples(
     with open_text(path, worksheet, "sample|meta|design|pheno") as stream:
         text = Text(path, stream)
         headings, rows = _headings_and_rows(text)
-    columns = zip(*(row.cells + [""] * (len(headings) - len(row.cells)) for row in rows), strict=True)
+    columns = zip(*(row.padded(len(headings)) for row in rows), strict=True)
     named = [(heading, cells) for heading, cells in zip(headings, columns, strict=True) if heading or any(cells)]
     sheet = pd.DataFrame(dict(enumerate(cells for _, cells in named)), dtype=object)
     sheet.columns = [heading or (f"column {i + 1}" if i else "") for i, (heading, _) in enumerate(named)]

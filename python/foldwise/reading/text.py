@@ -43,6 +43,10 @@ class Row(NamedTuple):
     def is_comment(self) -> bool:
         return self.cells[0].startswith("#")
 
+    def padded(self, width: int) -> list[str]:
+        """Just so many cells."""
+        return self.cells[:width] + [""] * (width - len(self.cells))
+
     @property
     def headings(self) -> list[str]:
         return [self.cells[0].lstrip("# "), *self.cells[1:]]

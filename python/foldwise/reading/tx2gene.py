@@ -46,7 +46,7 @@ def _read_text(path: Path) -> pd.DataFrame:
         raise InputError(f"{path} needs a column of transcripts and a column of genes.")
     width = usual_width(rows)
     headed = next((i for i, row in enumerate(rows[:10]) if sum(map(names_ids, filter(None, row.cells))) > 1), -1)
-    table = pd.DataFrame([row.cells[:width] for i, row in enumerate(rows) if i != headed]).reindex(columns=range(width))
+    table = pd.DataFrame([row.padded(width) for i, row in enumerate(rows) if i != headed], columns=range(width))
     if headed < 0:
         # Without a header, a third column is the gene's name, as in nf-core's and kallisto's maps.
         return table.rename(columns={2: "symbol"})
