@@ -5,7 +5,7 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -14,12 +14,13 @@ import numpy as np
 import pandas as pd
 
 from foldwise._core.delimited import format_rows
+from foldwise._core.workbook import format_workbook
 from foldwise._optional import optional
 from foldwise._paths import as_path
 from foldwise.errors import InputError
 
 _SEPARATORS = {"": ",", ".csv": ",", ".tsv": "\t", ".txt": "\t", ".tab": "\t", ".rnk": "\t"}
-_CELLS_AT_ONCE = 1 << 20
+_CELLS_AT_ONCE = 1 << 22
 _WORKSHEET_ROWS, _WORKSHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 # A spreadsheet would run these as formulas. A lone sign, as for a strand, and a number are harmless.
 _FORMULA = re.compile(r"\s*([=@]|[-+](?![\d.]*$))")
@@ -101,13 +102,17 @@ def delimited(
     columns = _columns(table)
     step = max(1, _CELLS_AT_ONCE // len(columns))
     for start in range(0, len(table), step):
-        pieces = (column[start : start + step] for column in columns)
-        cells = [_protected(x, separator) if isinstance(x, list) else np.ascontiguousarray(x) for x in pieces]
-        yield format_rows(cells, separator)
+        piece = _piece(columns, slice(start, start + step), lambda cells: _protected(cells, separator))
+        yield format_rows(piece, separator)
 
 
 def _columns(table: pd.DataFrame) -> list[Any]:
     return [_text(table.index), *(_plain(column) for _, column in table.items())]
+
+
+def _piece(columns: list[Any], rows: slice, protect: Callable[[list[str]], list[str]]) -> list[Any]:
+    # Copies, since the bindings check each view against every other of its array, and a cohort has thousands.
+    return [protect(column[rows]) if isinstance(column, list) else column[rows].copy() for column in columns]
 
 
 def _plain(column: pd.Series) -> Any:
@@ -146,13 +151,11 @@ def _write_parquet(table: pd.DataFrame, file: IO[bytes], index_label: str) -> No
 
 
 def _workbook(table: pd.DataFrame, index_label: str) -> bytes:
-    from foldwise._core.workbook import format_workbook
-
     if len(table) >= _WORKSHEET_ROWS or table.shape[1] >= _WORKSHEET_COLUMNS:
         raise InputError(
             f"A table of {len(table):,} x {table.shape[1]:,} does not fit a worksheet. Write CSV or Parquet."
         )
-    columns = [_for_xml(x) if isinstance(x, list) else np.ascontiguousarray(x) for x in _columns(table)]
+    columns = _piece(_columns(table), slice(None), _for_xml)
     return format_workbook(_for_xml([index_label, *map(str, table.columns)]), columns)
 
 
