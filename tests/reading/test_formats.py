@@ -76,9 +76,14 @@ def test_featurecounts_of_a_cohort_lists_its_files_in_one_long_comment(tmp_path)
 
 
 @pytest.mark.parametrize(
-    "change", [lambda x: [*x[:-1], "GENE12\t0\t\t0\n"], lambda x: [x[0], *["# note\n"] * 20, *x[1:]]]
+    "change",
+    [
+        lambda lines: [*lines[:-1], "GENE12\t0\t\t0\n"],
+        lambda lines: [lines[0], *["# note\n"] * 20, *lines[1:]],
+        lambda lines: [*lines, "Total\t900000\t900000\t900000\n"],
+    ],
 )
-def test_star_strand_withstands_gaps_and_comments(change, copy):
+def test_star_strand_withstands_gaps_comments_and_totals(change, copy):
     rewrite(file := files_in(copy("star"))[0], change)
     assert read(file).iloc[:11, 0].tolist() == EXPECTED.iloc[:11, 0].tolist()
 

@@ -17,7 +17,7 @@ from foldwise.reading.columns import typed
 from foldwise.reading.header import Header, column_roles, find_header
 from foldwise.reading.names import sample_names
 from foldwise.reading.options import Options
-from foldwise.reading.rows import STAR_TALLIES
+from foldwise.reading.rows import tallies_at_ends
 from foldwise.reading.text import Packed, Text, key
 
 STRANDS = ("unstranded", "forward", "reverse")
@@ -105,9 +105,7 @@ def _star(text: Text, header: Header, options: Options) -> Part:
     (ids,), strands = _columns(text, header, [0], [1, 2, 3], options)
     strand: str = options.strand
     if strand == "auto":
-        tallies = [
-            i for i, name in enumerate(ids.text.split("\0", len(text.head))[:-1]) if name.casefold() in STAR_TALLIES
-        ]
+        tallies = tallies_at_ends(ids, len(text.head))
         genes = (np.delete(column, tallies) for column in strands[1:])
         forward, reverse = (column[np.isfinite(column)].sum() for column in genes)
         stranded = max(forward, reverse) > _STRANDED_SHARE * (forward + reverse)

@@ -11,9 +11,9 @@ from foldwise.reading.text import Packed
 
 _HTSEQ = ("no_feature", "ambiguous", "too_low_aqual", "not_aligned", "alignment_not_unique")
 _DEXSEQ = ("_ambiguous", "_ambiguous_readpair_position", "_empty", "_lowaqual", "_notaligned")
-STAR_TALLIES = ("n_unmapped", "n_multimapping", "n_nofeature", "n_ambiguous")
+_STAR = ("n_unmapped", "n_multimapping", "n_nofeature", "n_ambiguous")
 _TOTALS = ("total", "totals", "sum", "grand total")
-_NOT_GENES = frozenset([*_HTSEQ, *(f"__{name}" for name in _HTSEQ), *_DEXSEQ, *STAR_TALLIES, *_TOTALS])
+_NOT_GENES = frozenset([*_HTSEQ, *(f"__{name}" for name in _HTSEQ), *_DEXSEQ, *_STAR, *_TOTALS])
 _DATE = re.compile(r"\0(\d\d?-(?:Mar|Sep|Dec|Oct|Nov|Feb|Apr)|\d{4}-\d\d-\d\d)(?=\0)")
 
 
@@ -36,6 +36,13 @@ def gene_rows(ids: Packed, path: Path, *, expect_tallies: bool) -> slice | NDArr
     if not len(rows):
         raise InputError(f"{path} has no genes. Is it cut off?")
     return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] + 1 == len(rows) else rows
+
+
+def tallies_at_ends(ids: Packed, first: int) -> list[int]:
+    """Those of so many first rows, and the last, that are no genes. This spares making a string of every id."""
+    names = dict(enumerate(ids.text.split("\0", first)[:-1]))
+    names[ids.text.count("\0") - 1] = ids.text[:-1].rpartition("\0")[2]
+    return [row for row, name in names.items() if name.lower() in _NOT_GENES]
 
 
 def check_ids(ids: Packed, path: Path) -> None:
