@@ -103,7 +103,7 @@ def delimited(
     step = max(1, _CELLS_AT_ONCE // len(columns))
     for start in range(0, len(table), step):
         piece = _piece(columns, slice(start, start + step), lambda cells: _protected(cells, separator))
-        yield format_rows(piece, separator)
+        yield from format_rows(piece, separator)
 
 
 def _columns(table: pd.DataFrame) -> list[Any]:

@@ -68,9 +68,9 @@ pub fn borrow<'a>(columns: &'a [Cells]) -> PyResult<Vec<Column<'a>>> {
     columns.iter().map(borrow).collect()
 }
 
-/// Joins columns into lines of UTF-8 text.
+/// Joins columns into lines of UTF-8 text, in pieces.
 #[pyfunction]
-fn format_rows<'py>(py: Python<'py>, columns: Vec<Cells<'py>>, separator: char) -> PyResult<Vec<u8>> {
+fn format_rows<'py>(py: Python<'py>, columns: Vec<Cells<'py>>, separator: char) -> PyResult<Vec<Vec<u8>>> {
     let columns = borrow(&columns)?;
-    Ok(run(py, |runner| write::format_rows(&columns, separator, runner))?.into_bytes())
+    Ok(run(py, |runner| write::format_rows(&columns, separator, runner))?.into_iter().map(String::into_bytes).collect())
 }

@@ -93,17 +93,13 @@ impl<'a> Cells<'a> {
         skip
     }
 
-    /// Takes the next cell if it is nothing but digits, as nearly all of a count table's are.
+    /// Takes the next cell if it is a few digits and nothing else, as nearly all of a count table's are.
     #[inline(always)]
     pub fn plain_integer(&mut self) -> Option<f64> {
-        let (mut end, mut value) = (self.at, 0i64);
-        while self.byte(end).is_ascii_digit() {
-            value = value.wrapping_mul(10).wrapping_add(i64::from(self.byte(end) - b'0'));
-            end += 1;
-        }
-        ((1..=15).contains(&(end - self.at)) && self.ends_cell(end)).then(|| {
-            self.pass(end);
-            value as f64
+        let (value, digits) = number::leading_digits(*self.text.as_bytes()[self.at..].first_chunk()?);
+        (digits > 0 && self.ends_cell(self.at + digits)).then(|| {
+            self.pass(self.at + digits);
+            f64::from(value)
         })
     }
 

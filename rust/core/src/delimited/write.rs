@@ -1,10 +1,13 @@
 //! Rows of delimited text, with each number in the fewest digits that read back exactly.
 
-use std::fmt::Write;
-
 use crate::{Result, Runner, require};
 
-const JOB_CELLS: usize = 1 << 14;
+const JOB_CELLS: usize = 1 << 12;
+/// Of a float with all its digits.
+const USUAL_WIDTH: usize = 20;
+
+/// Each job takes whole cache lines of every column.
+const FEWEST_ROWS: usize = 16;
 
 pub enum Column<'a> {
     /// NaN leaves the cell empty.
@@ -30,24 +33,25 @@ impl Column<'_> {
         }
     }
 
-    fn write(&self, row: usize, text: &mut String) -> std::fmt::Result {
+    fn write(&self, row: usize, text: &mut String) {
         match self {
-            Self::Floats(values) if values[row].is_nan() => Ok(()),
-            Self::Floats(values) => write!(text, "{:?}", values[row]),
-            Self::Integers(values) => write!(text, "{}", values[row]),
-            Self::Text(cells) => text.write_str(cells[row]),
+            Self::Floats(values) if values[row].is_nan() => {}
+            Self::Floats(values) => text.push_str(zmij::Buffer::new().format(values[row])),
+            Self::Integers(values) => text.push_str(itoa::Buffer::new().format(values[row])),
+            Self::Text(cells) => text.push_str(cells[row]),
         }
     }
 }
 
-pub fn format_rows(columns: &[Column], separator: char, runner: &Runner) -> Result<String> {
+/// The text, in pieces of whole rows.
+pub fn format_rows(columns: &[Column], separator: char, runner: &Runner) -> Result<Vec<String>> {
     let rows = Column::rows(columns)?;
-    let step = JOB_CELLS.div_ceil(columns.len().max(1));
+    let step = JOB_CELLS.div_ceil(columns.len().max(1)).max(FEWEST_ROWS);
     let format = |(): &mut (), job: usize| {
-        let mut text = String::new();
+        let mut text = String::with_capacity(step * columns.len() * USUAL_WIDTH);
         for row in job * step..rows.min((job + 1) * step) {
             for column in columns {
-                column.write(row, &mut text).expect("a string takes any text");
+                column.write(row, &mut text);
                 text.push(separator);
             }
             text.pop();
@@ -55,5 +59,5 @@ pub fn format_rows(columns: &[Column], separator: char, runner: &Runner) -> Resu
         }
         text
     };
-    Ok(runner.map(rows.div_ceil(step), || (), format)?.concat())
+    runner.map(rows.div_ceil(step), || (), format)
 }
