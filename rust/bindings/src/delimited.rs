@@ -1,7 +1,7 @@
 //! The reader and writer of delimited text.
 
 use foldwise_core::delimited::write::{self, Column};
-use foldwise_core::delimited::{Fault, Layout, Problem, Reader, Role};
+use foldwise_core::delimited::{Fault, Layout, Problem, Reader, Role, into_integers};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
@@ -38,9 +38,7 @@ fn read_rows<'py>(pieces: &Bound<'py, PyAny>, separator: char, decimal: char, ro
     let numbers = if rows.fractional {
         rows.numbers.into_pyarray(py).into_any()
     } else {
-        // Collecting into a type of the same size reuses the allocation.
-        let integers: Vec<i64> = py.detach(|| rows.numbers.into_iter().map(|value| value as i64).collect());
-        integers.into_pyarray(py).into_any()
+        run(py, |runner| into_integers(rows.numbers, runner))?.into_pyarray(py).into_any()
     };
     let fault = rows.fault.map(|Fault { line, problem }| match problem {
         Problem::NotANumber { column, cell } => ("number", line, column, cell),

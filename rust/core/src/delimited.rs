@@ -59,6 +59,18 @@ pub struct Rows {
     lines: usize,
 }
 
+/// The same memory, holding whole `numbers` as integers.
+pub fn into_integers(mut numbers: Vec<f64>, runner: &Runner) -> Result<Vec<i64>> {
+    runner.for_each(
+        numbers.chunks_mut(JOB_BYTES),
+        || (),
+        |(), part| {
+            part.iter_mut().for_each(|number| *number = bytemuck::cast(*number as i64));
+        },
+    )?;
+    Ok(bytemuck::cast_vec(numbers))
+}
+
 impl Rows {
     fn new(layout: &Layout) -> Self {
         let texts = layout.roles.iter().filter(|&&role| role == Role::Text).map(|_| String::new()).collect();
@@ -73,18 +85,22 @@ impl Rows {
         self.count += next.count;
         self.lines += next.lines;
         self.fractional |= next.fractional;
-        self.numbers.extend(next.numbers);
+
         self.texts.iter_mut().zip(&next.texts).for_each(|(column, more)| column.push_str(more));
     }
 
-    fn parse(text: &str, layout: &Layout) -> Self {
+    /// The numbers go to `numbers`, and not into the result.
+    fn parse(text: &str, layout: &Layout, numbers: &mut Vec<f64>) -> Self {
         let mut rows = Self::new(layout);
-        rows.numbers.reserve(text.len() / 2);
         let mut cells = Cells::new(text, layout.separator);
         let quoted = text.contains('"');
         while !cells.finished() {
             let start = cells.position();
-            let read = if cells.skip_row_without_data(layout.decimal) { Ok(()) } else { rows.push(&mut cells, layout) };
+            let read = if cells.skip_row_without_data(layout.decimal) {
+                Ok(())
+            } else {
+                rows.push(&mut cells, layout, numbers)
+            };
             let joined = quoted && cells.joined_rows(start, layout.roles.len());
             if let Some(problem) = if joined { Some(Problem::OpenQuote) } else { read.err() } {
                 rows.fault = Some(Fault { line: count_lines(&text[..start]), problem });
@@ -95,7 +111,7 @@ impl Rows {
         rows
     }
 
-    fn push(&mut self, cells: &mut Cells, layout: &Layout) -> std::result::Result<(), Problem> {
+    fn push(&mut self, cells: &mut Cells, layout: &Layout, numbers: &mut Vec<f64>) -> std::result::Result<(), Problem> {
         let mut texts = self.texts.iter_mut();
         cells.start_row();
         for (column, role) in layout.roles.iter().enumerate() {
@@ -105,7 +121,7 @@ impl Rows {
             if *role == Role::Number
                 && let Some(count) = cells.plain_integer()
             {
-                self.numbers.push(count);
+                numbers.push(count);
                 continue;
             }
             let cell = cells.take();
@@ -113,7 +129,7 @@ impl Rows {
                 let value = number::parse(&cell, layout.decimal)
                     .ok_or_else(|| Problem::NotANumber { column, cell: cell.into_owned() })?;
                 self.fractional |= !(value.abs() < 9e15 && value == value as i64 as f64);
-                self.numbers.push(value);
+                numbers.push(value);
             } else if *role == Role::Text
                 && let Some(text) = texts.next()
             {
@@ -163,7 +179,11 @@ impl Reader {
             jobs.push(&rest[..end]);
             rest = &rest[end..];
         }
-        for rows in runner.map(jobs.len(), || (), |(), job| Rows::parse(jobs[job], &self.layout))? {
+        let width = self.layout.roles.iter().filter(|&&role| role == Role::Number).count();
+        // A cell takes at least the byte that ends it.
+        let rooms: Vec<usize> = jobs.iter().map(|job| (count_lines(job) * width).min(job.len())).collect();
+        let parse = |job: usize, numbers: &mut Vec<f64>| Rows::parse(jobs[job], &self.layout, numbers);
+        for rows in runner.extend(&mut self.rows.numbers, &rooms, parse)? {
             self.rows.append(rows);
         }
         self.unfinished = rest.to_owned();

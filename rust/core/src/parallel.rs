@@ -1,5 +1,7 @@
 //! The one thread pool, and the loop through which all parallel work goes.
 
+mod extend;
+
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
