@@ -10,8 +10,8 @@ use crate::{Matrix, Result, Runner, autovectorized, require};
 /// The shares trimmed from each end of the log ratios, and of the mean log abundances.
 pub(super) const RATIO_TRIM: f64 = 0.3;
 pub(super) const ABUNDANCE_TRIM: f64 = 0.05;
-/// A sample whose log2 ratios are all smaller than this is a copy of the reference.
-const ALIKE: f64 = 1e-6;
+/// A sample whose ratios are all this close to one is a copy of the reference.
+const ALIKE: f64 = 1e-6 * std::f64::consts::LN_2;
 
 /// Each sample's factor against the `reference` sample, before the factors are scaled to multiply to one.
 pub fn tmm(runner: &Runner, counts: Matrix, totals: &[f64], reference: usize) -> Result<Vec<f64>> {
@@ -20,9 +20,9 @@ pub fn tmm(runner: &Runner, counts: Matrix, totals: &[f64], reference: usize) ->
     let inverses = baseline.iter().map(|&count| if count > 0.0 { count.recip() } else { 0.0 }).collect();
     let reference = Reference { counts: baseline, inverses, total: totals[reference] };
     let factors = map_rows(runner, &[counts.transposed()], 1, Workspace::new, |own, sample, counts, factor| {
-        let alike = own.choose(counts, totals[sample], &reference);
+        own.choose(counts, totals[sample], &reference);
         let mean = own.mean_log_ratio(counts, totals[sample], &reference);
-        factor[0] = if mean.is_finite() && !alike { mean.exp() } else { 1.0 };
+        factor[0] = if mean.is_finite() { mean.exp() } else { 1.0 };
     })?;
     Ok(factors.into_raw_vec_and_offset().0)
 }
@@ -49,16 +49,19 @@ impl Workspace {
         Self { trims, kept: Vec::new(), genes: Vec::new(), ratios: Vec::new(), weights: Vec::new() }
     }
 
-    /// Lists the genes that trimming leaves. Returns whether the sample is a copy of the reference.
-    fn choose(&mut self, counts: &[f64], total: f64, reference: &Reference) -> bool {
+    /// Lists the genes that trimming leaves: none, if the sample is a copy of the reference.
+    fn choose(&mut self, counts: &[f64], total: f64, reference: &Reference) {
         let Self { trims: [by_ratio, by_product], kept, genes, .. } = self;
         let (depth, scale) = (reference.total / total, (reference.total * total).recip());
-        let mut ratios = counts.iter().zip(&reference.inverses).map(move |(count, inverse)| count * inverse * depth);
+        let ratios = counts.iter().zip(&reference.inverses).map(move |(count, inverse)| count * inverse * depth);
         let products = counts.iter().zip(&reference.counts).map(move |(count, base)| count * base * scale);
         let shares = |gene: usize| (counts[gene] / total, reference.counts[gene] / reference.total);
+        if ratios.clone().all(|ratio| ratio == 0.0 || (ratio - 1.0).abs() < ALIKE) {
+            return genes.clear();
+        }
         kept.clear();
         kept.resize(counts.len(), true);
-        by_ratio.trim(ratios.clone(), RATIO_TRIM, |gene| (shares(gene).0 / shares(gene).1).log2(), kept);
+        by_ratio.trim(ratios, RATIO_TRIM, |gene| (shares(gene).0 / shares(gene).1).log2(), kept);
         by_product.trim(products, ABUNDANCE_TRIM, |gene| shares(gene).0.log2() + shares(gene).1.log2(), kept);
         genes.resize(counts.len(), 0);
         let mut count = 0;
@@ -67,7 +70,6 @@ impl Workspace {
             count += usize::from(kept);
         }
         genes.truncate(count);
-        ratios.all(|ratio| ratio == 0.0 || ratio.log2().abs() < ALIKE)
     }
 
     fn mean_log_ratio(&mut self, counts: &[f64], total: f64, reference: &Reference) -> f64 {
