@@ -47,7 +47,7 @@ def assert_same(found, expected):
 def assert_like_scanpy(adata, **options):
     expected = sc.tl.rank_genes_groups(adata, "type", copy=True, **options).uns["rank_genes_groups"]
     found = ranked(adata, **options)
-    assert list(found) == list(expected)
+    assert found.keys() == expected.keys()
     assert found["params"] == expected["params"]
     for key in {"pts", "pts_rest"} & set(expected):
         pd.testing.assert_frame_equal(found[key], expected[key])

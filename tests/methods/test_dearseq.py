@@ -107,3 +107,9 @@ def test_null_genes_are_called_at_the_stated_rate(test, design, block, donor_eff
 def test_weak_asymptotics_get_a_notice(rows, design, message):
     with pytest.warns(fw.Notice, match=message):
         fw.compare(LOGS, SAMPLES.iloc[:rows], B_VS_A, design=design, method="dearseq", scale="log2")
+
+
+def test_too_many_tested_coefficients_are_refused():
+    sheet = pd.DataFrame({"donor": [f"d{number // 2}" for number in range(204)]})
+    with pytest.raises(fw.InputError, match="at most 100 coefficients"):
+        fw.compare(np.random.default_rng(0).poisson(50, (5, 204)), sheet, "donor", method="dearseq")

@@ -221,3 +221,10 @@ def test_stats_dispersions_maximise_the_adjusted_likelihood(prior_mean):
             height(estimate)
             >= max(map(height, [*np.geomspace(1e-4, 100, 30), estimate * 1.001, estimate / 1.001])) - 1e-5
         )
+
+
+def test_the_symmetric_prior_refuses_too_many_levels():
+    sheet = pd.DataFrame({"donor": [f"d{number // 2}" for number in range(502)]})
+    counts = np.random.default_rng(0).negative_binomial(5, 0.1, (5, 502))
+    with pytest.raises(fw.InputError, match="at most 250 levels"):
+        fw.fit(counts, sheet, "~ donor", method=fw.DESeq2(beta_prior=True))

@@ -133,3 +133,17 @@ def test_donors_nested_in_groups_point_to_block():
 def test_bad_blocks_are_refused(sheet, message):
     with pytest.raises(fw.InputError, match=message):
         fw.compare(COUNTS, sheet, B_VS_A, method=fw.Voom(block="donor"))
+
+
+def test_genes_that_never_vary_leave_the_weights_usable():
+    random = np.random.default_rng(0)
+    counts = np.vstack([random.poisson(600, (80, 1)) * np.ones(6), random.gamma(0.3, 300, (40, 6))])
+    sheet = pd.DataFrame({"group": list("ababab"), "pair": list("xxyyzz")})
+    options = {"design": "~ pair + group", "method": "voom", "keep": "all", "factors": np.ones(6)}
+    assert fw.compare(counts, sheet, ("group", "b", "a"), **options).table["pvalue"].notna().all()
+
+
+def test_a_gene_with_no_variance_of_its_own_and_no_prior_is_untested():
+    logs = np.array([[1, 2, 4, 4.5], [1, np.nan, 1, np.nan]])
+    table = fw.compare(logs, pd.DataFrame({"group": list("aabb")}), "group", method="limma", scale="log2").table
+    assert table["status"].tolist() == ["ok", "too many missing values"]

@@ -47,6 +47,8 @@ class ModeratedModel(Model):
     def test(self, hypothesis: Hypothesis) -> Outcome:
         hypothesis.require_only(self.name, "lfc_threshold", "one-sided", "within", "reduced")
         question, df = hypothesis.question, self.fit.df + self.variance.prior_df
+        if np.ndim(df):  # With missing values and no prior, a gene may have nothing to take a variance from.
+            df = np.where(np.greater(df, 0), df, np.nan)
         note = "" if self.correlation is None else f", with a correlation of {self.correlation:.2f} within blocks"
         log2fc, error, extra = None, None, {}
         if len(hypothesis.contrast.weights) == 1:
