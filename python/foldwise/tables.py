@@ -16,11 +16,11 @@ def normalized_table(prepared: Prepared) -> pd.DataFrame:
 
 
 def gene_table(prepared: Prepared, columns: dict[str, Any]) -> dict[str, Any]:
-    """Spread columns of the kept genes over all genes, after the mean."""
+    """Spread columns of the kept genes over all genes, after the mean. None stands for a column of NaN."""
     table, kept = {"mean": prepared.mean.copy()}, np.flatnonzero(prepared.kept)
     for name, values in columns.items():
-        is_flag = values is not None and values.dtype == bool
-        table.setdefault(name, np.full(len(prepared.kept), False if is_flag else np.nan))
+        if name not in table:
+            table[name] = np.full(len(prepared.kept), False if values is not None and values.dtype == bool else np.nan)
         if values is not None:
             table[name][kept] = values
     return table
@@ -39,7 +39,8 @@ def result_table(prepared: Prepared, outcome: Outcome, adjust: str) -> pd.DataFr
 
 def _status(prepared: Prepared, reasons: dict[str, Mask]) -> Any:
     names = ["ok", "filtered", "all zeros", *reasons]
-    codes = np.where(prepared.kept, 0, 1 + ((prepared.mean == 0) & (prepared.study.scale != "log2")))
+    left_out, unread = ~prepared.kept, (prepared.mean == 0) & (prepared.study.scale != "log2")
+    codes = left_out.astype(np.intp) + (left_out & unread)
     kept = np.flatnonzero(prepared.kept)
     for code, affected in enumerate(reasons.values(), start=3):
         codes[kept[affected]] = code

@@ -86,4 +86,4 @@ class RankModel(Model):
         else:
             half_read = 0.5 / (members * sizes).sum(axis=1)
         added = np.where(above == 0, half_read[0], np.where(below == 0, half_read[1], 0))
-        return np.log2(above + added) - np.log2(below + added)
+        return np.log2((above + added) / (below + added))
