@@ -36,6 +36,10 @@ impl Column<'_> {
     fn write(&self, row: usize, text: &mut String) {
         match self {
             Self::Floats(values) if values[row].is_nan() => {}
+            // Zmij would spell out the zeros, which pandas counts among the 17 digits that it reads.
+            Self::Floats(values) if (1e-5..1e-4).contains(&values[row].abs()) => {
+                text.push_str(&format!("{:e}", values[row]))
+            }
             Self::Floats(values) => text.push_str(zmij::Buffer::new().format(values[row])),
             Self::Integers(values) => text.push_str(itoa::Buffer::new().format(values[row])),
             Self::Text(cells) => text.push_str(cells[row]),
