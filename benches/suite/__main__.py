@@ -29,7 +29,7 @@ def _parser() -> argparse.ArgumentParser:
         "--python", action="append", default=[], metavar="PROGRAM", help="another interpreter that has peers; repeat it"
     )
     add("--alone", action="store_true", help="time no rivals")
-    add("--budget", type=float, default=5, metavar="SECONDS", help="for one run of a rival (default: %(default)s)")
+    add("--budget", type=float, default=3, metavar="SECONDS", help="for one run of a rival (default: %(default)s)")
     add("--scale", type=float, default=1, metavar="SHARE", help="simulate this share of the genes; needs --out")
     add("--out", type=Path, metavar="FOLDER", help="keep the results and the tables here, and leave docs/ alone")
     return parser

@@ -110,12 +110,15 @@ class Contest:
                 continue
             if timing.state != "ok":
                 return (done, before) if done and timing.state == "stopped" else (genes, timing)
-            each = max((timing.seconds - before.seconds) / (genes - done), timing.seconds / genes / 2)
-            done, before = genes, timing
+            each = max((timing.seconds - before.seconds) / (genes - done), timing.seconds / genes / 4)
             # A ratio on all the genes is worth twice the wait.
             fitting = [
-                size for size in sizes if timing.seconds + each * (size - done) <= budget * (1 + (size == whole))
+                size for size in sizes if timing.seconds + each * (size - genes) <= budget * (1 + (size == whole))
             ]
+            if not done and timing.seconds < budget:
+                # One time does not tell the fixed cost from that of a gene, so the next size is always tried.
+                fitting += [size for size in sizes if size > genes][:1]
+            done, before = genes, timing
             if (genes := max(fitting, default=0)) <= done:
                 return done, timing
 

@@ -5,7 +5,6 @@ It imports nothing of foldwise, since a peer may live in an environment of its o
 
 import os
 import sys
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,15 +23,21 @@ def _per_million(counts: pd.DataFrame, study: Study) -> np.ndarray:
     sizes = values.sum(axis=0)
     values = values[(values >= 10 * sizes / np.median(sizes)).sum(axis=1) >= 0.7 * study.among("g00").sum()]
     scaled = np.asfortranarray(values * (1e6 / sizes))
-    reference = scaled[:, 0].copy()
-    for sample in scaled.T:
-        both = (sample > 0) & (reference > 0)
-        own, other = sample[both], reference[both]
-        ratio, level = np.log2(own / other), own * other
-        (low, high), (faint, bright) = np.quantile(ratio, [0.3, 0.7]), np.quantile(level, [0.05, 0.95])
-        inner = (low <= ratio) & (ratio <= high) & (faint <= level) & (level <= bright)
-        sample /= 2 ** np.average(ratio, weights=inner * level / (own + other))
-    return scaled
+    reference = scaled[:, :1]
+    level = scaled * reference
+    level[level == 0] = np.nan
+    ratio = np.log2(level / reference**2)
+    inner = _middle(ratio, 0.3) & _middle(level, 0.05)
+    weights = level / (scaled + reference)
+    return scaled / 2 ** (np.sum(ratio * weights, axis=0, where=inner) / np.sum(weights, axis=0, where=inner))
+
+
+def _middle(values: np.ndarray, trim: float) -> np.ndarray:
+    """Marks what is left of each column without its NaNs, and without a share at each end."""
+    last = np.count_nonzero(values == values, axis=0) - 1
+    cut = (trim * last).astype(int)
+    low, high = np.take_along_axis(np.sort(values, axis=0), np.array([cut, last - cut]), axis=0)
+    return (low <= values) & (values <= high)
 
 
 def _table(first: np.ndarray, second: np.ndarray, pvalues: Any) -> pd.DataFrame:
@@ -80,13 +85,6 @@ def _illico() -> Tasks:
     rank_sum = Task(test, lambda study: anndata.AnnData(study.logged().to_numpy().T, obs=study.groups))
     markers = Task(test, Study.cells)
     return {"wilcoxon": Task(wilcoxon), "rank-sum": rank_sum, "mannwhitneyu": rank_sum, "markers": markers}
-
-
-def _scanpy() -> Tasks:
-    import scanpy
-
-    test = partial(scanpy.tl.rank_genes_groups, groupby="group", method="wilcoxon", tie_correct=True)
-    return {"markers": Task(lambda cells, _: test(cells), Study.cells)}
 
 
 def _inmoose() -> Tasks:
@@ -146,7 +144,6 @@ def _polars() -> Tasks:
 LIBRARIES = {
     "illico": _illico,
     "scipy": _scipy,
-    "scanpy": _scanpy,
     "inmoose": _inmoose,
     "pydeseq2": _pydeseq2,
     "polars": _polars,

@@ -37,9 +37,11 @@ class Row:
 
 
 _SCALING = [(MEDIUM, ""), (LONG, ""), (LARGE, "one core"), (HUGE, "one core"), (LARGE, "AVX2"), (LARGE, "scalar")]
+# A method's rows for scaling come right after those that they are compared with, in case the machine's speed drifts.
 ROWS = [
-    *(Row(job, shape) for job in JOBS for shape in job.shapes),
-    *(Row(job, shape, setting) for job in MAIN for shape, setting in _SCALING),
+    Row(job, shape, setting)
+    for job in JOBS
+    for shape, setting in [*((shape, "") for shape in job.shapes), *(_SCALING if job in MAIN else [])]
 ]
 
 

@@ -12,7 +12,7 @@ LEAST_RATIO, MOST_GROWTH, LEAST_FROM_THREADS = 2, 12, 1.7
 
 
 def _number(value: float, digits: int = 2) -> str:
-    return f"{value:,.0f}" if value >= 10 ** (digits - 1) - 0.005 else f"{value:#.{digits}g}"
+    return f"{value:,.0f}" if value >= 10 ** (digits - 1) else f"{value:#.{digits}g}".rstrip(".")
 
 
 def _seconds(value: float | None) -> str:
