@@ -12,7 +12,7 @@ from .studies import Shape, Study, simulate
 from .timers import Program, Timing, Worker
 
 # Seconds spent on repeats, the same for everyone.
-PATIENCE = 1.5
+PATIENCE = 0.75
 # A rival's first try has about this many counts x coefficients.
 FIRST_TRY = 200_000
 
@@ -102,8 +102,8 @@ class Contest:
         genes = max((size for size in sizes if size <= few), default=sizes[0])
         done, before = 0, Timing("ok")
         while True:
-            # The limit leaves time for repeats, and to load the input.
-            timing = self._time(rival, self.job.key, genes, PATIENCE * (genes == whole), 2 * PATIENCE + 2.5 * budget)
+            # The limit leaves three seconds for repeats, and to load the input.
+            timing = self._time(rival, self.job.key, genes, PATIENCE * (genes == whole), 3 + 2 * budget)
             if timing.state == "fails" and genes < whole and genes <= 2 * few:
                 # Too few genes may have passed its filter.
                 genes = min(size for size in sizes if size >= min(4 * genes, whole))
