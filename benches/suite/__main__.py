@@ -4,6 +4,7 @@ import argparse
 import os
 import platform
 import re
+import signal
 import tempfile
 import time
 from pathlib import Path
@@ -45,6 +46,8 @@ def _machine(scale: float) -> str:
 
 
 def _measure(rows: list[Row], options: argparse.Namespace, results: Results, page: Path) -> None:
+    # As after Ctrl-C, a run that is killed stops its workers and removes its gigabytes of studies.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     rivals = Rivals() if options.alone else find_rivals(options.rscript, options.python)
     print("Rivals:", ", ".join(rivals.versions()) or "none", flush=True)
     results.versions = {"foldwise": ""} | results.versions | {"foldwise": fw.__version__} | rivals.versions()
