@@ -7,6 +7,7 @@ import secrets
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 from typing import IO, Any
 
@@ -100,26 +101,32 @@ def delimited(
     if header:
         yield (separator.join(_protected([index_label, *map(str, table.columns)], separator)) + "\n").encode()
     columns = _columns(table)
-    step = max(1, _CELLS_AT_ONCE // len(columns))
+    step = max(1, _CELLS_AT_ONCE // (table.shape[1] + 1))
     for start in range(0, len(table), step):
         piece = _piece(columns, slice(start, start + step), lambda cells: _protected(cells, separator))
         yield from format_rows(piece, separator)
 
 
 def _columns(table: pd.DataFrame) -> list[Any]:
-    return [_text(table.index), *(_plain(column) for _, column in table.items())]
+    """Lists of text, and arrays of int64 or float64 that each hold a run of columns, since a cohort has thousands."""
+    columns: list[Any] = [_text(table.index)]
+    end = 0
+    for dtype, run in groupby(table.dtypes):
+        start, end = end, end + len(list(run))
+        part = table.iloc[:, start:end]
+        if dtype.kind == "f":
+            # Given a value for the missing, pandas copies.
+            values = part.to_numpy() if dtype == np.float64 else part.to_numpy(np.float64, na_value=np.nan)
+            columns.append(np.require(values, requirements="A"))
+        elif dtype.kind in "iu" and not part.isna().any(axis=None):
+            columns.append(np.require(part.to_numpy(np.int64), requirements="A"))
+        else:
+            columns += [_text(column) for _, column in part.items()]
+    return columns
 
 
 def _piece(columns: list[Any], rows: slice, protect: Callable[[list[str]], list[str]]) -> list[Any]:
-    # Copies, since the bindings check each view against every other of its array, and a cohort has thousands.
-    return [protect(column[rows]) if isinstance(column, list) else column[rows].copy() for column in columns]
-
-
-def _plain(column: pd.Series) -> Any:
-    """Numbers as an array of int64 or float64, and anything else as a list of text."""
-    if column.dtype.kind in "iu" and not column.hasnans:
-        return column.to_numpy(np.int64)
-    return column.to_numpy(np.float64, na_value=np.nan) if column.dtype.kind == "f" else _text(column)
+    return [protect(column[rows]) if isinstance(column, list) else column[rows] for column in columns]
 
 
 def _text(values: pd.Series | pd.Index) -> list[str]:

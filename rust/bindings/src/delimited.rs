@@ -2,11 +2,10 @@
 
 use foldwise_core::delimited::write::{self, Column};
 use foldwise_core::delimited::{Fault, Layout, Problem, Reader, Role, into_integers};
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
-use crate::arrays::Vector;
 use crate::runtime::run;
 
 crate::exports!(read_rows, format_rows);
@@ -48,27 +47,33 @@ fn read_rows<'py>(pieces: &Bound<'py, PyAny>, separator: char, decimal: char, ro
     Ok((rows.count, numbers, rows.texts, fault))
 }
 
+/// A column of text, or neighbouring columns of numbers.
 #[derive(FromPyObject)]
 pub enum Cells<'py> {
-    Floats(Vector<'py>),
-    Integers(Vector<'py, i64>),
+    Floats(PyReadonlyArray2<'py, f64>),
+    Integers(PyReadonlyArray2<'py, i64>),
     Text(Vec<PyBackedStr>),
 }
 
-pub fn borrow<'a>(columns: &'a [Cells]) -> PyResult<Vec<Column<'a>>> {
-    let borrow = |cells: &'a Cells| {
-        Ok(match cells {
-            Cells::Floats(values) => Column::Floats(values.as_slice()?),
-            Cells::Integers(values) => Column::Integers(values.as_slice()?),
-            Cells::Text(cells) => Column::Text(cells.iter().map(|cell| &**cell).collect()),
-        })
-    };
-    columns.iter().map(borrow).collect()
+pub fn borrow<'a>(parts: &'a [Cells]) -> Vec<Column<'a>> {
+    let mut columns = Vec::new();
+    for part in parts {
+        match part {
+            Cells::Floats(values) => {
+                columns.extend(values.as_array().reversed_axes().into_outer_iter().map(Column::Floats))
+            }
+            Cells::Integers(values) => {
+                columns.extend(values.as_array().reversed_axes().into_outer_iter().map(Column::Integers))
+            }
+            Cells::Text(cells) => columns.push(Column::Text(cells.iter().map(|cell| &**cell).collect())),
+        }
+    }
+    columns
 }
 
 /// Joins columns into lines of UTF-8 text, in pieces.
 #[pyfunction]
 fn format_rows<'py>(py: Python<'py>, columns: Vec<Cells<'py>>, separator: char) -> PyResult<Vec<Vec<u8>>> {
-    let columns = borrow(&columns)?;
+    let columns = borrow(&columns);
     Ok(run(py, |runner| write::format_rows(&columns, separator, runner))?.into_iter().map(String::into_bytes).collect())
 }

@@ -18,7 +18,7 @@ const CELLS_AT_ONCE: usize = 1 << 18;
 #[pyfunction]
 fn format_workbook<'py>(py: Python<'py>, headings: Vec<String>, columns: Vec<Cells<'py>>) -> PyResult<Vec<u8>> {
     let failed = |error: XlsxError| PyOSError::new_err(format!("Cannot write the workbook: {error}"));
-    let columns = borrow(&columns)?;
+    let columns = borrow(&columns);
     let rows = Column::rows(&columns).map_err(crate::runtime::raise)?;
     let headings: Vec<_> = headings.iter().map(|heading| Column::Text(vec![heading])).collect();
     let mut book = Workbook::new();

@@ -1,5 +1,7 @@
 //! Rows of delimited text, with each number in the fewest digits that read back exactly.
 
+use ndarray::ArrayView1;
+
 use crate::{Result, Runner, require};
 
 const JOB_CELLS: usize = 1 << 12;
@@ -11,8 +13,8 @@ const FEWEST_ROWS: usize = 16;
 
 pub enum Column<'a> {
     /// NaN leaves the cell empty.
-    Floats(&'a [f64]),
-    Integers(&'a [i64]),
+    Floats(ArrayView1<'a, f64>),
+    Integers(ArrayView1<'a, i64>),
     /// Already quoted where that is needed.
     Text(Vec<&'a str>),
 }
