@@ -101,7 +101,7 @@ def compare(
     2000
     """
     fitted, question = fit_for(counts, samples, contrast, design=design, **options)
-    return fitted.answer(question)
+    return fitted.answer(question, just_fitted=True)
 
 
 def fit_for(

@@ -109,11 +109,12 @@ class Fit:
         """
         return self.answer(Question(contrast, at, reduced, lfc_threshold, alternative, shrink, adjust))
 
-    def answer(self, question: Question) -> Result:
-        """As `test`, with the arguments in one object."""
+    def answer(self, question: Question, *, just_fitted: bool = False) -> Result:
+        """As `test`, with the arguments in one object. `just_fitted` spares a look at whether the counts changed."""
         hypothesis = question.on(self.study.design)
         with _threads.using(self.threads), _progress.passes("Testing", self.progress):
-            self.study.require_unchanged()
+            if not just_fitted:
+                self.study.require_unchanged()
             method, reason = self._choose(hypothesis)
             model = self._model(method)
             outcome = model.test(hypothesis)
