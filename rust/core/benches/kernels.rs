@@ -1,11 +1,11 @@
 //! How far each main kernel is from the cost of its arithmetic, on one thread. Run both of these, in order:
 //!
-//!     FOLDWISE_SIMD=scalar cargo bench -p foldwise-core --features tally
-//!     cargo bench -p foldwise-core
+//!     FOLDWISE_SIMD=scalar cargo bench -p foldwise-core --bench kernels --features tally
+//!     cargo bench -p foldwise-core --bench kernels
 //!
 //! The first counts the operations of each kernel, one gene at a time so that no lane waits for another. The second
 //! times the kernels, and this processor's additions, multiplications and divisions. Those three run side by side, so a
-//! kernel's floor is the time of whichever kind takes longest. Kernels that only compare and count have no such floor.
+//! kernel's floor is the time of whichever kind takes longest.
 
 use std::error::Error;
 use std::hint::black_box;
@@ -30,6 +30,8 @@ type Figures<T> = Vec<(String, T)>;
 
 const GENES: usize = 4000;
 const SAMPLES: usize = 120;
+/// These mostly compare and count, which is not tallied.
+const ORDERING: [&str; 2] = ["TMM", "Rank sum"];
 const COUNTS: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/operations.txt");
 
 struct Study {
@@ -162,7 +164,16 @@ fn main() -> Outcome<()> {
         let counts: Vec<f64> = counts.split(' ').map(str::parse).collect::<Result<_, _>>()?;
         let floor = counts.iter().zip(rates).map(|(count, rate)| count * rate).fold(0.0, f64::max);
         let operations = counts.iter().sum::<f64>() / cells;
-        println!("| {name} | {operations:.0} | {:.1} | {:.1} | {:.1} |", floor / cells, taken / cells, taken / floor);
+        if ORDERING.iter().any(|kernel| name.starts_with(kernel)) {
+            println!("| {name} | | | {:.1} | |", taken / cells);
+        } else {
+            println!(
+                "| {name} | {operations:.0} | {:.1} | {:.1} | {:.1} |",
+                floor / cells,
+                taken / cells,
+                taken / floor
+            );
+        }
     }
     Ok(())
 }

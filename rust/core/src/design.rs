@@ -68,6 +68,12 @@ impl Design {
         self.system.size()
     }
 
+    /// Whether the design is one of plain groups, each with a free mean.
+    #[inline(always)]
+    pub fn is_one_way(&self) -> bool {
+        self.cells.len() == self.coefficients()
+    }
+
     #[inline(always)]
     pub fn system(&self) -> &System {
         &self.system

@@ -46,7 +46,7 @@ impl Kernel<5> for Fit<'_> {
     }
 
     fn is_uneven(&self) -> bool {
-        true
+        !self.data.design.is_one_way()
     }
 
     fn workspace<S: Simd>(&self, simd: S) -> Self::Workspace<S> {

@@ -42,7 +42,7 @@ impl<S: Simd> Glm<S> {
     /// A start from each cell's total count over its total size, which for plain groups is close to the answer.
     pub fn start_by_cells(&mut self, design: &Design, block: Block<S>) {
         // In a design of plain groups, nothing holds up the mean of a group with no reads.
-        let least = if design.cells().len() == design.coefficients() { 1e-12 } else { 0.2 };
+        let least = if design.is_one_way() { 1e-12 } else { 0.2 };
         vectorized!(self.step[0].simd(), {
             let zero = self.step[0].like(0.0);
             for (cell, total) in design.cells().iter().zip(&mut self.cell_scores) {
