@@ -190,7 +190,7 @@ class Inference(Interface):
         """Each gene's coefficients under apeglm's prior, their covariance matrix, and whether it converged."""
         data, dispersions = _data(counts, offset, design_matrix), 1 / np.asarray(size, float)
         width = data.design.shape[1]
-        plain = data.fit(dispersions, Solver([prior_no_shrink_scale**-2.0] * width)).coefficients
+        plain = data.coefficients(dispersions, Solver([prior_no_shrink_scale**-2.0] * width))
         mode = posterior_mode(data, dispersions, plain, (shrink_index, prior_scale), prior_no_shrink_scale)
         return mode.coefficients, covariances(data.design, mode.information).reshape(-1, width, width), mode.converged
 

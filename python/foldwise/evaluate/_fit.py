@@ -48,7 +48,7 @@ def goodness_of_fit(
     dispersions = np.full(len(values), _START)
     with _threads.using(options.get("threads")):
         for _ in range(_ROUNDS):
-            coefficients = data.fit(dispersions, Solver()).coefficients
+            coefficients = data.coefficients(dispersions, Solver())
             dispersions = data.dispersions(coefficients, dispersions, Search(bounds=_DISPERSIONS))
     means = np.exp(coefficients @ matrix.T) * libraries.sizes
     residuals = _quantile_residuals(values, means, dispersions[:, None], np.random.default_rng(seed))

@@ -96,7 +96,7 @@ def rlog(counts: Any, *, design: DesignLike | None = None, factors: Any = None, 
     ratios = np.log2((data.counts.dense() / np.exp(data.offsets.array[0]) + 0.5) / (mean[:, None] + 0.5))
     variance = matched_variance(ratios.ravel(), np.repeat(precisions(mean, dispersion), samples))
     solver = scoring(np.array([WIDE_VARIANCE, *[variance] * samples]), tolerance=1e-4)
-    coefficients = data.fit(dispersion, solver, np.outer(np.log(mean), np.arange(samples + 1) == 0)).coefficients
+    coefficients = data.coefficients(dispersion, solver, np.outer(np.log(mean), np.arange(samples + 1) == 0))
     values = np.zeros(table.values.shape)
     values[read] = (coefficients[:, :1] + coefficients[:, 1:]) / np.log(2)
     return table.by_cell(values)

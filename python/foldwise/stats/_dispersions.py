@@ -74,7 +74,7 @@ def dispersions(
         estimates, moving, coefficients = np.where(has_reads, centre, np.nan), np.flatnonzero(has_reads), None
         for _ in range(_MOST_TURNS):
             before, chosen = estimates[moving], data.take(moving)
-            coefficients = chosen.fit(before, Solver(), coefficients).coefficients
+            coefficients = chosen.coefficients(before, Solver(), coefficients)
             estimates[moving] = chosen.dispersions(coefficients, before, search, centre[moving])
             unsettled = np.abs(estimates[moving] / before - 1) > _SETTLED
             moving, coefficients = moving[unsettled], coefficients[unsettled]
