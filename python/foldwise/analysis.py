@@ -101,7 +101,7 @@ def compare(
     2000
     """
     fitted, question = fit_for(counts, samples, contrast, design=design, **options)
-    return fitted.answer(question, just_fitted=True)
+    return fitted.answer(question)
 
 
 def fit_for(

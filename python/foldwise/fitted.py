@@ -107,14 +107,13 @@ class Fit:
         adjust
             The correction for the number of genes; see `foldwise.stats.adjust`.
         """
+        self._require_unchanged()
         return self.answer(Question(contrast, at, reduced, lfc_threshold, alternative, shrink, adjust))
 
-    def answer(self, question: Question, *, just_fitted: bool = False) -> Result:
-        """As `test`, with the arguments in one object. `just_fitted` spares a look at whether the counts changed."""
+    def answer(self, question: Question) -> Result:
+        """As `test`, for callers that have just made the fit: it does not look whether the counts have changed."""
         hypothesis = question.on(self.study.design)
         with _threads.using(self.threads), _progress.passes("Testing", self.progress):
-            if not just_fitted:
-                self.study.require_unchanged()
             method, reason = self._choose(hypothesis)
             model = self._model(method)
             outcome = model.test(hypothesis)
@@ -123,6 +122,7 @@ class Fit:
 
     def test_pairs(self, column: str, **options: Any) -> Comparisons:
         """Test every pair of a column's groups, with the options of `test`. See `compare_pairs`."""
+        self._require_unchanged()
         return self.answer_pairs(Question(column, **options))
 
     def answer_pairs(self, question: Question) -> Comparisons:
@@ -177,6 +177,10 @@ class Fit:
             f"<Fit of {self.study.design.formula or 'a design matrix'} to {genes:,} genes x {samples:,} samples by "
             f"{self.method!r}>"
         )
+
+    def _require_unchanged(self) -> None:
+        with _threads.using(self.threads):
+            self.study.require_unchanged()
 
     def _choose(self, hypothesis: Hypothesis | None) -> tuple[Method[Any], str | None]:
         return auto.choose(self._libraries, hypothesis) if self.requested is None else (self.requested, None)

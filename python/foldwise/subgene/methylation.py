@@ -36,8 +36,8 @@ class MethylationFit(Fit):
         super().__init__(study, method, threads=threads, progress=progress)
         self._edger, self._row = method.edger, row
 
-    def answer(self, question: Question, *, just_fitted: bool = False) -> FeatureResult:
-        result, reads = super().answer(question, just_fitted=just_fitted), self.prepared
+    def answer(self, question: Question) -> FeatureResult:
+        result, reads = super().answer(question), self.prepared
         table, untested = result.table, ~reads.kept
         if untested.any():
             reasons = np.where(reads.covered[untested], 1 + (reads.mean[untested] > 0), 0)
