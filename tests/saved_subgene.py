@@ -7,7 +7,7 @@ import pandas as pd
 from click.testing import CliRunner
 from numpy.testing import assert_allclose
 
-from foldwise.cli import main
+from foldwise._cli import main
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SHEET = pd.read_csv(EXAMPLES / "samples.csv", index_col=0)

@@ -19,7 +19,7 @@ from click.testing import CliRunner
 from matplotlib import pyplot
 
 import foldwise as fw
-from foldwise.cli import main
+from foldwise._cli import main
 
 matplotlib.use("agg")
 ROOT = Path(__file__).parents[1]

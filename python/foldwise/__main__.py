@@ -1,3 +1,3 @@
-from foldwise.cli import main
+from foldwise._cli import main
 
 main(prog_name="foldwise")

@@ -12,7 +12,7 @@ import pytest
 
 import foldwise as fw
 from foldwise._core import runtime
-from foldwise.methods import METHODS
+from foldwise._methods import METHODS
 
 CONTRAST = ("group", "treated", "control")
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")

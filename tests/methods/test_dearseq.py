@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 import foldwise as fw
-from foldwise.methods.dearseq.mixture import chi_squared_mixture_tail
+from foldwise._methods.dearseq.mixture import chi_squared_mixture_tail
 from saved_methods import B_VS_A, saved
 
 SAMPLES = saved("samples")

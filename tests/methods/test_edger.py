@@ -228,7 +228,7 @@ def test_bad_options_are_refused_by_name(options):
 def test_flags_reach_the_method(tmp_path):
     from click.testing import CliRunner
 
-    from foldwise.cli import main
+    from foldwise._cli import main
 
     flags = "--contrast group b a --keep all --method edger --test exact --dispersion 0.2 --normalization rle"
     flags += " --prior-count 1 --approximate-above inf"

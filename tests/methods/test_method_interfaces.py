@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 
 import foldwise as fw
-from foldwise.cli import main
+from foldwise._cli import main
 from saved_methods import B_VS_A, saved
 
 FOLDER = Path(__file__).parents[1] / "r/methods"

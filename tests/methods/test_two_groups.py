@@ -9,9 +9,9 @@ from scipy import stats
 
 import foldwise as fw
 from foldwise._core.noiseq import dominated, pooled_noise
-from foldwise.methods.noiseq.plain import _some_pairs
-from foldwise.methods.sam import against_shuffles
-from foldwise.methods.two_groups import TwoGroups
+from foldwise._methods.noiseq.plain import _some_pairs
+from foldwise._methods.sam import against_shuffles
+from foldwise._methods.two_groups import TwoGroups
 from saved_methods import B_VS_A, assert_agrees, r_result, saved
 
 COUNTS, SAMPLES = saved("counts"), saved("samples")

@@ -1,3 +1,3 @@
-from foldwise._matrix import Floats
+from foldwise._base.arrays import Floats
 
 def adjust(pvalues: Floats, method: str) -> Floats: ...

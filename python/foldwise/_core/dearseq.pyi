@@ -1,6 +1,6 @@
-from foldwise._matrix import AnyMatrix, Floats
-from foldwise.libraries import Transform
-from foldwise.methods.dearseq.precision import Precision
+from foldwise._base.arrays import AnyMatrix, Floats
+from foldwise._methods.dearseq.precision import Precision
+from foldwise._study.libraries import Transform
 
 def log_residuals(values: AnyMatrix, transform: Transform, design: Floats) -> Floats: ...
 def scores(

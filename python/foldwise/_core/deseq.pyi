@@ -1,5 +1,5 @@
-from foldwise._matrix import AnyMatrix, Floats
-from foldwise.negbin import CountData
+from foldwise._base.arrays import AnyMatrix, Floats
+from foldwise._kernels.negbin import CountData
 
 def log_geometric_means(counts: AnyMatrix) -> Floats: ...
 def median_ratios(counts: AnyMatrix, typical: Floats) -> Floats: ...

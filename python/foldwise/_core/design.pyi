@@ -1,4 +1,4 @@
-from foldwise._matrix import AnyMatrix, Floats
+from foldwise._base.arrays import AnyMatrix, Floats
 
 def contrasts(
     design: Floats, coefficients: AnyMatrix, information: AnyMatrix, weights: Floats, ridge: Floats

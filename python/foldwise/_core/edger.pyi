@@ -1,5 +1,5 @@
-from foldwise._matrix import AnyMatrix, Floats
-from foldwise.negbin import CountData
+from foldwise._base.arrays import AnyMatrix, Floats
+from foldwise._kernels.negbin import CountData
 
 def profiles(data: CountData, centres: AnyMatrix, steps: list[float], whole: bool) -> Floats: ...
 def count_parts(counts: AnyMatrix, dispersions: list[float]) -> Floats: ...

@@ -3,8 +3,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise._matrix import AnyMatrix, Floats
-from foldwise._sparse import Compressed
+from foldwise._base.arrays import AnyMatrix, Floats
+from foldwise._base.sparse import Compressed
 from foldwise.dropin._markers import Plan
 
 def compare(

@@ -1,3 +1,3 @@
-from foldwise._matrix import Positions
+from foldwise._base.arrays import Positions
 
 def prefix_runs(names: list[object]) -> tuple[Positions, list[str]]: ...

@@ -1,5 +1,5 @@
-from foldwise._matrix import AnyMatrix, Floats
-from foldwise.negbin import CountData, Search, Solver
+from foldwise._base.arrays import AnyMatrix, Floats
+from foldwise._kernels.negbin import CountData, Search, Solver
 
 def fit(
     data: CountData, dispersions: AnyMatrix, start: AnyMatrix | None, solver: Solver, summarised: bool

@@ -1,5 +1,5 @@
-from foldwise._matrix import AnyMatrix, Floats
-from foldwise.libraries import Transform
+from foldwise._base.arrays import AnyMatrix, Floats
+from foldwise._study.libraries import Transform
 
 def sample_summaries(values: AnyMatrix) -> Floats: ...
 def sample_quantiles(values: AnyMatrix, probability: float) -> Floats: ...

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
-from foldwise._matrix import AnyMatrix, Floats
-from foldwise._sparse import Compressed
+from foldwise._base.arrays import AnyMatrix, Floats
+from foldwise._base.sparse import Compressed
 
 def rank_sum(
     groups: tuple[AnyMatrix, AnyMatrix], sizes: Floats | None, alternative: str, exact: bool | None, continuity: bool

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from foldwise._matrix import Floats
+from foldwise._base.arrays import Floats
 
 def set_threads(threads: int) -> int: ...
 def set_watcher(watcher: Callable[[float], object] | None) -> Callable[[float], object] | None: ...

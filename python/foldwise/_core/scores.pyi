@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from foldwise._matrix import AnyMatrix, Floats
+from foldwise._base.arrays import AnyMatrix, Floats
 
 def group_scores(
     values: AnyMatrix, sizes: Floats | None, groups: Sequence[int], block_sizes: Sequence[int]

@@ -1,3 +1,3 @@
-from foldwise._matrix import Floats
+from foldwise._base.arrays import Floats
 
 def f_upper(f: Floats, df1: Floats, df2: Floats, log: bool) -> Floats: ...

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from foldwise._matrix import Matrix
-from foldwise._sparse import Compressed
+from foldwise._base.arrays import Matrix
+from foldwise._base.sparse import Compressed
 
 # A block has about this many values, zeros included.
 BLOCK_VALUES = 2**25

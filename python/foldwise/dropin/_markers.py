@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from foldwise import _progress
+from foldwise._base import progress_bar
+from foldwise._base.arrays import Floats, Positions
 from foldwise._core import markers as core
-from foldwise._matrix import Floats, Positions
-from foldwise._tails import f_tail
+from foldwise._kernels.tails import f_tail
 from foldwise.dropin._blocks import gene_blocks
 from foldwise.dropin._groups import Groups
 from foldwise.errors import InputError, notify
@@ -56,7 +56,7 @@ def score(selection: Selection, plan: Plan, groups: int, *, count_cells: bool, p
     df = np.empty((genes, 0 if plan.method == "wilcoxon" else groups))
     expressing = np.empty((genes, groups + 1 if count_cells else 0))
     like_counts = True
-    with _progress.bar(selection.matrix.shape[1], "gene", progress) as advance:
+    with progress_bar.bar(selection.matrix.shape[1], "gene", progress) as advance:
         for start, block in gene_blocks(selection.matrix):
             rows = slice(*np.searchsorted(selection.genes, [start, start + block.shape[0]]))
             outputs = statistic[rows], log2fc[rows], df[rows], expressing[rows]

@@ -9,17 +9,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from foldwise import _threads
+from foldwise._base import thread_pool
+from foldwise._base.arrays import Floats, Mask, Matrix
+from foldwise._base.optional import optional
 from foldwise._core.deseq import moments
 from foldwise._core.design import contrasts, covariances
 from foldwise._core.negbin import at_means
 from foldwise._core.smooth import gamma_line
-from foldwise._matrix import Floats, Mask, Matrix
-from foldwise._optional import optional
+from foldwise._kernels.negbin import CountData, Search, Solver
+from foldwise._methods.deseq2.shrink import posterior_mode
+from foldwise._methods.deseq2.trend import LEAST_DISPERSION
 from foldwise.errors import InputError, listing, require_choice
-from foldwise.methods.deseq2.shrink import posterior_mode
-from foldwise.methods.deseq2.trend import LEAST_DISPERSION
-from foldwise.negbin import CountData, Search, Solver
 
 if TYPE_CHECKING:
     Interface = object
@@ -42,7 +42,7 @@ def _on_own_threads(
     def threaded(self: "Inference", /, *args: _Options.args, **kwargs: _Options.kwargs) -> _Result:
         # PyDESeq2 hands n_cpus on to joblib, where a negative number counts back from all cores.
         wanted = self.n_cpus
-        with _threads.using(max(1, _threads.current() + 1 + wanted) if wanted and wanted < 0 else wanted):
+        with thread_pool.using(max(1, thread_pool.current() + 1 + wanted) if wanted and wanted < 0 else wanted):
             return method(self, *args, **kwargs)
 
     return threaded

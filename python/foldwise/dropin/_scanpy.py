@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from foldwise import _threads
-from foldwise._matrix import Mask
+from foldwise._base import thread_pool
+from foldwise._base.arrays import Mask
 from foldwise.dropin import _markers
 from foldwise.dropin._groups import choose_groups
 from foldwise.errors import InputError, listing, notify, require_choice, require_count
@@ -102,7 +102,7 @@ def rank_genes_groups(
     log_base = 1.0 if base is None else log(base)
     plan = _markers.Plan(chosen.labels, method, bool(tie_correct), chosen.reference is not None, log_base)
     listed = min(n_genes or len(selection.genes), len(selection.genes))
-    with _threads.using(threads):
+    with thread_pool.using(threads):
         scores = _markers.score(selection, plan, len(chosen.tested), count_cells=pts, progress=progress)
         tables = _markers.best_genes(scores, listed, absolute=rankby_abs, correction=_CORRECTIONS[corr_method])
     shares = _markers.shares(scores, chosen, selection.names) if pts else {}

@@ -11,8 +11,8 @@ from scipy import sparse, special
 # Bound now, so that it stays SciPy's own after `scipy.stats.mannwhitneyu = fw.dropin.mannwhitneyu`.
 from scipy.stats import mannwhitneyu as scipy_mannwhitneyu
 
+from foldwise._base.arrays import Floats, Mask, Matrix
 from foldwise._core import ranks as core
-from foldwise._matrix import Floats, Mask, Matrix
 from foldwise.errors import InputError
 
 # SciPy's "auto" is exact if a sample has no more values than this, and none tie.

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import hypergeom
 
+from foldwise._analysis.result import Result
 from foldwise.errors import InputError, listing, notify, require_count, require_rate
 from foldwise.evaluate._overlap import called_genes
-from foldwise.result import Result
 from foldwise.stats import adjust
 
 

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from foldwise import _threads
+from foldwise._analysis.entry import fit
+from foldwise._analysis.tables import gene_table
+from foldwise._base import thread_pool
+from foldwise._base.arrays import Floats, Matrix
 from foldwise._core.normalize import transformed
-from foldwise._matrix import Floats, Matrix
-from foldwise.analysis import fit
-from foldwise.design import DesignLike
+from foldwise._design import DesignLike
+from foldwise._kernels.negbin import CountData, Search, Solver
+from foldwise._study.libraries import Libraries, log_cpm
 from foldwise.errors import InputError, require_count
-from foldwise.libraries import Libraries, log_cpm
-from foldwise.negbin import CountData, Search, Solver
 from foldwise.stats import adjust
-from foldwise.tables import gene_table
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 5, 5000
 _START = 0.1
@@ -46,7 +46,7 @@ def goodness_of_fit(
     values, matrix = np.round(libraries.values.dense()), libraries.study.design.matrix
     data = CountData.of(Matrix(values), np.log(libraries.sizes), matrix)
     dispersions = np.full(len(values), _START)
-    with _threads.using(options.get("threads")):
+    with thread_pool.using(options.get("threads")):
         for _ in range(_ROUNDS):
             coefficients = data.coefficients(dispersions, Solver())
             dispersions = data.dispersions(coefficients, dispersions, Search(bounds=_DISPERSIONS))
@@ -82,7 +82,7 @@ def normality(counts: Any, samples: Any = None, design: DesignLike | None = None
     """
     libraries = _libraries(counts, samples, design, options)
     libraries.study.require_complete("The test of normality")
-    with _threads.using(options.get("threads")):
+    with thread_pool.using(options.get("threads")):
         values = transformed(libraries.values, None if libraries.sizes is None else log_cpm(libraries.sizes))
     return _table(libraries, _residuals(values, libraries.study.design.matrix), {})
 

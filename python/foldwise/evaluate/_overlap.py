@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.checks.contenders import name_of
+from foldwise._analysis.result import Result
+from foldwise._audit.contenders import name_of
 from foldwise.errors import InputError, listing, require_rate
-from foldwise.result import Result
 
 
 def overlap(results: Mapping[str, Any] | Iterable[Result], *, fdr: float = 0.05) -> pd.DataFrame:

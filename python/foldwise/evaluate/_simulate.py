@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from foldwise.checks.truth import require_effect_sizes
+from foldwise._audit.truth import require_effect_sizes
 from foldwise.errors import InputError, require_count
 
 

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise._matrix import Mask
-from foldwise.analysis import take_inputs
-from foldwise.checks.contenders import USUAL_METHODS, Contenders, are_thread_safe, by_name, donor_columns
-from foldwise.checks.running import collect_rows, require_differences
-from foldwise.checks.subsets import Groups, analyse, at_sizes, study_for, subset
-from foldwise.design import ContrastLike, Question
-from foldwise.design.columns import as_factor, find_level, is_numeric, require_columns
-from foldwise.design.contrast import is_pair
-from foldwise.design.formula import formula_columns
-from foldwise.design.shuffles import Exchange
+from foldwise._analysis.entry import take_inputs
+from foldwise._analysis.result import directions
+from foldwise._audit.contenders import USUAL_METHODS, Contenders, are_thread_safe, by_name, donor_columns
+from foldwise._audit.running import collect_rows, require_differences
+from foldwise._audit.subsets import Groups, analyse, at_sizes, study_for, subset
+from foldwise._base.arrays import Mask
+from foldwise._design import ContrastLike, Question
+from foldwise._design.contrast import is_pair
+from foldwise._design.formula import formula_columns
+from foldwise._design.shuffles import Exchange
+from foldwise._io.columns import as_factor, find_level, is_numeric, require_columns
+from foldwise._methods import MethodLike
+from foldwise._study.study import Study
 from foldwise.errors import InputError, listing, muted, require_count, require_rate
-from foldwise.methods import MethodLike
-from foldwise.result import directions
-from foldwise.study import Study
 
 
 def held_out(

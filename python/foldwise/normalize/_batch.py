@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise._checks import check_values, numeric_matrix
-from foldwise._codes import indicators
-from foldwise._matching import per_labels
-from foldwise._matrix import Floats, Mask
-from foldwise.design.columns import as_factor, require_complete
-from foldwise.design.matrix import from_matrix, require_size
+from foldwise._base.arrays import Floats, Mask
+from foldwise._base.codes import indicators
+from foldwise._design.matrix import from_matrix, require_size
+from foldwise._io.columns import as_factor, require_complete
+from foldwise._io.matching import per_labels
+from foldwise._io.values import check_values, numeric_matrix
 from foldwise.errors import InputError
 from foldwise.normalize._table import Table
 

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise._matching import gene_mask, size_factors_of
-from foldwise._matrix import Floats
-from foldwise.design import DesignLike, build_design
-from foldwise.design.matrix import MOST_COEFFICIENTS
+from foldwise._base.arrays import Floats
+from foldwise._design import DesignLike, build_design
+from foldwise._design.matrix import MOST_COEFFICIENTS
+from foldwise._io.matching import gene_mask, size_factors_of
+from foldwise._kernels.negbin import CountData
+from foldwise._methods.deseq2 import sizes
+from foldwise._methods.deseq2.dispersion import WIDE_VARIANCE, GeneWise, scoring
+from foldwise._methods.deseq2.shrink import matched_variance, precisions
+from foldwise._methods.deseq2.trend import TRENDS, Local, Trend, fit_trend
+from foldwise._study.libraries import row_means
 from foldwise.errors import InputError, require_choice, require_count
-from foldwise.libraries import row_means
-from foldwise.methods.deseq2 import sizes
-from foldwise.methods.deseq2.dispersion import WIDE_VARIANCE, GeneWise, scoring
-from foldwise.methods.deseq2.shrink import matched_variance, precisions
-from foldwise.methods.deseq2.trend import TRENDS, Local, Trend, fit_trend
-from foldwise.negbin import CountData
 from foldwise.normalize._table import CountTable
 
 # The quick trend is fitted to genes above this mean count.

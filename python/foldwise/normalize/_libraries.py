@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 
 from foldwise._core.normalize import gene_support, transformed
-from foldwise._matching import per_labels, per_sample
-from foldwise.design.matrix import from_matrix
-from foldwise.design.model import effective_group_size
+from foldwise._design.matrix import from_matrix
+from foldwise._design.model import effective_group_size
+from foldwise._io.matching import per_labels, per_sample
+from foldwise._study.libraries import NORMALIZATIONS, about_one, expressed_genes, log_cpm, row_means
 from foldwise.errors import InputError, require_choice, require_count
-from foldwise.libraries import NORMALIZATIONS, about_one, expressed_genes, log_cpm, row_means
 from foldwise.normalize._table import CountTable
 
 

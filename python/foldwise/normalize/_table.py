@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise._checks import check_values, numeric_matrix
-from foldwise._matrix import Matrix
-from foldwise.reading import as_experiment
+from foldwise._base.arrays import Matrix
+from foldwise._io.reading import as_experiment
+from foldwise._io.values import check_values, numeric_matrix
 
 
 class Table:

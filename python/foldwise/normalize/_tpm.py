@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from foldwise._matching import per_cell
+from foldwise._io.experiment import Experiment
+from foldwise._io.matching import per_cell
 from foldwise.errors import InputError, listing
-from foldwise.experiment import Experiment
 from foldwise.normalize._table import CountTable
 
 

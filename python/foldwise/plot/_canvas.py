@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter
 from numpy.typing import ArrayLike
 
-from foldwise._matrix import Positions
+from foldwise._base.arrays import Positions
 from foldwise.errors import InputError
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.

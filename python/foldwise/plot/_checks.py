@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from foldwise.checks.audit_result import Audit
-from foldwise.checks.benchmark_result import Benchmark
+from foldwise._audit.audit_result import Audit
+from foldwise._audit.benchmark_result import Benchmark
 from foldwise.errors import InputError, require_rate
 from foldwise.evaluate._overlap import overlap as shared_calls
 from foldwise.plot._canvas import BLUE, INK, RED, SMALL, NothingToPlotError, axes, guide, key, log_scale, plain, style

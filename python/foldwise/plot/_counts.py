@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from foldwise._expression import Analysis, Expression, Groups, best_first
+from foldwise._analysis.result import Result
+from foldwise._qc.expression import Analysis, Expression, Groups, best_first
 from foldwise.errors import InputError
 from foldwise.plot._canvas import INK, SMALL, NothingToPlotError, axes, by_style, log_scale, plain, points
 from foldwise.plot._names import Genes, Names, choose_genes, find_genes, gene_names
 from foldwise.plot._samples import name_samples
-from foldwise.result import Result
 
 _GOLDEN_RATIO = 0.6180339887
 _MOST_NAMED_GENES, _MOST_NAMED_GROUPS = 60, 40

@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.text import Annotation
 from matplotlib.transforms import IdentityTransform
 
-from foldwise._matrix import Floats, Mask
+from foldwise._base.arrays import Floats, Mask
 from foldwise.plot._canvas import INK, SMALL, plain
 
 # Where a label may go, nearest first: so many typographic points from its point, in each of these directions.

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from foldwise._matrix import Positions
+from foldwise._base.arrays import Positions
 from foldwise.errors import InputError, listing
 
 Names: TypeAlias = "str | Mapping[Any, Any] | pd.Series | None"

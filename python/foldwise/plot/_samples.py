@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
-from foldwise._expression import TOP_GENES, Analysis, Expression, Groups, most_variable
-from foldwise._matrix import Floats, Positions
+from foldwise._base.arrays import Floats, Positions
+from foldwise._qc.expression import TOP_GENES, Analysis, Expression, Groups, most_variable
 from foldwise.errors import InputError, listing, require_count
 from foldwise.plot._canvas import SMALL, NothingToPlotError, axes, by_style, guide, key, plain, points
 from foldwise.plot._labels import label_points

@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy import special
 
-from foldwise._expression import best_first, is_expression
-from foldwise._matrix import Floats, Mask
+from foldwise._analysis.result import Result, directions
+from foldwise._base.arrays import Floats, Mask
+from foldwise._qc.expression import best_first, is_expression
 from foldwise.errors import InputError, require_count, require_rate
 from foldwise.plot._canvas import BLUE, GREY, INK, RED, NothingToPlotError, axes, guide, key, log_scale, points
 from foldwise.plot._labels import label_points
 from foldwise.plot._names import Genes, Names, choose_genes, gene_names
-from foldwise.result import Result, directions
 
 _NAMED: dict[str, Any] = {"markeredgecolor": INK, "markeredgewidth": 0.6, "markersize": 4.5, "alpha": 1, "zorder": 3}
 

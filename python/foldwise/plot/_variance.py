@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from foldwise._expression import Analysis, Expression
-from foldwise._matrix import Floats
-from foldwise.libraries import Libraries, Log2
-from foldwise.methods.least_squares import LinearFit, Observations
+from foldwise._base.arrays import Floats
+from foldwise._methods.limma.least_squares import LinearFit, Observations
+from foldwise._qc.expression import Analysis, Expression
+from foldwise._study.libraries import Libraries, Log2
 from foldwise.plot._canvas import BLUE, INK, RED, NothingToPlotError, axes, guide, key, log_scale, points
 
 _CURVE_POINTS = 400

@@ -1,9 +1,9 @@
 """The kernels, on plain arrays."""
 
-from foldwise.stats._adjust import ADJUSTMENTS, adjust, pi0, qvalue
+from foldwise._kernels.adjustment import ADJUSTMENTS, adjust, pi0, qvalue
+from foldwise._kernels.exact import nb_exact
+from foldwise._kernels.ranks import RankTest, kruskal, rank_sum, signed_rank
 from foldwise.stats._dispersions import dispersions
-from foldwise.stats._exact import nb_exact
-from foldwise.stats._ranks import RankTest, kruskal, rank_sum, signed_rank
 
 __all__ = [
     "ADJUSTMENTS",

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from foldwise import _threads
+from foldwise._base import thread_pool
+from foldwise._base.arrays import Floats, Matrix
 from foldwise._core.normalize import sample_summaries, weighted_sums
-from foldwise._matrix import Floats, Matrix
+from foldwise._kernels.negbin import CountData, Search, Solver
 from foldwise.errors import InputError
-from foldwise.negbin import CountData, Search, Solver
 
 _START = 0.1
 # The means and the dispersion are nearly independent, so a few turns settle both.
@@ -51,7 +51,7 @@ def dispersions(
     array([0.73, 0.  ])
     """
     # The design package imports this one, for its names of adjustments.
-    from foldwise.design import build_design
+    from foldwise._design import build_design
 
     values = Matrix.of(counts)
     genes, samples = values.shape
@@ -69,7 +69,7 @@ def dispersions(
     cell_weights = None if weights is None else Matrix(_spread("weights", weights, values.shape, 0))
     data = CountData.of(values, _spread("offsets", offsets, values.shape, -np.inf), model.matrix, cell_weights)
     search = Search(prior_variance=np.inf if prior_mean is None else prior_variance)
-    with _threads.using(threads):
+    with thread_pool.using(threads):
         has_reads = weighted_sums(values, np.ones((1, samples)))[:, 0] > 0
         estimates, moving, coefficients = np.where(has_reads, centre, np.nan), np.flatnonzero(has_reads), None
         for _ in range(_MOST_TURNS):

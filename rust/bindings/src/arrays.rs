@@ -36,7 +36,7 @@ macro_rules! number_types {
 
 number_types!(F64 f64, F32 f32, I64 i64, I32 i32, U32 u32, U16 u16);
 
-/// A two-dimensional array, or a `foldwise._matrix.Matrix`: an array with its chosen rows and columns.
+/// A two-dimensional array, or a `foldwise._base.arrays.Matrix`: an array with its chosen rows and columns.
 pub struct AnyMatrix<'py> {
     values: Values<'py>,
     rows: Option<Vector<'py, usize>>,

@@ -1,0 +1,168 @@
+"""The benchmark: each method's actual false discovery rate and power, on data made from the user's."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foldwise._analysis.fit import Fit
+from foldwise._audit.benchmark_result import Benchmark
+from foldwise._audit.contenders import USUAL_METHODS, Contenders, are_thread_safe, by_name, donor_columns, ranking
+from foldwise._audit.refits import Refits
+from foldwise._audit.running import collect_rows, require_differences
+from foldwise._audit.subsets import Groups, analyse, at_sizes, study_for
+from foldwise._audit.truth import KeptDifferences, Thinning, clear_genes, require_effect_sizes
+from foldwise._base import thread_pool
+from foldwise._base.arrays import Floats, Mask
+from foldwise._design import ContrastLike, Question
+from foldwise._design.shuffles import Exchange
+from foldwise._methods import MethodLike
+from foldwise._study.study import Study
+from foldwise.errors import InputError, notify, require_choice, require_count, require_rate
+
+TARGETS = (0.00001, 0.0001, 0.001, 0.01, 0.05)
+# With fewer clear genes than this, power would be measured on a handful.
+_FEWEST_CLEAR = 50
+# In smaller groups, many shuffled genes would fall back into their real order by chance.
+_FEWEST_TO_SHUFFLE = 5
+_COLUMNS = ["method", "n", "target", "replicate", "calls", "fdr", "power", "power_at_fdr"]
+
+
+def benchmark(
+    counts: Any,
+    samples: Any = None,
+    contrast: ContrastLike | None = None,
+    *,
+    methods: Contenders = USUAL_METHODS,
+    sizes: int | Iterable[int] | None = None,
+    replicates: int = 50,
+    targets: Sequence[float] = TARGETS,
+    truth: str = "auto",
+    share: float | None = None,
+    log2fc: tuple[float, float] = (0.5, 2.0),
+    calibrate: int = 0,
+    seed: int = 0,
+    executor: Executor | None = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Benchmark:
+    """Measure the actual FDR and the power of methods, on semi-synthetic sets made from your data.
+
+    Parameters
+    ----------
+    counts, samples, contrast, **options
+        As for `compare`. The contrast must compare groups.
+    methods
+        Names, method objects or your own functions (see `audit`); or a mapping from names to those.
+    sizes
+        The numbers of samples a group to draw, keeping pairs together and batches in balance. By default all are used.
+    replicates
+        The number of data sets.
+    targets
+        The false discovery rates to ask each method for.
+    truth
+        ``"real"`` keeps the difference of some clearly differential genes and shuffles each other gene (Li et al.,
+        2022), after normalising. ``"thinning"`` shuffles the samples, then removes reads of some genes at random in
+        one group. ``"auto"`` takes the first if the data have 50 clear genes and five samples a group.
+    share
+        The part that is true: of the clear genes (by default half), or with thinning of the expressed ones (a tenth).
+    log2fc
+        For thinning, the range from which the size of each true log2 fold change is drawn evenly.
+    calibrate
+        Also score each method's calibrated FDR, from an audit of each data set with this many shuffles.
+    seed, executor, threads, progress
+        As for `audit`.
+
+    Examples
+    --------
+    >>> contrast = ("group", "treated", "control")
+    >>> scores = benchmark(
+    ...     "examples/counts.csv", "examples/samples.csv", contrast, methods="voom", truth="thinning", replicates=3
+    ... )
+    >>> len(scores.table)
+    5
+    """
+    named, targets = by_name(methods), np.atleast_1d(np.asarray(targets)).tolist()
+    _check(replicates, targets, truth, share, log2fc, calibrate, seed)
+    libraries, hypothesis = study_for(counts, samples, contrast, threads, options)
+    study, question = libraries.study, hypothesis.question
+    require_differences(question.alternative)
+    groups = Groups.of(study, hypothesis)
+    chosen = None if sizes is None else groups.checked_sizes(sizes)
+    exchange = Exchange.of(study.design, hypothesis, donor_columns(named.values()))
+    too_few = truth == "auto" and groups.smallest < _FEWEST_TO_SHUFFLE
+    maker: KeptDifferences | Thinning
+    with thread_pool.using(threads):
+        clear = np.zeros(0, dtype=bool) if truth == "thinning" or too_few else clear_genes(study, question)
+        if truth == "real" and not clear.any():
+            raise InputError("No gene differs clearly enough to serve as the truth. Use truth='thinning'.")
+        if truth == "real" or clear.sum() >= _FEWEST_CLEAR:
+            truth, maker = "real", KeptDifferences.of(libraries, exchange, clear, share or 0.5)
+        else:
+            if truth == "auto":
+                lack = f"{groups.smallest} samples in a group" if too_few else f"{clear.sum()} clear differences"
+                notify(f"The data have only {lack}, so the truth is made by thinning.")
+            truth, maker = "thinning", Thinning.of(libraries, exchange, hypothesis, share or 0.1, log2fc)
+    job = _Replicates(maker, question, named, chosen, sorted(set(targets)), calibrate, seed)
+    runs = collect_rows(
+        job, replicates, "replicate", _COLUMNS, are_thread_safe(named.values()), executor, threads, progress
+    )
+    return Benchmark(runs, truth, maker.count, hypothesis.contrast.label, Fit(study, threads=threads, progress=False))
+
+
+@dataclass(frozen=True, eq=False)
+class _Replicates:
+    maker: KeptDifferences | Thinning
+    question: Question
+    methods: dict[str, MethodLike]
+    sizes: list[int] | None
+    targets: list[float]
+    calibrate: int
+    seed: int
+
+    def __call__(self, replicate: int) -> Iterator[tuple[Any, ...]]:
+        whole, true = self.maker.make(np.random.default_rng([self.seed, replicate]))
+        for size, study in at_sizes(whole, self.question, self.sizes, self.seed, replicate):
+            for name, order, adjusted in self._answers(study, replicate):
+                for target, best in zip(self.targets, power_at_fdr(order, true, self.targets), strict=True):
+                    called = adjusted < target
+                    calls, right = int(called.sum()), int((called & true).sum())
+                    fdr, power = (calls - right) / max(calls, 1), right / true.sum()
+                    yield name, size, target, replicate, calls, fdr, power, best
+
+    def _answers(self, study: Study, replicate: int) -> Iterator[tuple[str, Floats, Floats]]:
+        """Each method's name, what orders its genes, and what it compares with the target."""
+        for name, method in self.methods.items():
+            result = analyse(study, method, self.question)
+            order = ranking(result.table)
+            yield name, order, result.table["padj"].to_numpy()
+            if self.calibrate:
+                refits = Refits.of(result, self.calibrate, self.targets[-1], self.seed, replicate)
+                tally = refits(range(refits.shuffles.count))
+                yield f"{name}, calibrated", order, refits.calibrated_fdr(tally.as_small)
+
+
+def power_at_fdr(pvalues: Floats, true: Mask, targets: Sequence[float]) -> list[float]:
+    """For each target, the share of true genes in the longest top list that has at most that share of false ones."""
+    order = np.argsort(pvalues)[: np.count_nonzero(~np.isnan(pvalues))]
+    # A list cannot end between two genes that tie.
+    ends = np.flatnonzero(np.diff(pvalues[order], append=np.inf))
+    right = np.cumsum(true[order])[ends]
+    return [right.max(where=ends + 1 - right <= target * (ends + 1), initial=0) / true.sum() for target in targets]
+
+
+def _check(
+    replicates: int, targets: Sequence[float], truth: str, share: float | None, log2fc: Any, calibrate: int, seed: int
+) -> None:
+    require_count("replicates", replicates)
+    require_count("calibrate", calibrate, 0)
+    require_count("seed", seed, 0)
+    require_choice("truth", truth, ["auto", "real", "thinning"])
+    for target in targets or [0]:
+        require_rate("A target", target)
+    if share is not None:
+        require_rate("share", share, or_one=True)
+    require_effect_sizes(log2fc)

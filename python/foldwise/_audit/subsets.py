@@ -1,0 +1,120 @@
+"""Smaller studies drawn from a larger one, balanced over its pairs and batches."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from foldwise._analysis.entry import fit_for
+from foldwise._analysis.fit import Fit
+from foldwise._analysis.result import Result
+from foldwise._base.arrays import Floats, Positions
+from foldwise._base.codes import cross_table
+from foldwise._design import ContrastLike, Hypothesis, Question, build_design
+from foldwise._design.shuffles import compared_samples
+from foldwise._methods import MethodLike
+from foldwise._study.libraries import Libraries
+from foldwise._study.study import Study
+from foldwise.errors import InputError, require_count
+
+_MOST_DRAWS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The groups of a study that a contrast compares."""
+
+    study: Study
+    codes: Positions
+    """Each sample's group, whether compared or not."""
+    blocks: Positions
+    smallest: int
+    """The size of the smallest compared group."""
+
+    @classmethod
+    def of(cls, study: Study, hypothesis: Hypothesis) -> Self:
+        design, contrast = study.design, hypothesis.contrast
+        if not contrast.columns or not set(contrast.columns) <= set(design.factors):
+            raise InputError(
+                f"This needs a contrast of groups, such as ('group', 'treated', 'control'), not {contrast.label!r}."
+            )
+        own = [*contrast.columns, *(name for name in contrast.at if name in design.factors)]
+        codes, blocks = design.groups(own), design.groups([name for name in design.factors if name not in own])
+        sizes = np.unique(codes[compared_samples(design, hypothesis)], return_counts=True)[1]
+        return cls(study, codes, blocks, int(sizes.min()))
+
+    def checked_sizes(self, sizes: int | Iterable[int], spare: int = 0) -> list[int]:
+        """Sizes of groups that can be drawn, with `spare` samples left in each."""
+        chosen: list[Any] = [sizes] if not isinstance(sizes, Iterable) else list(sizes)
+        for size in chosen or [chosen]:
+            require_count("A group's size", size, 2)
+            if size + spare > self.smallest:
+                raise InputError(
+                    f"Groups of {size} cannot be drawn: the smallest group has {self.smallest} samples"
+                    + (f", and {spare} must be left over." if spare else ".")
+                )
+        return list(dict.fromkeys(map(int, chosen)))
+
+    def sample(self, size: int, rng: np.random.Generator) -> Study:
+        """`size` samples of each group, to which the design can still be fitted."""
+        for _ in range(_MOST_DRAWS - 1):
+            with suppress(InputError):
+                return subset(self.study, self._draw(size, rng))
+        try:
+            return subset(self.study, self._draw(size, rng))
+        except InputError as error:
+            raise InputError(f"The design cannot be fitted to {size} samples a group. {error}") from error
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Positions:
+        """A block's samples form sets, with one of each group. Whole sets go first, spread over the blocks."""
+        table = cross_table(self.blocks, self.codes)
+        places = places_within(self.blocks * table.shape[1] + self.codes, rng.random(len(self.codes)))
+        members = (table[self.blocks] > places[:, None]).sum(axis=1)
+        spread = (places + rng.random(len(table))[self.blocks]) / table.max(axis=1)[self.blocks]
+        return np.flatnonzero(places_within(self.codes, spread - members) < size)
+
+
+def at_sizes(study: Study, question: Question, sizes: list[int] | None, *seed: int) -> Iterator[tuple[int, Study]]:
+    """Each size of group with a study drawn at that size, or with no sizes the whole study."""
+    groups = Groups.of(study, question.on(study.design))
+    for size in sizes or [groups.smallest]:
+        yield size, groups.sample(size, np.random.default_rng([*seed, size])) if sizes else study
+
+
+def places_within(groups: Positions, keys: Floats) -> Positions:
+    """Each item's place, from zero, when its group is sorted by the keys."""
+    order, places = np.lexsort((keys, groups)), np.empty(len(groups), dtype=np.intp)
+    places[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return places
+
+
+def subset(study: Study, samples: Positions) -> Study:
+    """The study of these samples alone."""
+    design = build_design(str(study.design.formula), study.design.sheet.iloc[samples])
+    design.require_replicates()
+    return replace(
+        study,
+        values=study.values.take(columns=samples),
+        design=replace(design, variable=study.design.variable),
+        totals=study.totals[samples],
+        lengths=None if study.lengths is None else study.lengths[:, samples],
+        factors=None if study.factors is None else study.factors[..., samples],
+        annotation=None,
+    )
+
+
+def analyse(study: Study, method: MethodLike, question: Question) -> Result:
+    return Fit(study, method, progress=False).answer(question)
+
+
+def study_for(
+    counts: Any, samples: Any, contrast: ContrastLike | None, threads: int | None, options: dict[str, Any]
+) -> tuple[Libraries, Hypothesis]:
+    """Read and check the arguments of `compare`, for work that brings its own methods."""
+    if "method" in options:
+        raise InputError("Give the methods to compare as methods=[...], not method=.")
+    fit, question = fit_for(counts, samples, contrast, threads=threads, progress=False, **options)
+    assert isinstance(fit.prepared, Libraries)
+    return fit.prepared, question.on(fit.study.design)

@@ -1,0 +1,86 @@
+"""DESeq2's options, and the order of its steps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise._design import Design
+from foldwise._kernels.negbin import CountData
+from foldwise._methods.base import Method, require_flags
+from foldwise._methods.deseq2.dispersion import GeneWise, Shrinkage
+from foldwise._methods.deseq2.estimates import Estimates
+from foldwise._methods.deseq2.model import DESeq2Model
+from foldwise._methods.deseq2.outliers import Outliers
+from foldwise._methods.deseq2.shrink import SymmetricPrior
+from foldwise._methods.deseq2.sizes import SizedCounts, size_counts
+from foldwise._methods.deseq2.trend import TRENDS
+from foldwise._study.study import Study
+from foldwise.errors import InputError, require_choice, require_rate
+
+
+@dataclass(frozen=True)
+class DESeq2(Method[SizedCounts]):
+    """DESeq2 (Love, Huber and Anders, 2014): R's ``DESeq``, ``results`` and ``lfcShrink``, as of version 1.46.
+
+    One fold change gets a Wald test. A term's name, several contrasts or ``reduced=`` get a likelihood ratio test.
+
+    Parameters
+    ----------
+    size_factors
+        ``"ratio"``, the median of ratios; or ``"poscounts"``, which allows zeros, and is taken with a notice if every
+        gene has one. For size factors of your own, pass ``factors=`` to the fit.
+    trend
+        How dispersion follows the mean: ``"parametric"`` (``"local"`` if that does not fit), ``"local"`` or ``"mean"``.
+    beta_prior
+        Test the shrunken fold change, as the original paper did.
+    filter_alpha
+        The FDR at which independent filtering seeks the most calls.
+    independent_filter
+        Leave genes with low mean counts out of the adjustment, where that gains calls.
+    cooks_filter
+        Give no p-value to a gene with an outlying count among three replicates or more.
+    replace_outliers
+        From seven replicates, replace an outlying count and fit the gene again.
+    control_genes
+        The ids of the genes from which to find the size factors. By default, all.
+    """
+
+    size_factors: str = "ratio"
+    trend: str = "parametric"
+    beta_prior: bool = False
+    filter_alpha: float = 0.1
+    independent_filter: bool = True
+    cooks_filter: bool = True
+    replace_outliers: bool = True
+    control_genes: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.size_factors, str):
+            raise InputError("size_factors names a method. For size factors of your own, pass factors= to the fit.")
+        require_choice("size_factors", self.size_factors, ["ratio", "poscounts"])
+        require_choice("trend", self.trend, TRENDS)
+        require_rate("filter_alpha", self.filter_alpha)
+        require_flags(self, "beta_prior", "independent_filter", "cooks_filter", "replace_outliers")
+        if self.control_genes is not None:
+            genes = np.atleast_1d(
+                self.control_genes if isinstance(self.control_genes, str) else list(self.control_genes)
+            )
+            if genes.dtype == bool:
+                raise InputError("control_genes takes gene ids. For a mask, pass counts.index[mask].")
+            object.__setattr__(self, "control_genes", tuple(map(str, genes)))
+
+    def prepare(self, study: Study) -> SizedCounts:
+        study.require_counts("DESeq2")
+        return size_counts(study, self.size_factors, self.control_genes)
+
+    def fit(self, prepared: SizedCounts, design: Design) -> DESeq2Model:
+        design.require_replicates()
+        data = CountData(prepared.counts, prepared.offsets, design.matrix)
+        genewise = GeneWise.of(data, design.cells())
+        shrinkage = Shrinkage.of(genewise, self.trend, design.residual_df)
+        estimates = Estimates.of(genewise, shrinkage)
+        prior = SymmetricPrior(design, estimates) if self.beta_prior else None
+        outliers = Outliers.of(data, estimates, design, self.replace_outliers)
+        if outliers.new_data is not None:
+            estimates.patch(outliers.refitted, Estimates.of(GeneWise.of(outliers.new_data, design.cells()), shrinkage))
+        return DESeq2Model(self, design, data, prepared.all_zero_genes, shrinkage, estimates, outliers, prior)

@@ -1,0 +1,67 @@
+"""Outlying counts: flagged in small groups, and replaced in large ones."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from foldwise._base.arrays import Floats, Mask, Matrix, Positions
+from foldwise._core import deseq as core
+from foldwise._design import Design
+from foldwise._kernels.negbin import CountData
+from foldwise._methods.deseq2.estimates import Estimates
+
+_FEWEST_TO_FLAG = 3
+_FEWEST_TO_REPLACE = 7
+# Cook's distance counts as outlying beyond this quantile of the F distribution.
+_QUANTILE = 0.99
+
+
+@dataclass(frozen=True, eq=False)
+class Outliers:
+    distance: Floats
+    """Each gene's greatest Cook's distance; NaN without three replicates."""
+    flagged: Mask
+    replaced: Mask
+    refitted: Positions
+    """The replaced genes that still have reads."""
+    new_data: CountData | None
+    """Their new counts."""
+
+    @classmethod
+    def of(cls, data: CountData, estimates: Estimates, design: Design, may_replace: bool) -> Self:
+        nothing = np.zeros(len(estimates.mean), dtype=bool)
+        if np.bincount(design.cells()).max() < _FEWEST_TO_FLAG:
+            return cls(np.full(len(nothing), np.nan), nothing, nothing, np.flatnonzero(nothing), None)
+        glm, fewest = estimates.glm, _FEWEST_TO_REPLACE if may_replace else len(design.matrix) + 1
+
+        def cooks(genes: Positions | None, replace_above: float | None) -> Floats:
+            coefficients, information, dispersions = (
+                Matrix(part).take(genes) for part in (glm.coefficients, glm.information, estimates.dispersion[:, None])
+            )
+            chosen = data if genes is None else data.take(genes)
+            return core.cooks(
+                chosen, (coefficients, information, dispersions), glm.solver.ridge[0], fewest, replace_above
+            )
+
+        cutoff = special.fdtri(len(design.coefficients), design.residual_df, _QUANTILE)
+        to_flag, to_replace, larger_counts = cooks(None, None).T
+        flagged, replaced = to_flag > cutoff, to_replace > cutoff
+        if len(design.columns) == 1 and design.factors and len(design.coefficients) == 2:
+            # Between two plain groups, a count that three others exceed is low for its group, and R lets it stand.
+            flagged &= larger_counts < 3
+        genes = np.flatnonzero(replaced)
+        counts = cooks(genes, cutoff) if len(genes) else np.empty((0, 0))
+        has_reads = counts.sum(axis=1) > 0
+        new_data = (
+            replace(data.take(genes[has_reads]), counts=Matrix(counts).take(has_reads)) if has_reads.any() else None
+        )
+        return cls(np.maximum(to_flag, to_replace), flagged, replaced, genes[has_reads], new_data)
+
+    @property
+    def emptied(self) -> Mask:
+        """The genes whose only reads were replaced by zeros."""
+        emptied = self.replaced.copy()
+        emptied[self.refitted] = False
+        return emptied

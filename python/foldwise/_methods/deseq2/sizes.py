@@ -1,0 +1,90 @@
+"""Size factors, and the counts that DESeq2 models."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foldwise._base.arrays import Floats, Mask, Matrix
+from foldwise._core import deseq as core
+from foldwise._io.matching import gene_mask
+from foldwise._study.libraries import Prepared, about_one, row_means
+from foldwise._study.study import Study
+from foldwise.errors import InputError, listing, notify
+
+
+@dataclass(frozen=True, eq=False)
+class SizedCounts(Prepared):
+    counts: Matrix
+    """Whole counts of the kept genes."""
+    offsets: Matrix
+    """The logs of what they are divided by."""
+    divisors: Floats
+    """Size factors for each sample, or for each sample and every gene."""
+
+    def normalized(self) -> Floats:
+        return np.rint(self.study.values.dense()) / self.divisors
+
+    @property
+    def all_zero_genes(self) -> int:
+        """How many of the genes asked for have no reads."""
+        return int((~self.kept if self.study.keep is None else self.study.keep & ~self.kept).sum())
+
+
+def size_counts(study: Study, method: str, control_genes: Any = None) -> SizedCounts:
+    counts = whole_counts(study.values, study.fractional)
+    controls = None if control_genes is None else gene_mask(control_genes, study.genes, "control_genes")
+    if study.factors is not None:
+        if controls is not None:
+            raise InputError("Give factors= or control_genes, not both.")
+        divisors = study.factors
+    elif study.lengths is not None:
+        relative = about_one(study.lengths)
+        divisors = relative * about_one(size_factors(counts, study.samples, method, controls, relative))
+    else:
+        divisors = size_factors(counts, study.samples, method, controls)
+    mean = row_means(counts, divisors) if divisors.ndim == 1 else (counts.dense() / divisors).mean(axis=1)
+    kept = mean > 0 if study.keep is None else (mean > 0) & study.keep
+    if not kept.any():
+        raise InputError(f"None of the {len(kept):,} genes is left to test: those chosen have no reads.")
+    offsets = np.log(divisors)
+    samples = {"library_size": study.totals, "size_factor": np.exp(np.atleast_2d(offsets).mean(axis=0))}
+    return SizedCounts(
+        study,
+        kept,
+        mean,
+        samples,
+        counts.take(kept),
+        Matrix(np.broadcast_to(offsets, counts.shape)).take(kept),
+        divisors,
+    )
+
+
+def whole_counts(counts: Matrix, fractional: bool) -> Matrix:
+    if not fractional:
+        return counts
+    notify("DESeq2 models whole counts, so the fractional counts were rounded.")
+    return Matrix(np.rint(counts.dense()))
+
+
+def size_factors(
+    counts: Matrix, samples: pd.Index, method: str, controls: Mask | None = None, lengths: Floats | None = None
+) -> Floats:
+    """Each sample's median ratio to the genes' geometric means, once any relative `lengths` are divided out."""
+    adjusted = counts if lengths is None else Matrix(counts.dense() / lengths)
+    # Lengths multiply to one along a gene, so they leave its geometric mean as it is.
+    log_means, positive = core.log_geometric_means(counts).T
+    if controls is not None:
+        positive = positive * controls
+    genes = "gene" if controls is None else "control gene"
+    if method == "ratio" and not (positive == len(samples)).any():
+        notify(f"Every {genes} has a zero in some sample, so the size factors are by the 'poscounts' method.")
+        method = "poscounts"
+    used = positive == len(samples) if method == "ratio" else positive > 0
+    factors = core.median_ratios(adjusted.take(used), np.exp(log_means[used]))[:, 0]
+    if np.isnan(factors).any():
+        raise InputError(
+            f"No {genes} has reads in {listing(samples[np.isnan(factors)])}, so there is no size factor for them."
+        )
+    return factors if method == "ratio" else about_one(factors)

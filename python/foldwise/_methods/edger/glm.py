@@ -1,0 +1,136 @@
+"""Likelihood ratio, quasi-likelihood F and threshold tests, as ``glmLRT``, ``glmQLFTest`` and ``glmTreat``."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from foldwise._base.arrays import Floats, Matrix
+from foldwise._design import Design, Hypothesis
+from foldwise._kernels.negbin import CountData
+from foldwise._kernels.tails import f_tail
+from foldwise._methods.base import Model, Outcome
+from foldwise._methods.edger.counts import Fitted, coefficients
+from foldwise._methods.edger.dispersion import Dispersions, gene_columns
+from foldwise._methods.edger.quasi import Quasi
+from foldwise.errors import InputError
+
+# Under the threshold test's null, the true effect is spread evenly over this many standard errors inside each bound.
+_NULL_WIDTH = 1.470402
+# Where no count varies at all, this keeps the rounding in a ratio from passing for an effect.
+LEAST_VARIANCE = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class GlmModel(Model):
+    data: CountData
+    estimates: Dispersions
+    dispersion: Floats
+    prior_count: float
+    design: Design
+    fit: Fitted
+    quasi: Quasi | None = None
+
+    @property
+    def genes(self) -> dict[str, Floats]:
+        return gene_columns(self.estimates, self.dispersion) | (self.quasi.genes if self.quasi else {})
+
+    def test(self, hypothesis: Hypothesis) -> Outcome:
+        hypothesis.require_only("EdgeR", "lfc_threshold", "one-sided", "within", "reduced")
+        null = self.design.reduced(hypothesis.constraints)
+        if not null.shape[1]:
+            raise InputError(f"Testing {hypothesis.contrast.label!r} leaves no model to compare with, not even a mean.")
+        ratio = _Ratio(self.data, self.fitted_dispersion, self.fit, null)
+        quasi = self.quasi
+        if quasi is None:
+            statistic, pvalue = ratio.test(hypothesis)
+        else:
+            # The prior cannot be worth more than all the genes that it came from.
+            df = np.minimum(quasi.df + quasi.squeezed.prior_df, self.design.residual_df * len(quasi.df))
+            statistic, pvalue = replace(ratio, variance=quasi.squeezed.posterior, df=df).test(hypothesis)
+            if (low := quasi.below_poisson) is not None and low.any():
+                data = self.data.take(low)
+                bound = _Ratio(data, 0, Fitted.of(data, 0), null).test(hypothesis)[1]
+                pvalue[low] = np.maximum(pvalue[low], bound)
+        weights = hypothesis.contrast.weights
+        log2fc = _log2fc(self.shrunken, weights[0]) if len(weights) == 1 else None
+        name = "quasi-likelihood F test" if quasi else "likelihood ratio test"
+        return Outcome(name, statistic, pvalue, log2fc)
+
+    @property
+    def fitted_dispersion(self) -> Floats:
+        return self.dispersion / (self.quasi.scale if self.quasi else 1)
+
+    @cached_property
+    def shrunken(self) -> Floats:
+        return coefficients(self.data, self.fitted_dispersion, self.fit.coefficients, self.prior_count)
+
+
+@dataclass(frozen=True, eq=False)
+class _Ratio:
+    """A fit against the fit of a nested design."""
+
+    data: CountData
+    dispersion: Floats | float
+    fit: Fitted
+    null: Floats
+    variance: Floats | None = None
+    df: Floats | float = np.inf
+
+    def test(self, hypothesis: Hypothesis) -> tuple[Floats, Floats]:
+        """The statistic and the p-value."""
+        threshold, alternative = hypothesis.question.lfc_threshold, hypothesis.question.alternative
+        if not threshold and alternative == "two-sided":
+            rank, ratio = self.data.design.shape[1] - self.null.shape[1], self._ratio(self.data)
+            return ratio if self.variance is None else ratio / rank, f_tail(ratio / rank, rank, self.df)
+        # A reduced design gives its one constraint no direction or unit, so the contrast must be the same question.
+        weights = hypothesis.contrast.weights[0]
+        if np.linalg.matrix_rank(np.vstack([hypothesis.contrast.weights, hypothesis.constraints])) > 1:
+            raise InputError("A threshold or a one-sided test goes with a contrast alone, not with a reduced design.")
+        if alternative == "greater":
+            z = self._z(weights, threshold)
+            return z, special.ndtr(-z)
+        if alternative == "less":
+            z = self._z(weights, -threshold)
+            return z, special.ndtr(z)
+        above, below = self._z(weights, threshold), -self._z(weights, -threshold)
+        beyond = np.maximum(above, below)
+        if alternative == "within":
+            return np.maximum(-beyond, 0), special.ndtr(beyond)
+        # The nearer bound counts as negative once the estimate has passed it.
+        near = np.copysign(np.minimum(np.abs(above), np.abs(below)), -beyond)
+        far = -np.maximum(np.abs(above), np.abs(below))
+        width = np.minimum(near - far, _NULL_WIDTH)
+        pvalue = _mean_tail(far, far + width) + _mean_tail(near - width, near)
+        return np.sign(above - below) * np.maximum(beyond, 0), np.minimum(pvalue, 1)
+
+    def _ratio(self, data: CountData) -> Floats:
+        """Twice the log-likelihood that the null design loses, over the variance."""
+        null = Fitted.of(replace(data, design=self.null), self.dispersion)
+        ratio = np.maximum(2 * (self.fit.log_likelihood - null.log_likelihood), 0)
+        return ratio if self.variance is None else ratio / np.maximum(self.variance, LEAST_VARIANCE)
+
+    def _z(self, weights: Floats, log2fc: float) -> Floats:
+        """The normal deviate of the estimate from this fold change, by the signed root of the ratio."""
+        offsets = self.data.offsets
+        shift = self.data.design @ weights * (log2fc * np.log(2) / (weights @ weights))
+        moved = np.broadcast_to(offsets.one_or_all_rows() + shift, offsets.shape)
+        ratio = self._ratio(replace(self.data, offsets=Matrix(moved)))
+        if self.variance is None:
+            size = np.sqrt(ratio)
+        else:
+            size = -special.ndtri_exp(f_tail(ratio, 1, self.df, log=True) - np.log(2))
+        return np.where(_log2fc(self.fit.coefficients, weights) > log2fc, size, -size)
+
+
+def _log2fc(fitted: Floats, weights: Floats) -> Floats:
+    used = np.flatnonzero(weights)
+    return np.einsum("gc,c->g", fitted[:, used], weights[used] / np.log(2))
+
+
+def _mean_tail(start: Floats, end: Floats) -> Floats:
+    """The mean of the normal distribution function between two points."""
+    first, last = (x * special.ndtr(x) + np.exp(-x * x / 2) / np.sqrt(2 * np.pi) for x in (start, end))
+    wide = end - start > 1e-6
+    return np.where(wide, np.maximum(last - first, 0) / np.where(wide, end - start, 1), special.ndtr(end))

@@ -1,0 +1,94 @@
+"""Quasi-likelihood: each gene's variance as a multiple of the negative binomial's (Lund et al., 2012)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise._base.arrays import Floats, Mask, Positions
+from foldwise._core import edger as core
+from foldwise._core.smooth import lowess
+from foldwise._kernels.negbin import CountData
+from foldwise._kernels.squeeze import Squeezed, squeeze
+from foldwise._methods.edger.counts import Counts, Fitted, by_gene, coefficients
+from foldwise._methods.edger.dispersion import Dispersions, mean_deviance, require_informative
+from foldwise._methods.edger.pooled import cox_reid_dispersions
+
+_SCALE_UPDATES = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Quasi:
+    variance: Floats
+    """The mean deviance, or quasi-dispersion."""
+    df: Floats
+    squeezed: Squeezed
+    scale: float = 1.0
+    """What the negative binomial dispersion is divided by in the fits."""
+    below_poisson: Mask | None = None
+    """The genes given less variance than counting alone has, if those are held to a Poisson model's p-value."""
+
+    @property
+    def genes(self) -> dict[str, Floats]:
+        return {
+            "variance": self.variance,
+            "df": self.df,
+            "prior_variance": np.broadcast_to(self.squeezed.prior, self.df.shape),
+            "prior_df": np.broadcast_to(self.squeezed.prior_df, self.df.shape),
+            "moderated_variance": self.squeezed.posterior,
+        }
+
+
+def legacy_fit(data: CountData, dispersion: Floats, log_cpm: Floats, robust: bool) -> tuple[Fitted, Quasi]:
+    """As ``glmQLFit(legacy=TRUE)``."""
+    fit = Fitted.of(data, dispersion)
+    deviance, df, least_mean = core.deviances(data, fit.coefficients, dispersion[:, None]).T
+    variance = mean_deviance(deviance, df)
+    squeezed = squeeze(variance, df, log_cpm, robust=robust, legacy=True)
+    return fit, Quasi(variance, df, squeezed, below_poisson=squeezed.posterior * (1 + dispersion * least_mean) < 1)
+
+
+def adjusted_fit(data: CountData, dispersion: float, log_cpm: Floats, robust: bool) -> tuple[Fitted, Quasi]:
+    """As edgeR 4's ``glmQLFit``, which adjusts the deviances and degrees of freedom of small counts."""
+    moments, first, scale = core.deviance_moments(dispersion), coefficients(data, dispersion), 1.0
+
+    def variances(fitted: Floats) -> tuple[Floats, Floats]:
+        deviance, df = core.adjusted_deviances(data, fitted, by_gene(dispersion, data), moments, scale).T
+        return mean_deviance(deviance, df), df
+
+    order = np.argsort(log_cpm)
+    for _ in range(_SCALE_UPDATES):
+        scale = _typical_variance(*variances(first), log_cpm, order)
+        if scale == 1:
+            break
+    fit = Fitted.of(data, dispersion / scale, first)
+    variance, df = variances(fit.coefficients)
+    return fit, Quasi(variance, df, squeeze(variance, df, log_cpm, robust=robust, legacy=False), scale)
+
+
+def abundant_dispersion(data: CountData, counts: Counts) -> float:
+    """The common dispersion of the most abundant genes: a share that shrinks as genes and replicates grow."""
+    genes, df = len(counts.log_cpm), data.design.shape[0] - data.design.shape[1]
+    informative = require_informative(counts)
+    top = _most_abundant(counts.log_cpm, min(0.02 + 0.98 * (20 / (genes * df**0.5)) ** (1 / 3), 1))
+    top = top[informative[top]] if informative[top].any() else np.flatnonzero(informative)
+    return float(cox_reid_dispersions(data.take(top), np.zeros_like(top))[0])
+
+
+def abundant_trend(estimates: Dispersions) -> float:
+    """The mean of the trend over the most abundant tenth of the genes."""
+    return float(estimates.trend[_most_abundant(estimates.log_cpm, 0.1)].mean())
+
+
+def _most_abundant(log_cpm: Floats, share: float) -> Positions:
+    count = int(np.ceil(share * len(log_cpm)))
+    return np.sort(np.argpartition(-log_cpm, count - 1)[:count])
+
+
+def _typical_variance(variance: Floats, df: Floats, log_cpm: Floats, order: Positions) -> float:
+    """The 90th percentile of the variances' trend, and at least one. `order` is that of `log_cpm`."""
+    known = order[df[order] > 1e-8]
+    if not len(known):
+        return 1.0
+    rising = log_cpm[known]
+    trend = np.interp(rising, *lowess(rising, np.sqrt(np.sqrt(variance[known])), 0.5, 3))
+    return float(max(np.quantile(trend, 0.9), 1) ** 4)

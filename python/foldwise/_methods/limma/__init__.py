@@ -1,0 +1,1 @@
+"""Linear models of log expression, as in limma."""

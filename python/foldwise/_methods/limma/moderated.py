@@ -1,0 +1,84 @@
+"""The moderated tests of linear models."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foldwise._base.arrays import Floats, Mask
+from foldwise._design import Hypothesis
+from foldwise._kernels.squeeze import Squeezed
+from foldwise._kernels.tails import f_tail
+from foldwise._methods.base import Model, Outcome, wald_test
+from foldwise._methods.limma.evidence import confidence_interval, log_odds
+from foldwise._methods.limma.least_squares import LinearFit, VoomWeights
+
+
+@dataclass(frozen=True, eq=False)
+class ModeratedModel(Model):
+    """Moderated t and F tests, as limma's ``eBayes`` and ``treat``."""
+
+    name: str
+    fit: LinearFit
+    variance: Squeezed
+    weights: VoomWeights | None = None
+    sample_weights: Floats | None = None
+
+    @property
+    def correlation(self) -> float | None:
+        """Among the samples of a block."""
+        return None if self.fit.blocks is None else self.fit.blocks.correlation
+
+    @property
+    def genes(self) -> dict[str, np.ndarray[Any, Any]]:
+        return {
+            "log_expression": self.fit.mean,
+            "variance": self.fit.variance,
+            "residual_df": np.broadcast_to(self.fit.df, self.fit.mean.shape),
+            "prior_variance": np.broadcast_to(self.variance.prior, self.fit.mean.shape),
+            "prior_df": np.broadcast_to(self.variance.prior_df, self.fit.mean.shape),
+            "moderated_variance": self.variance.posterior,
+        }
+
+    @property
+    def samples(self) -> dict[str, Floats]:
+        return {} if self.sample_weights is None else {"weight": self.sample_weights}
+
+    def test(self, hypothesis: Hypothesis) -> Outcome:
+        hypothesis.require_only(self.name, "lfc_threshold", "one-sided", "within", "reduced")
+        question, df = hypothesis.question, self.fit.df + self.variance.prior_df
+        if np.ndim(df):  # With missing values and no prior, a gene may have nothing to take a variance from.
+            df = np.where(np.greater(df, 0), df, np.nan)
+        note = "" if self.correlation is None else f", with a correlation of {self.correlation:.2f} within blocks"
+        log2fc, error, extra = None, None, {}
+        if len(hypothesis.contrast.weights) == 1:
+            log2fc, unscaled = (column[:, 0] for column in self.fit.contrasts(hypothesis.contrast.weights))
+            # The prior cannot be worth more than all the genes that it came from.
+            error, t_df = unscaled * self._deviation(), np.minimum(df, np.broadcast_to(self.fit.df, len(log2fc)).sum())
+            extra = confidence_interval(log2fc, error, t_df)
+            if question.reduced is None or question.contrast is None:
+                t, pvalue = wald_test(log2fc, error, t_df, hypothesis)
+                if question.alternative == "two-sided" and not question.lfc_threshold:
+                    extra["log_odds"] = log_odds(t, unscaled, t_df, pvalue, self.variance)
+                return Outcome("moderated t test" + note, t, pvalue, log2fc, error, None, _status(pvalue), extra)
+        hypothesis.require_only("An F test", "reduced")
+        statistic, rank = self._f_statistic(hypothesis.constraints)
+        pvalue = f_tail(statistic, rank, df)
+        return Outcome("moderated F test" + note, statistic, pvalue, log2fc, error, None, _status(pvalue), extra)
+
+    def _deviation(self) -> Floats:
+        return np.sqrt(np.maximum(self.variance.posterior, np.finfo(float).eps ** 2))
+
+    def _f_statistic(self, constraints: Floats) -> tuple[Floats, int]:
+        """As in limma, the t statistics are combined by their correlation in the unweighted design."""
+        estimates, unscaled = self.fit.contrasts(constraints)
+        covariance = constraints @ np.linalg.solve(self.fit.gram, constraints.T)
+        scale = np.sqrt(np.diag(covariance))
+        eigenvalues, directions = np.linalg.eigh(covariance / np.outer(scale, scale))
+        real = eigenvalues > 1e-8 * eigenvalues[-1]
+        independent = np.einsum("gc,cd->dg", estimates / unscaled, directions[:, real] / np.sqrt(eigenvalues[real]))
+        return np.square(independent / self._deviation()).mean(axis=0), int(real.sum())
+
+
+def _status(pvalue: Floats) -> dict[str, Mask]:
+    return {"too many missing values": np.isnan(pvalue)}

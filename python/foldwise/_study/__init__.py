@@ -1,0 +1,1 @@
+"""Counts, sample sheet and design: matched, checked and normalised."""

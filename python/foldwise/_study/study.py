@@ -1,0 +1,139 @@
+"""Counts aligned with their sample sheet and design: what every method starts from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foldwise._base.arrays import Floats, Mask, Matrix
+from foldwise._core.normalize import sample_summaries
+from foldwise._design import Design, DesignLike, build_design
+from foldwise._io.experiment import Experiment
+from foldwise._io.matching import gene_mask, match_samples, per_cell, require_unique_genes, size_factors_of
+from foldwise._io.values import check_values, numeric_matrix
+from foldwise.errors import InputError, listing, notify, require_choice
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    values: Matrix
+    """Genes x samples, in the sheet's order. Only log2 values may be missing."""
+    genes: pd.Index
+    design: Design
+    scale: str
+    totals: Floats
+    """The sum of each sample."""
+    fractional: bool
+    keep: Mask | None = None
+    """The genes to test, or None for the method's own rule."""
+    lengths: Floats | None = None
+    """Effective lengths, genes x samples, all positive."""
+    factors: Floats | None = None
+    """What to divide the counts by, in place of estimated factors: for each sample, or genes x samples."""
+    annotation: pd.DataFrame | None = None
+
+    @property
+    def samples(self) -> pd.Index:
+        return self.design.sheet.index
+
+    def require_unchanged(self) -> None:
+        """The values may be the caller's own array, which is not copied. Methylation's, two to a sample, never are."""
+        now = sample_summaries(self.values)[:, 0]
+        if now.shape == self.totals.shape and not np.allclose(now, self.totals, rtol=1e-12, atol=0, equal_nan=True):
+            raise InputError(
+                "The counts were changed in place after the fit, which reads them without a copy. Fit again."
+            )
+
+    def require_counts(self, method: str) -> None:
+        if self.scale != "counts":
+            raise InputError(
+                f"{method} models raw counts, and these values have scale={self.scale!r}. Use Limma or Wilcoxon."
+            )
+
+    def require_complete(self, method: str) -> None:
+        if (incomplete := np.isnan(self.totals)).any():
+            raise InputError(
+                f"{method} cannot take the missing values in {listing(self.samples[incomplete])}. Limma can."
+            )
+
+
+def align(
+    experiment: Experiment,
+    sheet: pd.DataFrame,
+    design: DesignLike,
+    *,
+    variable: str | None = None,
+    keep: Any = "auto",
+    lengths: Any = None,
+    factors: Any = None,
+    scale: str = "counts",
+) -> Study:
+    """Match everything by name, and check it."""
+    if len(sheet) < 2:
+        raise InputError(f"A comparison needs two samples or more, and the sample sheet lists {listing(sheet.index)}.")
+    counts, columns = match_samples(experiment.counts, sheet)
+    genes, samples, turned = counts.index, sheet.index, counts is not experiment.counts
+    require_unique_genes(genes)
+    if tallies := [name for name in ("__no_feature", "N_noFeature") if name in genes]:
+        notify(f"Rows such as {listing(tallies)} tally unassigned reads and distort library sizes. Drop them first.")
+    if len(columns) < counts.shape[1] and counts.dtypes.nunique() > 1:
+        # Columns that are no samples may hold text.
+        counts, columns = counts.iloc[:, columns], np.arange(len(columns))
+    values = numeric_matrix(counts).take(columns=columns)
+    totals, fractional = check_values(values, genes, samples, scale)
+    if lengths is None and factors is None and scale == "counts":
+        lengths = experiment.lengths
+    if lengths is not None and factors is not None:
+        raise InputError("Give lengths= or factors=, not both: factors are taken to hold every correction.")
+    if scale != "counts" and (lengths is not None or factors is not None):
+        raise InputError(f"lengths= and factors= normalise counts, and these values have scale={scale!r}.")
+    # In a table with samples as rows, the columns of text describe samples and not genes.
+    annotation = None if experiment.annotation is None or turned else _annotation(experiment.annotation, genes)
+    if isinstance(keep, str):
+        require_choice("keep", keep, ["auto", "all"])
+        keep = None if keep == "auto" else np.ones(len(genes), dtype=bool)
+    return Study(
+        values=values,
+        genes=genes,
+        design=build_design(design, sheet.copy(), variable),
+        scale=scale,
+        totals=totals,
+        fractional=fractional,
+        keep=None if keep is None else gene_mask(keep, genes, "keep="),
+        lengths=None if lengths is None else _lengths(lengths, genes, samples),
+        factors=None if factors is None else _factors(factors, genes, samples, totals),
+        annotation=annotation,
+    )
+
+
+def _annotation(given: pd.DataFrame, genes: pd.Index) -> pd.DataFrame:
+    return given if given.index.equals(genes) else given[~given.index.duplicated()].reindex(genes)
+
+
+def _lengths(given: Any, genes: pd.Index, samples: pd.Index) -> Floats:
+    lengths = per_cell(given, genes, samples, "lengths=")
+    _require_all(np.isfinite(lengths) & (lengths >= 0), "lengths= must be zero or positive", genes, samples)
+    if lengths.all():
+        return lengths
+    known = lengths > 0
+    notify(
+        "An effective length of 0 was replaced by the gene's mean length in the other samples, for "
+        f"{listing(genes[~known.all(axis=1)])}."
+    )
+    means = lengths.sum(axis=1, keepdims=True) / np.maximum(known.sum(axis=1, keepdims=True), 1)
+    return np.where(known, lengths, np.where(means > 0, means, 1))
+
+
+def _factors(given: Any, genes: pd.Index, samples: pd.Index, totals: Floats) -> Floats:
+    if np.ndim(given) < 2:
+        return size_factors_of(given, samples, totals, "factors=")
+    factors = per_cell(given, genes, samples, "factors=")
+    _require_all(np.isfinite(factors) & (factors > 0), "factors= must be positive", genes, samples)
+    return factors
+
+
+def _require_all(valid: Mask, need: str, genes: pd.Index, samples: pd.Index) -> None:
+    if not valid.all():
+        gene, sample = np.argwhere(~valid)[0]
+        raise InputError(f"{need}, and is not for gene {str(genes[gene])!r} in sample {str(samples[sample])!r}.")

@@ -1,0 +1,1 @@
+"""Differential usage of exons and transcripts."""

@@ -1,5 +1,0 @@
-"""DESeq2 (Love, Huber and Anders, 2014)."""
-
-from foldwise.methods.deseq2.method import DESeq2
-
-__all__ = ["DESeq2"]

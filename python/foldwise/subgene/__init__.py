@@ -1,1 +1,0 @@
-"""Below the gene: the usage of exons and transcripts, and methylation."""

@@ -1,0 +1,134 @@
+import io
+import json
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+
+import foldwise as fw
+from foldwise._cli import main
+from foldwise._methods import METHODS
+
+SAVED = Path(__file__).parents[1] / "saved"
+RANDOM = np.random.default_rng(0)
+SHEET = pd.DataFrame(
+    {"group": list("ab") * 6, "my batch": [1, 1, 2, 2, 3, 3] * 2, "age": RANDOM.normal(5000, 9, 12).round(1)},
+    [f"s{i}" for i in range(12)],
+).assign(day=pd.to_datetime(["2024-01-01"] * 11 + [None]))
+COUNTS = pd.DataFrame(
+    RANDOM.negative_binomial(8, 8 / (8 + np.geomspace(2, 2000, 150)[:, None]), (150, 12)),
+    ["NA", "007", *(f"g{i}" for i in range(148))],
+    SHEET.index,
+)
+CONTRAST = ("group", "b", "a")
+
+
+def assert_round_trip(fit, path, *contrast, **options):
+    fit.save(path)
+    loaded = fw.load_fit(path)
+    assert (loaded.method, loaded.coefficients) == (fit.method, fit.coefficients)
+    ours, theirs = loaded.test(*contrast, **options), fit.test(*contrast, **options)
+    pd.testing.assert_frame_equal(ours.table, theirs.table, check_exact=True)
+    assert str(ours) == str(theirs)
+
+
+def altered(tmp_path, change=None, **members):
+    with zipfile.ZipFile(SAVED / "version_1.fit") as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    document = json.loads(parts["fit.json"])
+    if change:
+        change(document)
+    with zipfile.ZipFile(tmp_path / "altered.fit", "w") as archive:
+        for name, content in (parts | {"fit.json": json.dumps(document)} | members).items():
+            archive.writestr(name, content)
+    return tmp_path / "altered.fit"
+
+
+@pytest.mark.parametrize(
+    "method",
+    ["auto", *METHODS, fw.DESeq2(control_genes=COUNTS.index[90:]), fw.EdgeR("exact", approximate_above=np.inf)],
+)
+def test_every_method_gives_the_same_after_loading(method, tmp_path):
+    assert_round_trip(fw.fit(COUNTS, SHEET, "~ group", method=method), tmp_path / "f", CONTRAST)
+
+
+def test_designs_and_options_survive(tmp_path):
+    experiment = fw.Experiment(COUNTS, COUNTS % 7 + 900.0, pd.DataFrame({"name": "S", "size": 3}, COUNTS.index))
+    fit = fw.fit(experiment, SHEET, "~ C(`my batch`) + group * age", keep=COUNTS.index[:99], variable="group")
+    assert_round_trip(fit, tmp_path / "f", CONTRAST, at={"age": 5003})
+    assert_round_trip(fit, tmp_path / "f", {"Intercept": 1})
+    assert_round_trip(fit, tmp_path / "f", reduced="~ group")
+    matrix = np.column_stack([np.ones(12), SHEET["age"]])
+    assert_round_trip(fw.fit(COUNTS.to_numpy(), SHEET, matrix, factors=np.arange(9, 21)), tmp_path / "f", {"x1": 1})
+
+
+def test_a_file_of_version_1_always_opens():
+    """Never write these two files again: they stand for what users have stored."""
+    result = fw.load_fit(SAVED / "version_1.fit").test(CONTRAST, at={"age": 5003})
+    expected = pd.read_csv(SAVED / "version_1.csv", index_col=0, keep_default_na=False, na_values=[""])
+    pd.testing.assert_frame_equal(result.table[expected.columns], expected, check_names=False, rtol=1e-7)
+
+
+@pytest.mark.parametrize("term", ["open('ran', 'w')", "{open('ran', 'w')}", "C(open('ran', 'w'))", "log (open)('ran')"])
+def test_no_code_in_a_formula_is_run(term, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fit = fw.load_fit(altered(tmp_path, lambda document: document["design"].update(formula=f"~ group * age + {term}")))
+    assert str(fit.test("group:age"))
+    with pytest.raises(fw.InputError, match="Give weights"):
+        fit.test(CONTRAST, at={"age": 1})
+    with pytest.raises(fw.InputError, match="may hold code"):
+        fw.fit(COUNTS, SHEET, str(fit.study.design.formula))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_pickles_are_not_loaded(tmp_path):
+    np.save(buffer := io.BytesIO(), np.array([{}], dtype=object))
+    with pytest.raises(fw.InputError, match="allow_pickle"):
+        fw.load_fit(altered(tmp_path, **{"values.npy": buffer.getvalue()}))
+
+
+def test_other_files_are_refused(tmp_path):
+    with pytest.raises(fw.InputError, match="Upgrade"):
+        fw.load_fit(altered(tmp_path, lambda document: document.update(version=99)))
+    with pytest.raises(fw.InputError, match="not a fit"):
+        fw.load_fit(SAVED / "version_1.csv")
+    (tmp_path / "cut").write_bytes((SAVED / "version_1.fit").read_bytes()[:-50])
+    with pytest.raises(fw.InputError, match="cut off"):
+        fw.load_fit(tmp_path / "cut")
+
+
+@pytest.fixture(scope="module")
+def small_fit(tmp_path_factory):
+    fit = fw.fit(COUNTS[-20:], SHEET[["group"]], "~ group", factors=np.arange(9, 21), keep=COUNTS.index[-9:])
+    fit.save(path := tmp_path_factory.mktemp("fit") / "f")
+    return path, path.read_bytes(), fit.test(CONTRAST).table
+
+
+@given(st.integers(1, 400) | st.integers(1, 10_000), st.integers(1, 255))
+def test_a_damaged_byte_never_changes_a_result(small_fit, from_end, change):
+    path, whole, expected = small_fit
+    damaged = bytearray(whole)
+    damaged[-from_end % len(whole)] ^= change
+    path.write_bytes(damaged)
+    with suppress(fw.InputError):
+        pd.testing.assert_frame_equal(fw.load_fit(path).test(CONTRAST).table, expected)
+
+
+@pytest.mark.parametrize("part", [{"formula": "~ group"}, {"terms": [["group", ["other"], [1]]]}])
+def test_a_design_that_does_not_fit_itself_is_refused(part, tmp_path):
+    with pytest.raises(fw.InputError, match="design"):
+        fw.load_fit(altered(tmp_path, lambda document: document["design"].update(part))).test(CONTRAST, at={"age": 1})
+
+
+def test_on_the_command_line(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    COUNTS.to_csv("c.csv"), SHEET.to_csv("s.csv")
+    first = CliRunner().invoke(main, "compare c.csv --samples s.csv --contrast group b a --save-fit f.fit")
+    again = CliRunner().invoke(main, "test f.fit --contrast group b a")
+    assert (again.exit_code, again.stdout) == (0, first.stdout)
