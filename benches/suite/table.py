@@ -8,7 +8,7 @@ from .rows import ROWS, Record, Results, Row
 from .studies import HUGE, LARGE, LONG, MEDIUM, Shape
 
 START, END = "<!-- results -->", "<!-- end of results -->"
-LEAST_RATIO, MOST_GROWTH, LEAST_FROM_THREADS = 2, 12, 1.7
+MIN_RATIO, MAX_GROWTH, MIN_FROM_THREADS = 2, 12, 1.7
 
 
 def _number(value: float, digits: int = 2) -> str:
@@ -27,7 +27,7 @@ def _ratio(rival: Record, ours: str = "ours") -> str:
     if not rival[ours]:
         return "(foldwise fails)"
     ratio = rival["seconds"] / rival[ours]
-    return _bold("> " * (rival["state"] == "stopped") + _number(ratio), ratio < LEAST_RATIO)
+    return _bold("> " * (rival["state"] == "stopped") + _number(ratio), ratio < MIN_RATIO)
 
 
 def _fastest(rivals: list[Record], named: bool = True) -> Iterator[str]:
@@ -74,7 +74,7 @@ def _scaling(results: Results) -> Iterator[list[str]]:
             return ""
         time = large["seconds"] / small["seconds"]
         memory = (large["peak"] - large["idle"]) / max(small["peak"] - small["idle"], 1)
-        return " / ".join(_bold(_number(ratio, 3), ratio > MOST_GROWTH) for ratio in (time, memory))
+        return " / ".join(_bold(_number(ratio, 3), ratio > MAX_GROWTH) for ratio in (time, memory))
 
     def gain(slow: Record, fast: Record, least: float = 0) -> str:
         if "seconds" not in slow or "seconds" not in fast:
@@ -88,7 +88,7 @@ def _scaling(results: Results) -> Iterator[list[str]]:
     ]:
         yield [f"Time / memory from {label}", *(growth(record(job, small), record(job, large)) for job in MAIN)]
     for shape in LARGE, HUGE:
-        gains = (gain(record(job, shape, "one core"), record(job, shape), LEAST_FROM_THREADS) for job in MAIN)
+        gains = (gain(record(job, shape, "one core"), record(job, shape), MIN_FROM_THREADS) for job in MAIN)
         yield [f"All cores against one, {shape.name}", *gains]
     gains = (gain(record(job, LARGE, "scalar"), record(job, LARGE, "AVX2")) for job in MAIN)
     yield [f"AVX2 against scalar code, {LARGE.name}", *gains]

@@ -153,7 +153,7 @@ def test_repeated_genes(how, expected, saved):
     assert fw.read_counts(saved("gene,a\nx,1\nx.1,2\nx,3\n"), repeated_genes=how)["a"].to_dict() == expected
 
 
-@pytest.mark.parametrize("limit", ["MOST_VALUES", "MOST_TEXT_BYTES", "LONGEST_LINE"])
+@pytest.mark.parametrize("limit", ["MAX_VALUES", "MAX_TEXT_BYTES", "LONGEST_LINE"])
 def test_limits(limit, saved, monkeypatch):
     monkeypatch.setattr(limits, limit, 5)
     with pytest.raises(fw.InputError, match="at most 5"):

@@ -73,7 +73,7 @@ def test_users_text_stays_text(report, marked_up):
 
 def test_a_long_table_is_cut_to_its_best_rows(result, tmp_path, monkeypatch):
     monkeypatch.setattr("foldwise._report.page.Figure.savefig", lambda *_, **__: None)
-    monkeypatch.setattr(page, "MOST_BYTES", 110_000)
+    monkeypatch.setattr(page, "MAX_BYTES", 110_000)
     html = written(result, tmp_path)
     assert len(html.encode()) < 110_000
     assert "the best 1,000 of 2,000 rows" in html

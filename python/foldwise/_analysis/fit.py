@@ -131,7 +131,7 @@ class Fit:
         if column not in design.factors:
             raise InputError(f"Pairs need a column of groups in the design, which has {listing(design.factors)}.")
         levels = design.factors[column].levels
-        limits.require_within(len(levels), limits.MOST_PAIRED_GROUPS, "groups for all pairs", f"Column {column!r}")
+        limits.require_within(len(levels), limits.MAX_PAIRED_GROUPS, "groups for all pairs", f"Column {column!r}")
         return Comparisons.of(
             ("numerator", "denominator"),
             [(above, below) for below, above in combinations(levels, 2)],

@@ -88,7 +88,7 @@ def load(path: str | PathLike[str]) -> tuple[Study, Method[Any] | None]:
             raise InputError(f"{path} is not a fit that foldwise saved.")
         with zipfile.ZipFile(file) as archive:
             for member in archive.infolist():
-                most = 8 * limits.MOST_VALUES if member.filename.endswith(".npy") else limits.MOST_SHEET_CHARACTERS
+                most = 8 * limits.MAX_VALUES if member.filename.endswith(".npy") else limits.MAX_SHEET_CHARACTERS
                 limits.require_within(member.file_size, most, "bytes in a part of a saved fit", path)
                 # This checks the name in the zip's list, so that no part is missed for a damaged one.
                 archive.open(member).close()

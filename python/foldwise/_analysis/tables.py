@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise._base.arrays import Mask
-from foldwise._methods.base import Outcome
+from foldwise._methods.base import GeneStatistics
 from foldwise._study.libraries import Prepared
 
 
@@ -26,7 +26,7 @@ def gene_table(prepared: Prepared, columns: dict[str, Any]) -> dict[str, Any]:
     return table
 
 
-def result_table(prepared: Prepared, outcome: Outcome, adjust: str) -> pd.DataFrame:
+def result_table(prepared: Prepared, outcome: GeneStatistics, adjust: str) -> pd.DataFrame:
     padj = outcome.adjusted(adjust)
     usual = {name: getattr(outcome, name) for name in ("log2fc", "log2fc_se", "statistic", "pvalue")} | {"padj": padj}
     columns = gene_table(prepared, usual)

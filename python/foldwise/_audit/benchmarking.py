@@ -24,9 +24,9 @@ from foldwise.errors import InputError, notify, require_choice, require_count, r
 
 TARGETS = (0.00001, 0.0001, 0.001, 0.01, 0.05)
 # With fewer clear genes than this, power would be measured on a handful.
-_FEWEST_CLEAR = 50
+_MIN_CLEAR = 50
 # In smaller groups, many shuffled genes would fall back into their real order by chance.
-_FEWEST_TO_SHUFFLE = 5
+_MIN_TO_SHUFFLE = 5
 _COLUMNS = ["method", "n", "target", "replicate", "calls", "fdr", "power", "power_at_fdr"]
 
 
@@ -93,13 +93,13 @@ def benchmark(
     groups = Groups.of(study, hypothesis)
     chosen = None if sizes is None else groups.checked_sizes(sizes)
     exchange = Exchange.of(study.design, hypothesis, donor_columns(named.values()))
-    too_few = truth == "auto" and groups.smallest < _FEWEST_TO_SHUFFLE
+    too_few = truth == "auto" and groups.smallest < _MIN_TO_SHUFFLE
     maker: KeptDifferences | Thinning
     with thread_pool.using(threads):
         clear = np.zeros(0, dtype=bool) if truth == "thinning" or too_few else clear_genes(study, question)
         if truth == "real" and not clear.any():
             raise InputError("No gene differs clearly enough to serve as the truth. Use truth='thinning'.")
-        if truth == "real" or clear.sum() >= _FEWEST_CLEAR:
+        if truth == "real" or clear.sum() >= _MIN_CLEAR:
             truth, maker = "real", KeptDifferences.of(libraries, exchange, clear, share or 0.5)
         else:
             if truth == "auto":

@@ -11,9 +11,10 @@ import pandas as pd
 from foldwise._analysis.result import Result
 from foldwise._base.arrays import Floats
 from foldwise._design import Design, Hypothesis
+from foldwise._kernels.sums import row_means
 from foldwise._methods import MethodLike, as_method
-from foldwise._methods.base import Method, Model, Outcome, Unfitted
-from foldwise._study.libraries import Prepared, row_means
+from foldwise._methods.base import GeneStatistics, Method, Model, PerContrast
+from foldwise._study.libraries import Prepared
 from foldwise._study.study import Study
 from foldwise.errors import InputError, listing
 
@@ -45,9 +46,9 @@ class Function(Method[Prepared]):
         values = study.values.take(prepared.kept).dense().astype(np.int64 if whole else float)
         counts = pd.DataFrame(values, study.genes[prepared.kept], study.samples)
         outcome = self._outcome(self.function(counts, design.sheet.copy()), study.genes[prepared.kept])
-        return Unfitted(partial(_whatever_is_asked, outcome))
+        return PerContrast(partial(_whatever_is_asked, outcome))
 
-    def _outcome(self, answer: Any, genes: pd.Index) -> Outcome:
+    def _outcome(self, answer: Any, genes: pd.Index) -> GeneStatistics:
         table = answer.table if isinstance(answer, Result) else answer
         if not isinstance(table, pd.DataFrame | pd.Series):
             if np.shape(table) != genes.shape:
@@ -72,10 +73,10 @@ class Function(Method[Prepared]):
         if any(values is not None and ((values < 0) | (values > 1)).any() for values in (pvalue, padj)):
             raise InputError(f"{self.name} gave p-values outside 0 to 1.")
         missing = np.full(len(genes), np.nan)
-        return Outcome("your function", missing, missing if pvalue is None else pvalue, log2fc, padj=padj)
+        return GeneStatistics("your function", missing, missing if pvalue is None else pvalue, log2fc, padj=padj)
 
 
-def _whatever_is_asked(outcome: Outcome, hypothesis: Hypothesis) -> Outcome:
+def _whatever_is_asked(outcome: GeneStatistics, hypothesis: Hypothesis) -> GeneStatistics:
     return outcome
 
 

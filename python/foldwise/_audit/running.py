@@ -18,8 +18,8 @@ from foldwise.errors import InputError, muted, notify
 T = TypeVar("T")
 
 # Trials side by side also overlap their serial steps. More than this many would queue for the interpreter.
-_MOST_SIDE_BY_SIDE = 8
-_MOST_JOBS_KEPT = 2
+_MAX_SIDE_BY_SIDE = 8
+_MAX_JOBS_KEPT = 2
 _jobs: dict[str, Any] = {}
 """The latest jobs that this process was sent as a worker."""
 
@@ -89,7 +89,7 @@ def _rows(trial: Callable[[int], Iterable[tuple[Any, ...]]], numbers: range) -> 
 def _here(
     job: Callable[[range], T], batches: deque[range], threads: int, thread_safe: bool
 ) -> Iterator[tuple[range, T]]:
-    lanes = min(threads, _MOST_SIDE_BY_SIDE, len(batches)) if thread_safe else 1
+    lanes = min(threads, _MAX_SIDE_BY_SIDE, len(batches)) if thread_safe else 1
     if lanes <= 1:
         yield from ((numbers, _quietly(job, numbers, threads)) for numbers in batches)
         return
@@ -154,7 +154,7 @@ class _Task(Generic[T]):
         job = self.job or _jobs.get(self.token)
         if self.job is not None:
             _jobs[self.token] = self.job
-            for old in list(_jobs)[:-_MOST_JOBS_KEPT]:
+            for old in list(_jobs)[:-_MAX_JOBS_KEPT]:
                 _jobs.pop(old, None)
         worker = f"{socket.gethostname()} {os.getpid()} {get_ident()}"
         return worker, None if job is None else _quietly(job, self.numbers, self.threads)

@@ -19,7 +19,7 @@ from foldwise._study.libraries import Libraries
 from foldwise._study.study import Study
 from foldwise.errors import InputError, require_count
 
-_MOST_DRAWS = 50
+_MAX_DRAWS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Groups:
 
     def sample(self, size: int, rng: np.random.Generator) -> Study:
         """`size` samples of each group, to which the design can still be fitted."""
-        for _ in range(_MOST_DRAWS - 1):
+        for _ in range(_MAX_DRAWS - 1):
             with suppress(InputError):
                 return subset(self.study, self._draw(size, rng))
         try:

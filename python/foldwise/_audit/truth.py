@@ -10,8 +10,9 @@ from foldwise._audit.subsets import analyse
 from foldwise._base.arrays import Floats, Mask, Matrix, Positions
 from foldwise._design import Hypothesis, Question
 from foldwise._design.shuffles import Exchange
+from foldwise._kernels.size_factors import scale_to_geometric_mean_one
 from foldwise._methods.rank.plan import NoRankTestError
-from foldwise._study.libraries import Libraries, about_one, prepare_libraries
+from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise._study.study import Study
 from foldwise.errors import InputError
 
@@ -59,7 +60,7 @@ class KeptDifferences:
         if libraries.sizes is not None:
             every = prepare_libraries(replace(study, keep=np.ones(len(clear), dtype=bool)))
             values = np.zeros(study.values.shape)
-            values[every.kept] = np.round(every.values.dense() / about_one(libraries.sizes))
+            values[every.kept] = np.round(every.values.dense() / scale_to_geometric_mean_one(libraries.sizes))
             study = replace(
                 study, values=Matrix(values), fractional=False, lengths=None, factors=np.ones(len(study.totals))
             )

@@ -2,12 +2,12 @@
 
 from foldwise.errors import InputError
 
-MOST_NAMES = 20_000_000
-MOST_VALUES = 2_000_000_000
-MOST_PAIRED_GROUPS = 100
-MOST_FILES = 200_000
-MOST_TEXT_BYTES = 32_000_000_000
-MOST_SHEET_CHARACTERS = 500_000_000
+MAX_NAMES = 20_000_000
+MAX_VALUES = 2_000_000_000
+MAX_PAIRED_GROUPS = 100
+MAX_FILES = 200_000
+MAX_TEXT_BYTES = 32_000_000_000
+MAX_SHEET_CHARACTERS = 500_000_000
 LONGEST_LINE = 16_000_000
 
 
@@ -19,6 +19,6 @@ def require_within(amount: int, limit: int, what: str, source: object) -> None:
 
 def require_shape(shape: tuple[int, ...], source: object, stored: int | None = None) -> None:
     """Refuse a matrix that is too large. A sparse one counts only its stored values."""
-    require_within(max(shape), MOST_NAMES, "genes or samples", source)
+    require_within(max(shape), MAX_NAMES, "genes or samples", source)
     values = int(shape[0]) * int(shape[1]) if stored is None else stored
-    require_within(values, MOST_VALUES, "values", f"{source} ({shape[0]:,} x {shape[1]:,})")
+    require_within(values, MAX_VALUES, "values", f"{source} ({shape[0]:,} x {shape[1]:,})")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from foldwise._core.runtime import set_threads
 from foldwise.errors import require_count
 
-MOST_THREADS = 1024
+MAX_THREADS = 1024
 
 
 @contextmanager
@@ -15,7 +15,7 @@ def using(threads: int | None) -> Iterator[None]:
     if threads is None:
         yield
         return
-    require_count("threads", threads, 1, MOST_THREADS)
+    require_count("threads", threads, 1, MAX_THREADS)
     before = set_threads(threads)
     try:
         yield

@@ -42,7 +42,7 @@ def check_outputs(flags: dict[str, Any], tables: list[Path | None], others: list
     outputs = [as_path(path) for path in (*tables, *others) if path]
     # Only a file that exists can be an input, and the inputs may be folders of many files.
     found = (match for path in paths for match in matching(as_path(path))) if any(map(Path.is_file, outputs)) else ()
-    within = (islice(path.rglob("*"), limits.MOST_FILES) if path.is_dir() else [path] for path in found)
+    within = (islice(path.rglob("*"), limits.MAX_FILES) if path.is_dir() else [path] for path in found)
     taken = {_identity(file) for files in within for file in files}
     for path in filter(None, [*tables, *others]):
         (table_format if path in tables else require_folder)(path)

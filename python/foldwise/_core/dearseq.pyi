@@ -1,6 +1,6 @@
 from foldwise._base.arrays import AnyMatrix, Floats
+from foldwise._kernels.sums import Transform
 from foldwise._methods.dearseq.precision import Precision
-from foldwise._study.libraries import Transform
 
 def log_residuals(values: AnyMatrix, transform: Transform, design: Floats) -> Floats: ...
 def scores(

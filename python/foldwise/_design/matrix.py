@@ -8,7 +8,7 @@ from foldwise._base.arrays import Floats
 from foldwise._design.model import Design
 from foldwise.errors import InputError, listing
 
-MOST_COEFFICIENTS = 4000
+MAX_COEFFICIENTS = 4000
 
 
 def from_matrix(given: pd.DataFrame | ArrayLike, sheet: pd.DataFrame) -> Design:
@@ -37,9 +37,9 @@ def from_matrix(given: pd.DataFrame | ArrayLike, sheet: pd.DataFrame) -> Design:
 
 
 def require_size(coefficients: int) -> None:
-    if not 0 < coefficients <= MOST_COEFFICIENTS:
+    if not 0 < coefficients <= MAX_COEFFICIENTS:
         raise InputError(
-            f"A design can have from 1 to {MOST_COEFFICIENTS:,} coefficients, and this one needs {coefficients:,}."
+            f"A design can have from 1 to {MAX_COEFFICIENTS:,} coefficients, and this one needs {coefficients:,}."
         )
 
 

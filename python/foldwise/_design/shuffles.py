@@ -20,8 +20,8 @@ from foldwise._io.columns import as_factor, find_level
 from foldwise.errors import InputError, listing
 
 # Listing more labellings than this would take longer than it is worth.
-_MOST_LISTED = 1_000_000
-_MOST_DRAWS = 1000
+_MAX_LISTED = 1_000_000
+_MAX_DRAWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +101,7 @@ class Exchange:
         """A random shuffle, fixed by the key. By default it is never the real labelling."""
         # The raw stream, unlike NumPy's shuffles, is the same in every version.
         stream, (pool_of, unit_of) = np.random.PCG64(list(key)), self._places
-        for _ in range(_MOST_DRAWS):
+        for _ in range(_MAX_DRAWS):
             order = np.arange(len(self.labels))
             order[self.movable] = self.movable[np.lexsort((stream.random_raw(unit_of[-1] + 1)[unit_of], pool_of))]
             if (may_be_real or self._split(order) != self._real_split) and self._can_be_fitted(order):
@@ -112,7 +112,7 @@ class Exchange:
         """Every different shuffle but the real labelling, or None if there are more than `most`."""
         tallies = [Counter(self.labels[pool[:, 0]].tolist()) for pool in self.pools]
         ways = prod(factorial(tally.total()) // prod(map(factorial, tally.values())) for tally in tallies)
-        if ways > _MOST_LISTED:
+        if ways > _MAX_LISTED:
             return None
         alike = Counter(tuple(tally[label] for tally in tallies) for label in set().union(*tallies))
         if ways // (prod(map(factorial, alike.values())) if self.symmetric else 1) > most + 1:

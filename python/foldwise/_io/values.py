@@ -7,7 +7,7 @@ import pandas as pd
 
 from foldwise._base import limits
 from foldwise._base.arrays import Floats, Mask, Matrix
-from foldwise._core.normalize import sample_summaries
+from foldwise._kernels.sums import sample_summaries
 from foldwise.errors import InputError, listing, notify, require_choice
 
 LARGEST_COUNT = 2.0**53
@@ -38,7 +38,8 @@ def check_values(values: Matrix, genes: pd.Index, samples: pd.Index, scale: str)
     require_choice("scale", scale, ["counts", "linear", "log2"])
     if not all(values.shape):
         raise InputError(f"There is nothing to analyse: {values.shape[0]} genes and {values.shape[1]} samples.")
-    totals, least, most, fractional = sample_summaries(values).T
+    summaries = sample_summaries(values)
+    totals, least, most, fractional = summaries.total, summaries.min, summaries.max, summaries.fractional
 
     def refuse(faulty_samples: Mask, is_faulty: Callable[[Floats], Mask], problem: str) -> None:
         if faulty_samples.any():

@@ -12,7 +12,7 @@ from foldwise._methods.rank.plan import Kind, NoRankTestError, plan_rank_test
 from foldwise._methods.rank.wilcoxon import Wilcoxon
 from foldwise._study.libraries import Libraries
 
-FEWEST_FOR_RANKS = 8
+MIN_FOR_RANKS = 8
 _FDR = 0.05
 
 
@@ -39,7 +39,7 @@ def _rank_test_has_power(libraries: Libraries, hypothesis: Hypothesis | None) ->
         if plan.kind is Kind.SIGNED_RANK
         else f"{smallest} sample{'s' * (smallest > 1)} in the smallest group"
     )
-    if smallest < FEWEST_FOR_RANKS:
+    if smallest < MIN_FOR_RANKS:
         return False, f"with {samples}, a rank test has too little power"
     if plan.best_pvalue(hypothesis.question.alternative) * genes >= _FDR:
         return False, f"with {samples}, a rank test would miss even a knocked-out gene among {genes:,}"

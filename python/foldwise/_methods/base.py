@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from scipy import special
@@ -20,7 +20,7 @@ P = TypeVar("P", bound=Prepared)
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class GeneStatistics:
     """One test of the kept genes."""
 
     test: str
@@ -37,6 +37,12 @@ class Outcome:
     """The method's own columns."""
     mean: Floats | None = None
     """Set only where the method changed the counts."""
+    df: Floats | float | None = None
+    """The degrees of freedom of `log2fc_se`; infinite for a z test."""
+    record: tuple[str, ...] = ()
+    """What this test did beyond `Method.describe`, as sentences for a paper."""
+    facts: tuple[tuple[str, str], ...] = ()
+    """Lines for the summary, each a title and a text: what was centred, clipped or taken out."""
 
     def adjusted(self, method: str) -> Floats:
         return adjust(self.pvalue, method) if self.padj is None else self.padj
@@ -46,7 +52,7 @@ class Model(ABC):
     """A method fitted to one design. Arrays cover the kept genes."""
 
     @abstractmethod
-    def test(self, hypothesis: Hypothesis) -> Outcome: ...
+    def test(self, hypothesis: Hypothesis) -> GeneStatistics: ...
 
     @property
     def genes(self) -> dict[str, np.ndarray[Any, Any]]:
@@ -61,6 +67,18 @@ class Model(ABC):
 
 class Method(ABC, Generic[P]):
     """A way to test for differential expression. Subclasses are frozen dataclasses of their options."""
+
+    own_adjustment: ClassVar[str | None] = None
+    """How it estimates its error rate, as the start of a sentence, if not from p-values. Its statistic ranks genes."""
+    takes_random_effects: ClassVar[bool] = False
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    def describe(self, test: str) -> list[str]:
+        """Sentences for a paper on how the genes were tested by `test`, with this object's options."""
+        return [f"Genes were tested by {self.name}."]
 
     @abstractmethod
     def prepare(self, study: Study) -> P:
@@ -78,13 +96,18 @@ class Method(ABC, Generic[P]):
 
 
 @dataclass(frozen=True, eq=False)
-class Unfitted(Model):
+class PerContrast(Model):
     """For a method that has nothing to estimate until it knows which groups are compared."""
 
-    run: Callable[[Hypothesis], Outcome]
+    run: Callable[[Hypothesis], GeneStatistics]
 
-    def test(self, hypothesis: Hypothesis) -> Outcome:
+    def test(self, hypothesis: Hypothesis) -> GeneStatistics:
         return self.run(hypothesis)
+
+
+def the(test: str) -> str:
+    """A test's name with its article, which one that is called after a person does without."""
+    return test if "'s " in test else f"the {test}"
 
 
 def require_flags(method: Method[Any], *options: str) -> None:

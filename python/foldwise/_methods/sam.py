@@ -7,19 +7,19 @@ import numpy as np
 
 from foldwise._base.arrays import Floats, Positions
 from foldwise._design import Design, Hypothesis
-from foldwise._methods.base import Method, Outcome, Unfitted, require_own_adjustment
+from foldwise._methods.base import GeneStatistics, Method, PerContrast, require_own_adjustment
 from foldwise._methods.limma.least_squares import log_scale
 from foldwise._methods.randomness import require_seed
-from foldwise._methods.ttest import LEAST_ERROR
+from foldwise._methods.ttest import MIN_ERROR
 from foldwise._methods.two_groups import TwoGroups
 from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise._study.study import Study
 from foldwise.errors import InputError, require_count
 
-_MOST_PERMUTATIONS = 10_000
+_MAX_PERMUTATIONS = 10_000
 # The fudge factor is one of these quantiles of the standard errors. Too few genes to choose by take the second.
 _CANDIDATES = np.linspace(0, 1, 21)
-_FEWEST_TO_CHOOSE = 500
+_MIN_TO_CHOOSE = 500
 _BANDS = 100
 _THRESHOLDS = 50
 
@@ -42,17 +42,17 @@ class SAM(Method[Libraries]):
 
     def __post_init__(self) -> None:
         require_seed(self.seed)
-        require_count("permutations", self.permutations, 1, _MOST_PERMUTATIONS)
+        require_count("permutations", self.permutations, 1, _MAX_PERMUTATIONS)
 
     def prepare(self, study: Study) -> Libraries:
         study.require_complete("SAM")
         study.design.require_replicates()
         return prepare_libraries(study)
 
-    def fit(self, prepared: Libraries, design: Design) -> Unfitted:
-        return Unfitted(partial(self._test, prepared, design))
+    def fit(self, prepared: Libraries, design: Design) -> PerContrast:
+        return PerContrast(partial(self._test, prepared, design))
 
-    def _test(self, libraries: Libraries, design: Design, hypothesis: Hypothesis) -> Outcome:
+    def _test(self, libraries: Libraries, design: Design, hypothesis: Hypothesis) -> GeneStatistics:
         hypothesis.require_only("SAM")
         require_own_adjustment("SAM", hypothesis)
         groups = TwoGroups.of("SAM", design, hypothesis, takes="blocks")
@@ -60,10 +60,10 @@ class SAM(Method[Libraries]):
         return against_shuffles(libraries, groups, groups.shuffles(self.permutations, self.seed))
 
 
-def against_shuffles(libraries: Libraries, groups: TwoGroups, shuffles: Positions) -> Outcome:
+def against_shuffles(libraries: Libraries, groups: TwoGroups, shuffles: Positions) -> GeneStatistics:
     values, transform = libraries.values, log_scale(libraries)
     log2fc, error, _ = groups.student(groups.moments(values, transform))
-    fudge = _fudge_factor(log2fc, np.where(error < LEAST_ERROR, 0, error))
+    fudge = _fudge_factor(log2fc, np.where(error < MIN_ERROR, 0, error))
     scores = groups.summarise(values, transform, np.vstack([groups.samples, shuffles]), fudge)
     observed, null = scores[0].copy(), scores[1:]
     null.sort()
@@ -72,7 +72,7 @@ def against_shuffles(libraries: Libraries, groups: TwoGroups, shuffles: Position
     pvalue = np.minimum(1 - smaller / len(pooled) + 1 / len(observed), 1)
     within = " of pairs" if groups.paired else " within blocks" if np.ptp(groups.strata) else ""
     name = f"permutation test{within}, with a fudge factor of {fudge:.3g}"
-    return Outcome(name, groups.sign * observed, pvalue, groups.sign * log2fc, error, padj)
+    return GeneStatistics(name, groups.sign * observed, pvalue, groups.sign * log2fc, error, padj)
 
 
 def _fudge_factor(differences: Floats, errors: Floats) -> float:
@@ -80,7 +80,7 @@ def _fudge_factor(differences: Floats, errors: Floats) -> float:
     if not errors.any():
         raise InputError("SAM needs genes that vary within the groups, and none does.")
     best, edges = 1, np.unique(np.quantile(errors, np.linspace(0, 1, _BANDS + 1)))
-    if len(errors) >= _FEWEST_TO_CHOOSE and len(edges) > 2:
+    if len(errors) >= _MIN_TO_CHOOSE and len(edges) > 2:
         bands = np.maximum(np.searchsorted(edges, errors) - 1, 0)
         order, sizes = np.argsort(bands), np.bincount(bands)
         sizes = sizes[sizes > 0]

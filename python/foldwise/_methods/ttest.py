@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise._base.arrays import Floats
 from foldwise._design import Design, Hypothesis
-from foldwise._methods.base import Method, Outcome, Unfitted, require_flags, wald_test
+from foldwise._methods.base import GeneStatistics, Method, PerContrast, require_flags, wald_test
 from foldwise._methods.limma.evidence import confidence_interval
 from foldwise._methods.limma.least_squares import log_scale
 from foldwise._methods.two_groups import TwoGroups
@@ -15,7 +15,7 @@ from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise._study.study import Study
 
 # A standard error below this is the rounding of log values that are all equal.
-LEAST_ERROR = 1e-13
+MIN_ERROR = 1e-13
 
 
 @dataclass(frozen=True)
@@ -38,17 +38,17 @@ class TTest(Method[Libraries]):
         study.design.require_replicates()
         return prepare_libraries(study)
 
-    def fit(self, prepared: Libraries, design: Design) -> Unfitted:
-        return Unfitted(partial(self._test, prepared, design))
+    def fit(self, prepared: Libraries, design: Design) -> PerContrast:
+        return PerContrast(partial(self._test, prepared, design))
 
-    def _test(self, libraries: Libraries, design: Design, hypothesis: Hypothesis) -> Outcome:
+    def _test(self, libraries: Libraries, design: Design, hypothesis: Hypothesis) -> GeneStatistics:
         hypothesis.require_only("TTest", "lfc_threshold", "one-sided", "within")
         groups = TwoGroups.of("TTest", design, hypothesis, takes="pairs")
         groups.require_replicates("TTest", in_both=not self.equal_var)
         moments = groups.moments(libraries.values, log_scale(libraries))
         df: Floats | float
         log2fc, error, df = groups.student(moments)
-        log2fc, constant = groups.sign * log2fc, error < LEAST_ERROR
+        log2fc, constant = groups.sign * log2fc, error < MIN_ERROR
         name = f"paired t test of {groups.first} pairs" if groups.paired else "Student's t test"
         if not (groups.paired or self.equal_var):
             sizes = np.array(groups.sizes)[:, None]
@@ -58,4 +58,4 @@ class TTest(Method[Libraries]):
         error[constant] = np.nan
         statistic, pvalue = wald_test(log2fc, error, df, hypothesis)
         interval = confidence_interval(log2fc, error, df)
-        return Outcome(name, statistic, pvalue, log2fc, error, status={"no variance": constant}, extra=interval)
+        return GeneStatistics(name, statistic, pvalue, log2fc, error, status={"no variance": constant}, extra=interval)

@@ -9,8 +9,8 @@ from foldwise._base.arrays import AnyMatrix, Floats, Positions
 from foldwise._base.codes import members, renumbered
 from foldwise._core.splits import summarise
 from foldwise._design import Design, Hypothesis
+from foldwise._kernels.sums import Transform
 from foldwise._methods.randomness import shuffled_orders
-from foldwise._study.libraries import Transform
 from foldwise.errors import InputError, listing
 
 _INSTEAD = "Use Voom, Limma, EdgeR or DESeq2."

@@ -7,10 +7,10 @@ import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Matrix
 from foldwise._base.limits import require_within
-from foldwise._core.normalize import sample_summaries, weighted_sums
 from foldwise._design import Design, Hypothesis
-from foldwise._design.matrix import MOST_COEFFICIENTS
-from foldwise._methods.base import Method, Model, Outcome
+from foldwise._design.matrix import MAX_COEFFICIENTS
+from foldwise._kernels.sums import sample_summaries, weighted_sums
+from foldwise._methods.base import GeneStatistics, Method, Model
 from foldwise._methods.edger import EdgeR
 from foldwise._methods.edger.counts import Counts
 from foldwise._study.libraries import Prepared
@@ -57,7 +57,7 @@ class Paired(Method[Reads]):
             )
         values, samples = study.values.take(kept), len(study.samples)
         # Both counts of a sample get one library size, or else a change in overall methylation would be scaled away.
-        sizes = sample_summaries(values)[:, 0].reshape(2, samples).mean(axis=0)
+        sizes = sample_summaries(values).total.reshape(2, samples).mean(axis=0)
         if not sizes.all():
             raise InputError(f"None of the rows to test has reads in {listing(study.samples[sizes == 0])}.")
         basics, both = (study, kept, _share(marked, reads), {"library_size": 2 * sizes}), np.tile(sizes, 2)
@@ -67,7 +67,7 @@ class Paired(Method[Reads]):
     def fit(self, prepared: Reads, design: Design) -> Model:
         if isinstance(self.edger.dispersion, str) or self.edger.test != "lrt":
             design.require_replicates()
-        most = MOST_COEFFICIENTS - len(design.coefficients)
+        most = MAX_COEFFICIENTS - len(design.coefficients)
         require_within(len(design.matrix), most, "samples of methylation with this design", "The sample sheet")
         own = np.eye(len(design.matrix))
         paired = replace(
@@ -88,7 +88,7 @@ class PairedModel(Model):
     def genes(self) -> dict[str, Floats]:
         return self.model.genes
 
-    def test(self, hypothesis: Hypothesis) -> Outcome:
+    def test(self, hypothesis: Hypothesis) -> GeneStatistics:
         contrast, design, kept = hypothesis.contrast, self.reads.study.design, self.reads.kept
         weights, constraints = (
             np.pad(rows, [(0, 0), (0, len(design.matrix))]) for rows in (contrast.weights, hypothesis.constraints)

@@ -8,7 +8,7 @@ import numpy as np
 from foldwise._base.arrays import Floats, Positions
 from foldwise._qc.expression import Groups
 
-_LANDMARKS, _FEWEST_OF_A_GROUP = 500, 10
+_LANDMARKS, _MIN_OF_A_GROUP = 500, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Distances:
     def of(cls, logs: Floats, groups: Groups) -> Self:
         step = -(-len(groups.codes) // _LANDMARKS)
         landmarks = np.concatenate(
-            [group[:: np.clip(len(group) // _FEWEST_OF_A_GROUP, 1, step)] for group in groups.members()]
+            [group[:: np.clip(len(group) // _MIN_OF_A_GROUP, 1, step)] for group in groups.members()]
         )
         squares = np.einsum("gs,gs->s", logs, logs)
         sums = squares[:, None] + squares[landmarks] - 2 * (logs.T @ logs[:, landmarks])

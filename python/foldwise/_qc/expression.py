@@ -12,7 +12,8 @@ from foldwise._analysis.result import Result
 from foldwise._base.arrays import Floats, Positions
 from foldwise._base.codes import members
 from foldwise._io.columns import as_factor, require_columns
-from foldwise._study.libraries import Prepared, about_one
+from foldwise._kernels.size_factors import scale_to_geometric_mean_one
+from foldwise._study.libraries import Prepared
 from foldwise._study.study import Study
 from foldwise.errors import InputError
 
@@ -21,7 +22,7 @@ Analysis = Result | Fit
 TOP_GENES = 500
 # Added before taking logs, so that the noise of small counts does not dominate.
 _PRIOR_COUNT = 2
-_LEAST_MEAN_COUNT = 10
+_MIN_MEAN_COUNT = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,7 @@ class Expression:
         try:
             return self.prepared.normalized()
         except InputError:  # A user's own function does not say how it normalises.
-            return self.study.values.dense() / about_one(self.study.totals)
+            return self.study.values.dense() / scale_to_geometric_mean_one(self.study.totals)
 
     def logs(self, genes: Positions) -> Floats:
         """Log2 values of these genes. A missing value stays missing."""
@@ -97,7 +98,7 @@ class Expression:
     def expressed(self) -> Positions:
         """The tested genes, less those with few reads if that leaves enough."""
         kept = np.flatnonzero(self.prepared.kept)
-        ample = kept[self.prepared.mean[kept] >= _LEAST_MEAN_COUNT]
+        ample = kept[self.prepared.mean[kept] >= _MIN_MEAN_COUNT]
         return ample if self.study.scale == "counts" and len(ample) >= TOP_GENES else kept
 
     @cached_property

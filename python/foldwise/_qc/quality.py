@@ -11,7 +11,7 @@ from foldwise._qc.swaps import find_swaps
 # Each is a ratio to the typical sample.
 _FEW_READS, _FEW_GENES, _FAR = 0.1, 0.5, 2.0
 # Distances by fewer genes differ twofold by chance.
-_FEWEST_GENES = 50
+_MIN_GENES = 50
 
 
 def sample_quality(analysis: Analysis) -> pd.DataFrame:
@@ -52,7 +52,7 @@ def sample_quality(analysis: Analysis) -> pd.DataFrame:
     shallow = faults.get("few reads", np.zeros(len(table), dtype=bool))
     has_sound_peer = np.bincount(groups.codes, ~shallow)[groups.codes] > ~shallow
     faults["unlike all other samples"] = (
-        (table["distance"].to_numpy() > _FAR * usual) & has_sound_peer & (len(expression.expressed) >= _FEWEST_GENES)
+        (table["distance"].to_numpy() > _FAR * usual) & has_sound_peer & (len(expression.expressed) >= _MIN_GENES)
     )
     swaps = find_swaps(analysis, expression, groups)
     flags = {sample: f"may be swapped: it looks like {groups.names[group]}" for sample, group in swaps.items()}

@@ -15,8 +15,8 @@ from foldwise._design import Design
 from foldwise._qc.distances import Distances
 from foldwise._qc.expression import Analysis, Expression, Groups, best_first, most_variable
 
-_MOST_TO_RELABEL, _FEWEST_FOR_STRAYS = 24, 12
-_FEWEST_GENES, _FDR = 10, 0.05
+_MAX_TO_RELABEL, _MIN_FOR_STRAYS = 24, 12
+_MIN_GENES, _FDR = 10, 0.05
 _VARIABLE_GENES, _BEST_GENES = 3000, 100
 # Other labels win if they cut the residual variance this many times in this share of the genes, and in this many
 # times more genes than they raise it as much.
@@ -31,9 +31,9 @@ def find_swaps(analysis: Analysis, expression: Expression, groups: Groups) -> di
     others = [term for term in design.terms if term.columns and not set(term.columns) & set(groups.columns)]
     nuisance = [column for term in others for column in term.coefficients]
     found = {}
-    if len(groups.codes) <= _MOST_TO_RELABEL and design.residual_df > 2:
+    if len(groups.codes) <= _MAX_TO_RELABEL and design.residual_df > 2:
         found = _better_labels(most_variable(expression.centred, _VARIABLE_GENES), design, groups, nuisance)
-    if found or len(groups.codes) < _FEWEST_FOR_STRAYS:
+    if found or len(groups.codes) < _MIN_FOR_STRAYS:
         return found
     if isinstance(analysis, Result):
         table = analysis.table.iloc[expression.expressed]
@@ -59,7 +59,7 @@ def _better_labels(logs: Floats, design: Design, groups: Groups, nuisance: list[
     given = residuals(design.matrix)
     # Keeps a variance that is small by chance from making a large ratio.
     floor = max(np.quantile(given, 0.1), 1e-9)
-    best = max(_SHARE * len(logs), _FEWEST_GENES)
+    best = max(_SHARE * len(logs), _MIN_GENES)
     found: dict[int, int] = {}
     for sources, matrix in _relabellings(design.matrix, groups, nuisance):
         ratios = (given + floor) / (residuals(matrix) + floor)

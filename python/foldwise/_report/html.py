@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-MOST_LETTERS = 80
+MAX_LETTERS = 80
 
 
 @cache
@@ -29,7 +29,7 @@ def cell(value: Any) -> str:
         return ""
     if isinstance(value, bool) or not isinstance(value, int | float):
         text = str(value)
-        return text if len(text) <= MOST_LETTERS else f"{text[: MOST_LETTERS - 1]}…"
+        return text if len(text) <= MAX_LETTERS else f"{text[: MAX_LETTERS - 1]}…"
     if abs(value) >= 100:
         return f"{value:,.0f}"
     return f"{value:.2e}" if 0 < abs(value) < 0.001 else f"{value:.3g}"

@@ -22,7 +22,7 @@ from foldwise._report.table import Listing
 from foldwise.plot._canvas import SIZE, NothingToPlotError
 
 # Mail servers commonly refuse more.
-MOST_BYTES = 9_500_000
+MAX_BYTES = 9_500_000
 _DOTS_PER_INCH = 150
 # The browser sets the text, so it stays sharp, and has letters that matplotlib's font lacks.
 _SVG = {"svg.fonttype": "none", "svg.hashsalt": "foldwise"}
@@ -78,7 +78,7 @@ class Page:
 
     def write(self, path: str | PathLike[str]) -> None:
         """The table gets the room that the rest leaves, best rows first."""
-        rows = self.listing.rows(MOST_BYTES - len(self._render([])))
+        rows = self.listing.rows(MAX_BYTES - len(self._render([])))
         with whole_file(path) as file:
             file.write(self._render(rows))
 

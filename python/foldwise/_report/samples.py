@@ -9,16 +9,16 @@ from foldwise._qc.expression import Analysis
 from foldwise._qc.quality import sample_quality
 from foldwise._report.page import Section, pictures
 from foldwise.errors import listing
-from foldwise.plot._samples import MOST_NAMED_SAMPLES
+from foldwise.plot._samples import MAX_NAMED_SAMPLES
 
-_MOST_LISTED = 2000
+_MAX_LISTED = 2000
 
 
 def sample_section(analysis: Analysis) -> tuple[Section, list[str]]:
     """The section, and a caution for the top of the page if any sample looks odd."""
     quality = sample_quality(analysis).rename_axis("sample")
     odd = quality[quality["flag"] != ""]
-    label = None if len(quality) <= MOST_NAMED_SAMPLES else odd.index[:MOST_NAMED_SAMPLES]
+    label = None if len(quality) <= MAX_NAMED_SAMPLES else odd.index[:MAX_NAMED_SAMPLES]
     drawings = [
         (
             "Library sizes",
@@ -36,8 +36,8 @@ def sample_section(analysis: Analysis) -> tuple[Section, list[str]]:
         "Samples",
         pictures(drawings),
         _reading(quality, len(odd)),
-        odd.head(_MOST_LISTED) if len(odd) else None,
-        {f"All {len(quality):,} samples": quality} if len(quality) <= _MOST_LISTED else {},
+        odd.head(_MAX_LISTED) if len(odd) else None,
+        {f"All {len(quality):,} samples": quality} if len(quality) <= _MAX_LISTED else {},
     ), [f"Check {listing(odd.index)}, which may have failed or been swapped. See Samples below."] * bool(len(odd))
 
 

@@ -1,32 +1,15 @@
 """Filtering genes and sizing libraries, as edgeR, voom and the rank tests share them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Matrix
-from foldwise._core import normalize as core
+from foldwise._kernels.size_factors import expressed_genes, scale_to_geometric_mean_one, tmm_factors
+from foldwise._kernels.sums import row_means, sample_totals
 from foldwise._study.study import Study
 from foldwise.errors import InputError, listing
-
-# Groups above this size need the gene in only this share of their further samples.
-_LARGE_GROUP = 10
-_SHARE_OF_LARGE_GROUP = 0.7
-# A group size from leverages is whole only up to rounding.
-_ROUNDING = 1e-11
-
-
-@dataclass(frozen=True)
-class Log2:
-    """The transform ``log2(count + prior) + offset``, with both constants for each sample."""
-
-    priors: Floats
-    offsets: Floats
-
-
-Transform = Log2 | Floats | None
-"""What the core does to counts as it reads them: logarithms, counts per million of these sizes, or nothing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +23,8 @@ class Prepared:
     """The mean normalised value of every gene, tested or not."""
     samples: dict[str, Floats]
     """Columns for `Fit.samples`."""
+    record: tuple[str, ...] = field(default=(), kw_only=True)
+    """How the genes were filtered and the samples normalised, as sentences for a paper."""
 
     def normalized(self) -> Floats:
         """The values of every gene whose row means are `mean`."""
@@ -62,80 +47,7 @@ class Libraries(Prepared):
             return self.study.values.dense() / self.divisors
         if self.sizes is None:
             return super().normalized()
-        return _unbiased_counts(self.study)[0].dense() / about_one(self.sizes)
-
-
-def expressed_genes(
-    counts: Matrix, totals: Floats, smallest_group: float, min_count: float = 10, min_total: float = 15
-) -> Mask:
-    """The genes with about `min_count` reads in as many samples as the smallest group has (Chen et al., 2016)."""
-    needed = min(smallest_group, _LARGE_GROUP + (smallest_group - _LARGE_GROUP) * _SHARE_OF_LARGE_GROUP)
-    total, reaching, _ = core.gene_support(counts, totals, min_count / np.median(totals) * 1e6).T
-    return (reaching >= needed - _ROUNDING) & (total >= min_total - _ROUNDING)
-
-
-def tmm_factors(counts: Matrix) -> Floats:
-    """TMM factors of genes that each have reads, in samples that each have reads."""
-    totals, quartiles = core.sample_quantiles(counts, 0.75).T
-    shares = quartiles / totals
-    typical = int(np.argmin(np.abs(shares - shares.mean()))) if np.median(shares) > 0 else _fullest_sample(counts)
-    return about_one(core.tmm(counts, totals, typical, singletons=False))
-
-
-def _tmmwsp_factors(counts: Matrix) -> Floats:
-    return about_one(core.tmm(counts, _totals(counts), _fullest_sample(counts), singletons=True))
-
-
-def _upper_quartile_factors(counts: Matrix) -> Floats:
-    totals, quartiles = core.sample_quantiles(counts, 0.75).T
-    if not quartiles.all():
-        raise InputError(
-            f"The upper quartile is zero in the samples numbered {listing(np.flatnonzero(quartiles == 0) + 1)}, so it "
-            "cannot normalise them. 'tmmwsp' is made for counts with many zeros."
-        )
-    return about_one(quartiles / totals)
-
-
-def _rle_factors(counts: Matrix) -> Floats:
-    complete = counts.take(core.gene_support(counts, np.ones(counts.shape[1]), 0)[:, 2] == counts.shape[1]).dense()
-    if not len(complete):
-        raise InputError("'rle' needs genes with reads in every sample, and there are none. 'tmmwsp' does not.")
-    ratios = complete / np.exp(np.log(complete).mean(axis=1, keepdims=True))
-    return about_one(core.sample_quantiles(ratios, 0.5)[:, 1] / _totals(counts))
-
-
-NORMALIZATIONS: dict[str, Callable[[Matrix], Floats]] = {
-    "tmm": tmm_factors,
-    "tmmwsp": _tmmwsp_factors,
-    "upperquartile": _upper_quartile_factors,
-    "rle": _rle_factors,
-    "none": lambda counts: np.ones(counts.shape[1]),
-}
-
-
-def _totals(counts: Matrix) -> Floats:
-    return core.sample_summaries(counts)[:, 0]
-
-
-def _fullest_sample(counts: Matrix) -> int:
-    return int(np.argmax(np.sqrt(counts.dense()).sum(axis=0)))
-
-
-def about_one(factors: Floats) -> Floats:
-    """Scale the last axis so that it multiplies to one."""
-    return factors / np.exp(np.log(factors).mean(axis=-1, keepdims=True))
-
-
-def log_cpm(sizes: Floats, prior_count: float = 2) -> Log2:
-    """Log2 counts per million as edgeR's ``cpm`` has them, with the prior count scaled by library size."""
-    priors = prior_count * sizes / sizes.mean()
-    return Log2(priors, -np.log2((sizes + 2 * priors) / 1e6))
-
-
-def row_means(values: Matrix, divisors: Floats | None = None) -> Floats:
-    """Each gene's mean, with each sample over its divisor."""
-    samples = values.shape[1]
-    return core.weighted_sums(values, np.ones((1, samples)) / samples / (1 if divisors is None else divisors))[:, 0]
+        return _unbiased_counts(self.study)[0].dense() / scale_to_geometric_mean_one(self.sizes)
 
 
 def prepare_libraries(study: Study, normalise: Callable[[Matrix], Floats] = tmm_factors) -> Libraries:
@@ -153,7 +65,7 @@ def prepare_libraries(study: Study, normalise: Callable[[Matrix], Floats] = tmm_
     factors = normalise(values) if study.factors is None else _given_factors(study.factors, totals)
     sizes = totals * factors
     samples = {"library_size": totals, "norm_factor": factors}
-    return Libraries(study, kept, row_means(counts, about_one(sizes)), samples, values, sizes)
+    return Libraries(study, kept, row_means(counts, scale_to_geometric_mean_one(sizes)), samples, values, sizes)
 
 
 def prepare_offsets(study: Study, normalise: Callable[[Matrix], Floats]) -> tuple[Libraries, Floats]:
@@ -167,10 +79,10 @@ def prepare_offsets(study: Study, normalise: Callable[[Matrix], Floats]) -> tupl
         assert libraries.sizes is not None
         return libraries, libraries.sizes
     kept, values, totals = _filtered(study, study.values, study.totals)
-    relative = about_one(by_cell)
+    relative = scale_to_geometric_mean_one(by_cell)
     if study.lengths is not None:
         corrected = Matrix.of(values.dense() / relative[kept])
-        relative *= about_one(normalise(corrected) * _totals(corrected))
+        relative *= scale_to_geometric_mean_one(normalise(corrected) * sample_totals(corrected))
     samples = {"library_size": totals, "norm_factor": _given_factors(relative[kept], totals)}
     libraries = Libraries(
         study, kept, (study.values.dense() / relative).mean(axis=1), samples, values, totals, relative
@@ -185,7 +97,7 @@ def _filtered(study: Study, counts: Matrix, totals: Floats) -> tuple[Mask, Matri
     else:
         kept = _require_genes(study.keep & (row_means(counts) > 0))
     values = counts.take(kept)
-    totals = _totals(values)
+    totals = sample_totals(values)
     if not totals.all():
         raise InputError(
             f"None of the {kept.sum():,} genes to test has reads in {listing(study.samples[totals == 0])}. Take such "
@@ -195,7 +107,7 @@ def _filtered(study: Study, counts: Matrix, totals: Floats) -> tuple[Mask, Matri
 
 
 def _given_factors(divisors: Floats, totals: Floats) -> Floats:
-    return about_one(np.exp(np.log(np.atleast_2d(divisors)).mean(axis=0)) / totals)
+    return scale_to_geometric_mean_one(np.exp(np.log(np.atleast_2d(divisors)).mean(axis=0)) / totals)
 
 
 def _unbiased_counts(study: Study) -> tuple[Matrix, Floats]:
@@ -205,7 +117,7 @@ def _unbiased_counts(study: Study) -> tuple[Matrix, Floats]:
         scaled = study.values.dense() / study.lengths * study.lengths.mean(axis=1, keepdims=True)
         return Matrix.of(scaled * (study.totals / scaled.sum(axis=0))), study.totals
     if study.factors is not None and study.factors.ndim == 2:
-        scaled = study.values.dense() / about_one(about_one(study.factors).T).T
+        scaled = study.values.dense() / scale_to_geometric_mean_one(scale_to_geometric_mean_one(study.factors).T).T
         return Matrix.of(scaled), scaled.sum(axis=0)
     return study.values, study.totals
 

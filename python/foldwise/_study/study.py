@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from foldwise._base.arrays import Floats, Mask, Matrix
-from foldwise._core.normalize import sample_summaries
 from foldwise._design import Design, DesignLike, build_design
 from foldwise._io.experiment import Experiment
 from foldwise._io.matching import gene_mask, match_samples, per_cell, require_unique_genes, size_factors_of
 from foldwise._io.values import check_values, numeric_matrix
+from foldwise._kernels.sums import sample_summaries
 from foldwise.errors import InputError, listing, notify, require_choice
 
 
@@ -39,7 +39,7 @@ class Study:
 
     def require_unchanged(self) -> None:
         """The values may be the caller's own array, which is not copied. Methylation's, two to a sample, never are."""
-        now = sample_summaries(self.values)[:, 0]
+        now = sample_summaries(self.values).total
         if now.shape == self.totals.shape and not np.allclose(now, self.totals, rtol=1e-12, atol=0, equal_nan=True):
             raise InputError(
                 "The counts were changed in place after the fit, which reads them without a copy. Fit again."

@@ -8,15 +8,15 @@ from foldwise._base.arrays import Floats, Mask, Matrix
 from foldwise._kernels.negbin import CountData
 from foldwise._kernels.squeeze import squeeze
 from foldwise._kernels.tails import f_tail
-from foldwise._methods.base import Outcome
+from foldwise._methods.base import GeneStatistics
 from foldwise._methods.edger.counts import USUAL_DISPERSION, Fitted, coefficients
 from foldwise._methods.edger.dispersion import mean_deviance
-from foldwise._methods.edger.glm import LEAST_VARIANCE, GlmModel
+from foldwise._methods.edger.glm import MIN_VARIANCE, GlmModel
 from foldwise._usage.families import Families, UsageTests
 
 _GENE_PRIOR_COUNT = 0.125
 # A gene with less than one degree of freedom in all takes the prior's variance.
-_LEAST_DF = 0.99
+_MIN_DF = 0.99
 
 
 def glm_usage(model: GlmModel, weights: Floats, rows: Mask, families: Families) -> UsageTests:
@@ -32,15 +32,15 @@ def glm_usage(model: GlmModel, weights: Floats, rows: Mask, families: Families) 
     if (quasi := model.quasi) is None:
         name = "likelihood ratio test of usage"
         return UsageTests(
-            Outcome(name, ratio, f_tail(ratio, 1, np.inf), log2fc),
-            Outcome(name, total, f_tail(total / others, others, np.inf), overall),
+            GeneStatistics(name, ratio, f_tail(ratio, 1, np.inf), log2fc),
+            GeneStatistics(name, total, f_tail(total / others, others, np.inf), overall),
         )
     df = families.total(quasi.df[rows])
     variance = mean_deviance(families.total((quasi.variance * quasi.df)[rows]), df)
-    df[df < _LEAST_DF] = 0
+    df[df < _MIN_DF] = 0
     squeezed = squeeze(variance, df, robust=np.ndim(quasi.squeezed.prior_df) > 0)
     # The prior cannot be worth more than all the genes that it came from.
-    df, variance = np.minimum(df + squeezed.prior_df, df.sum()), np.maximum(squeezed.posterior, LEAST_VARIANCE)
+    df, variance = np.minimum(df + squeezed.prior_df, df.sum()), np.maximum(squeezed.posterior, MIN_VARIANCE)
     statistic, joint = ratio / variance[gene], total / others / variance
     pvalue = f_tail(statistic, 1, df[gene])
     if quasi.below_poisson is not None:
@@ -48,7 +48,7 @@ def glm_usage(model: GlmModel, weights: Floats, rows: Mask, families: Families) 
         pvalue[low] = np.maximum(pvalue[low], f_tail(ratio[low], 1, np.inf))
     name = "quasi-likelihood F test of usage"
     return UsageTests(
-        Outcome(name, statistic, pvalue, log2fc), Outcome(name, joint, f_tail(joint, others, df), overall)
+        GeneStatistics(name, statistic, pvalue, log2fc), GeneStatistics(name, joint, f_tail(joint, others, df), overall)
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from foldwise._base.arrays import Floats, Mask, Positions
-from foldwise._methods.base import Outcome
+from foldwise._methods.base import GeneStatistics
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,6 @@ class Families:
 class UsageTests:
     """For the genes that have two features or more, and for those features."""
 
-    features: Outcome
-    genes: Outcome
+    features: GeneStatistics
+    genes: GeneStatistics
     """Its fold change is that of the gene as a whole."""

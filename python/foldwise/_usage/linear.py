@@ -5,7 +5,7 @@ import numpy as np
 from foldwise._base.arrays import Floats, Mask
 from foldwise._kernels.squeeze import squeeze
 from foldwise._kernels.tails import f_tail
-from foldwise._methods.base import Outcome
+from foldwise._methods.base import GeneStatistics
 from foldwise._methods.limma.least_squares import LinearFit
 from foldwise._usage.families import Families, UsageTests
 
@@ -32,6 +32,6 @@ def linear_usage(
     log2fc, error = away / rest, unscaled * np.sqrt(variance[gene] / rest)
     t, joint = log2fc / error, families.total(away**2 * precision) / others / variance
     return UsageTests(
-        Outcome("moderated t test of usage", t, f_tail(t**2, 1, df[gene]), log2fc, error),
-        Outcome("moderated F test of usage", joint, f_tail(joint, others, df), overall),
+        GeneStatistics("moderated t test of usage", t, f_tail(t**2, 1, df[gene]), log2fc, error),
+        GeneStatistics("moderated F test of usage", joint, f_tail(joint, others, df), overall),
     )

@@ -12,7 +12,7 @@ from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._design import Hypothesis
 from foldwise._io.reading.grouping import Grouping
 from foldwise._kernels.adjustment import adjust
-from foldwise._methods.base import Method, Model, Outcome
+from foldwise._methods.base import GeneStatistics, Method, Model
 from foldwise._methods.edger.glm import GlmModel
 from foldwise._methods.limma.moderated import ModeratedModel
 from foldwise._study.libraries import Prepared
@@ -97,7 +97,9 @@ def usage_of(
     status = {"only feature": ~rows, "no parent": orphans, "too many missing values": ~usable}
     values = (_spread(column, rows) for column in (own.statistic, own.pvalue, own.log2fc, own.log2fc_se))
     statistic, pvalue, log2fc, error = values
-    table = result_table(prepared, Outcome(own.test, statistic, pvalue, log2fc, error, status=status), correction)
+    table = result_table(
+        prepared, GeneStatistics(own.test, statistic, pvalue, log2fc, error, status=status), correction
+    )
     table["parent"] = (parents.genes.insert(count, np.nan) if count in parents.codes else parents.genes)[parents.codes]
     genes = _gene_table(
         prepared, parents, sizes[:count], tests, _spread(families.simes(own.pvalue), tested), correction

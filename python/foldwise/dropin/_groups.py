@@ -11,7 +11,7 @@ from foldwise.errors import InputError, listing, notify
 
 # The core's label for a cell that takes no part.
 _LEFT_OUT = np.iinfo(np.uint32).max
-_FEWEST_CELLS = 2
+_MIN_CELLS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +59,9 @@ def _large_enough(wanted: list[str], sizes: dict[str, int], baseline: str | None
     total = sum(sizes.values())
     reasons: dict[str, list[str]] = {}
     for name in wanted:
-        if sizes[name] < _FEWEST_CELLS:
+        if sizes[name] < _MIN_CELLS:
             reasons.setdefault("since they only contain one cell", []).append(name)
-        elif baseline is None and total - sizes[name] < _FEWEST_CELLS:
+        elif baseline is None and total - sizes[name] < _MIN_CELLS:
             reasons.setdefault("since fewer than two other cells have a label", []).append(name)
     dropped = {name for names in reasons.values() for name in names}
     kept = [name for name in wanted if name not in dropped]

@@ -18,7 +18,7 @@ from foldwise._core.negbin import at_means
 from foldwise._core.smooth import gamma_line
 from foldwise._kernels.negbin import CountData, Search, Solver
 from foldwise._methods.deseq2.shrink import posterior_mode
-from foldwise._methods.deseq2.trend import LEAST_DISPERSION
+from foldwise._methods.deseq2.trend import MIN_DISPERSION
 from foldwise.errors import InputError, listing, require_choice
 
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ class Inference(Interface):
         found = data.dispersions(coefficients, start, search, start)
         if not prior_reg:
             # PyDESeq2 does not leave the floor where the likelihood is flat, which keeps those genes out of the trend.
-            low = np.flatnonzero(start <= LEAST_DISPERSION)
+            low = np.flatnonzero(start <= MIN_DISPERSION)
             reads, means = np.asarray(counts)[:, low], np.asarray(mu)[:, low]
             flat = low[start[low] * (np.square(reads - means) - reads).sum(axis=0) / 2 < _FLAT_SLOPE]
             found[flat] = np.maximum(start[flat], min_disp)

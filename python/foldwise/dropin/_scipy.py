@@ -16,7 +16,7 @@ from foldwise._core import ranks as core
 from foldwise.errors import InputError
 
 # SciPy's "auto" is exact if a sample has no more values than this, and none tie.
-_MOST_FOR_EXACT = 8
+_MAX_FOR_EXACT = 8
 
 
 class MannwhitneyuResult(NamedTuple):
@@ -77,7 +77,7 @@ def mannwhitneyu(
     exact = np.full(len(u), method.lower() == "exact")
     if method.lower() == "auto":
         # SciPy chooses once for the whole array, unless missing values make it go slice by slice.
-        exact = (np.minimum(*sizes) <= _MOST_FOR_EXACT) & ~((tied > 0) if incomplete.any() else tied.any())
+        exact = (np.minimum(*sizes) <= _MAX_FOR_EXACT) & ~((tied > 0) if incomplete.any() else tied.any())
     pvalue = _pvalues(u, variance, sizes, exact & ~np.isnan(u), alternative.lower(), use_continuity)
     common = np.result_type(*samples)
     dtype = np.promote_types(common, np.float32) if common.kind == "f" else np.dtype(float)

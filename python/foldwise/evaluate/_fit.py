@@ -10,14 +10,14 @@ from foldwise._analysis.entry import fit
 from foldwise._analysis.tables import gene_table
 from foldwise._base import thread_pool
 from foldwise._base.arrays import Floats, Matrix
-from foldwise._core.normalize import transformed
 from foldwise._design import DesignLike
 from foldwise._kernels.negbin import CountData, Search, Solver
-from foldwise._study.libraries import Libraries, log_cpm
+from foldwise._kernels.sums import log_cpm, transformed
+from foldwise._study.libraries import Libraries
 from foldwise.errors import InputError, require_count
 from foldwise.stats import adjust
 
-_FEWEST_SAMPLES, _MOST_SAMPLES = 5, 5000
+_MIN_SAMPLES, _MAX_SAMPLES = 5, 5000
 _START = 0.1
 _DISPERSIONS = (1e-5, 1e3)
 # Means and dispersions hardly depend on each other, so fitting them in turn settles at once.
@@ -91,9 +91,9 @@ def _libraries(counts: Any, samples: Any, design: DesignLike | None, options: di
     libraries = fit(counts, samples, design, method="auto", **options).prepared
     assert isinstance(libraries, Libraries)
     spare = libraries.study.design.residual_df
-    if not _FEWEST_SAMPLES - 1 <= spare < _MOST_SAMPLES:
+    if not _MIN_SAMPLES - 1 <= spare < _MAX_SAMPLES:
         raise InputError(
-            f"A test of fit needs from {_FEWEST_SAMPLES - 1} to {_MOST_SAMPLES - 1:,} more samples than the design has "
+            f"A test of fit needs from {_MIN_SAMPLES - 1} to {_MAX_SAMPLES - 1:,} more samples than the design has "
             f"coefficients, and has {spare:,}."
         )
     return libraries

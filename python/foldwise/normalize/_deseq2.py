@@ -8,14 +8,14 @@ import pandas as pd
 
 from foldwise._base.arrays import Floats
 from foldwise._design import DesignLike, build_design
-from foldwise._design.matrix import MOST_COEFFICIENTS
+from foldwise._design.matrix import MAX_COEFFICIENTS
 from foldwise._io.matching import gene_mask, size_factors_of
 from foldwise._kernels.negbin import CountData
+from foldwise._kernels.sums import row_means
 from foldwise._methods.deseq2 import sizes
 from foldwise._methods.deseq2.dispersion import WIDE_VARIANCE, GeneWise, scoring
 from foldwise._methods.deseq2.shrink import matched_variance, precisions
 from foldwise._methods.deseq2.trend import TRENDS, Local, Trend, fit_trend
-from foldwise._study.libraries import row_means
 from foldwise.errors import InputError, require_choice, require_count
 from foldwise.normalize._table import CountTable
 
@@ -87,8 +87,8 @@ def rlog(counts: Any, *, design: DesignLike | None = None, factors: Any = None, 
     """
     table = CountTable(counts)
     samples = len(table.samples)
-    if samples >= MOST_COEFFICIENTS:
-        raise InputError(f"rlog takes fewer than {MOST_COEFFICIENTS:,} samples, not {samples:,}. Use vst.")
+    if samples >= MAX_COEFFICIENTS:
+        raise InputError(f"rlog takes fewer than {MAX_COEFFICIENTS:,} samples, not {samples:,}. Use vst.")
     data, mean, curve = _with_trend(table, design, factors, trend, None)
     read = mean > 0
     data, mean = replace(data.take(read), design=np.column_stack([np.ones(samples), np.eye(samples)])), mean[read]

@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise._core.normalize import gene_support, transformed
 from foldwise._design.matrix import from_matrix
 from foldwise._design.model import effective_group_size
 from foldwise._io.matching import per_labels, per_sample
-from foldwise._study.libraries import NORMALIZATIONS, about_one, expressed_genes, log_cpm, row_means
+from foldwise._kernels.size_factors import NORMALIZATIONS, expressed_genes, scale_to_geometric_mean_one
+from foldwise._kernels.sums import gene_support, log_cpm, row_means, transformed
 from foldwise.errors import InputError, require_choice, require_count
 from foldwise.normalize._table import CountTable
 
@@ -65,7 +65,7 @@ def filter_by_cpm(counts: Any, min_samples: int = 3, *, cutoff: float | None = N
         cutoff = 10 * 1e6 / table.totals.min()
     elif not (isinstance(cutoff, Real) and cutoff >= 0):
         raise InputError(f"cutoff must be zero or a positive number, not {cutoff!r}.")
-    return table.by_gene(gene_support(table.values, table.totals, cutoff)[:, 2] >= min_samples)
+    return table.by_gene(gene_support(table.values, table.totals, cutoff).exceeding >= min_samples)
 
 
 def tmm(counts: Any) -> Any:
@@ -120,7 +120,7 @@ def cpm(counts: Any, factors: Any = None, *, log: bool = False, prior_count: flo
     table = CountTable(counts)
     sizes = table.totals * (1 if factors is None else per_sample(factors, table.samples, "factors"))
     if getattr(factors, "name", None) == "size_factor":  # These already hold the library size.
-        sizes /= about_one(table.totals)
+        sizes /= scale_to_geometric_mean_one(table.totals)
     if log and not prior_count > 0:
         raise InputError(f"prior_count must be positive, not {prior_count!r}.")
     return table.by_cell(transformed(table.values, log_cpm(sizes, prior_count) if log else sizes))

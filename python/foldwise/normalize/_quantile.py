@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise._core.normalize import quantile_normalised
+from foldwise._kernels.size_factors import quantile_normalised
 from foldwise.errors import InputError, listing
 from foldwise.normalize._table import Table
 

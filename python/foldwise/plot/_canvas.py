@@ -22,8 +22,8 @@ _POINT: dict[str, Any] = {"marker": "o", "markersize": 2.5, "markeredgewidth": 0
 SIZE = (6.0, 4.5)
 SMALL = 8
 _LETTERS_PER_INCH = 14
-_MOST_VECTOR_POINTS = 1000
-_MOST_INSIDE_KEY, _MOST_IN_KEY = 6, 20
+_MAX_VECTOR_POINTS = 1000
+_MAX_INSIDE_KEY, _MAX_IN_KEY = 6, 20
 
 
 class NothingToPlotError(InputError):
@@ -62,7 +62,7 @@ def by_style(codes: Positions) -> Iterator[tuple[Positions, dict[str, Any]]]:
 
 def points(ax: Axes, x: ArrayLike, y: ArrayLike, label: str | None = None, **look: Any) -> None:
     """Draw points as the markers of one line, which is far quicker than ``scatter``; as pixels if they are many."""
-    ax.plot(x, y, linestyle="", label=label, rasterized=np.size(x) > _MOST_VECTOR_POINTS, **(_POINT | look))
+    ax.plot(x, y, linestyle="", label=label, rasterized=np.size(x) > _MAX_VECTOR_POINTS, **(_POINT | look))
 
 
 def guide(ax: Axes, *, x: float | None = None, y: float | None = None, label: str | None = None) -> None:
@@ -96,11 +96,11 @@ def key(ax: Axes, title: str | None = None, names: list[str] | None = None, hand
     """A legend that covers no data: in room made at the top or, if it is long, at the side. Call it last."""
     if handles is None or names is None:
         handles, names = ax.get_legend_handles_labels()
-    if not 0 < len(names) <= _MOST_IN_KEY:
+    if not 0 < len(names) <= _MAX_IN_KEY:
         return
     look: dict[str, Any] = {"frameon": False, "fontsize": SMALL + 1, "title_fontsize": SMALL + 1, "handletextpad": 0.4}
     look |= {"title": title and plain(title), "alignment": "left", "columnspacing": 1.2}
-    if len(names) > _MOST_INSIDE_KEY:
+    if len(names) > _MAX_INSIDE_KEY:
         legend = ax.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1), **look)
     else:
         letters = int(_LETTERS_PER_INCH * ax.bbox.width / ax.figure.dpi)

@@ -14,7 +14,7 @@ from foldwise.plot._names import Genes, Names, choose_genes, find_genes, gene_na
 from foldwise.plot._samples import name_samples
 
 _GOLDEN_RATIO = 0.6180339887
-_MOST_NAMED_GENES, _MOST_NAMED_GROUPS = 60, 40
+_MAX_NAMED_GENES, _MAX_NAMED_GROUPS = 60, 40
 
 
 def gene_counts(
@@ -85,19 +85,19 @@ def heatmap(
     ax.set_facecolor("#777777")
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.02, 0.25, 0.03, 0.5)), extend="both")
     bar.set_label("Standard deviations", fontsize=SMALL + 1)
-    labels = list(map(plain, known[rows[down]])) if len(rows) <= _MOST_NAMED_GENES else []
+    labels = list(map(plain, known[rows[down]])) if len(rows) <= _MAX_NAMED_GENES else []
     ax.set_yticks(range(len(labels)), labels, fontsize=min(SMALL, 190 / len(rows)))
     name_samples(ax, expression.study.samples[across])
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    if 1 < len(sizes) <= _MOST_NAMED_GROUPS:
+    if 1 < len(sizes) <= _MAX_NAMED_GROUPS:
         ax.vlines(np.cumsum(sizes)[:-1] - 0.5, -0.5, len(rows) - 0.5, color=INK, linewidth=1)
         _name_groups(ax.secondary_xaxis("top"), np.cumsum(sizes) - sizes / 2 - 0.5, groups, "left")
     return ax
 
 
 def _name_groups(ax: Any, places: Any, groups: Groups, slanted_from: str) -> None:
-    names = list(map(plain, groups.names)) if len(places) <= _MOST_NAMED_GROUPS else []
+    names = list(map(plain, groups.names)) if len(places) <= _MAX_NAMED_GROUPS else []
     crowded = len(names) * max(map(len, names), default=0) > 45
     look = {"rotation": 40, "ha": slanted_from, "rotation_mode": "anchor", "fontsize": SMALL} if crowded else {}
     ax.set_xticks(places[: len(names)], names, **look)

@@ -20,7 +20,7 @@ _ANGLES = np.radians([0, 180, 90, 270, 30, 150, 330, 210, 60, 120, 300, 240])
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _PADDING = 1.5
 # More fit on no page, and placing them takes time in the square of their number.
-_MOST_LABELS = 500
+_MAX_LABELS = 500
 
 
 def label_points(ax: Axes, x: Floats, y: Floats, names: Sequence[object]) -> None:
@@ -39,7 +39,7 @@ def label_points(ax: Axes, x: Floats, y: Floats, names: Sequence[object]) -> Non
             zorder=5,
             bbox={"facecolor": "white", "alpha": 0.6, "linewidth": 0, "pad": 0.5},
         )
-        for name, point in islice(zip(names, zip(x, y, strict=True), strict=True), _MOST_LABELS)
+        for name, point in islice(zip(names, zip(x, y, strict=True), strict=True), _MAX_LABELS)
     ]
     if texts:
         ax.add_artist(_Placer(ax, texts))

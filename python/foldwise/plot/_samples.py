@@ -13,9 +13,9 @@ from foldwise.errors import InputError, listing, require_count
 from foldwise.plot._canvas import SMALL, NothingToPlotError, axes, by_style, guide, key, plain, points
 from foldwise.plot._labels import label_points
 
-MOST_NAMED_SAMPLES = 24
+MAX_NAMED_SAMPLES = 24
 # Choosing the genes for each pair apart takes time in the square of this.
-_MOST_FOR_PAIRWISE = 150
+_MAX_FOR_PAIRWISE = 150
 
 
 def pca(
@@ -64,7 +64,7 @@ def mds(
     require_count("top", top)
     logs = Expression.of(analysis).centred
     top, count = min(top, len(logs)), logs.shape[1]
-    if count > _MOST_FOR_PAIRWISE:
+    if count > _MAX_FOR_PAIRWISE:
         variances, vectors = _principal(most_variable(logs, top) / np.sqrt(top))
     else:
         rows, squares = np.ascontiguousarray(logs.T), np.zeros((count, count))
@@ -83,7 +83,7 @@ def library_sizes(analysis: Analysis, *, by: str | None = None, ax: Axes | None 
     if study.scale != "counts":
         raise NothingToPlotError(f"Values with scale={study.scale!r} have no library sizes.")
     order = np.argsort(groups.codes, kind="stable")
-    ax = axes(ax, "" if len(order) <= MOST_NAMED_SAMPLES else f"{len(order):,} samples", "Reads in genes")
+    ax = axes(ax, "" if len(order) <= MAX_NAMED_SAMPLES else f"{len(order):,} samples", "Reads in genes")
     for places, look in by_style(groups.codes[order]):
         reads = study.totals[order[places]]
         ax.vlines(
@@ -101,7 +101,7 @@ def library_sizes(analysis: Analysis, *, by: str | None = None, ax: Axes | None 
 
 def name_samples(ax: Axes, samples: Any) -> None:
     """Mark the horizontal axis with the samples' names, if they fit."""
-    names = list(map(plain, samples)) if len(samples) <= MOST_NAMED_SAMPLES else []
+    names = list(map(plain, samples)) if len(samples) <= MAX_NAMED_SAMPLES else []
     ax.set_xticks(range(len(names)), names, rotation=90, fontsize=SMALL)
 
 
@@ -145,7 +145,7 @@ def _map(
 
 def _named(samples: Any, label: bool | Iterable[Any] | None) -> Positions:
     if label is None or isinstance(label, bool):
-        return np.arange(len(samples) * (len(samples) <= MOST_NAMED_SAMPLES if label is None else label))
+        return np.arange(len(samples) * (len(samples) <= MAX_NAMED_SAMPLES if label is None else label))
     wanted = [label] if isinstance(label, str) else list(label)
     if unknown := [name for name in wanted if name not in samples]:
         raise InputError(f"There is no sample {listing(unknown)} to label. There are {listing(samples)}.")

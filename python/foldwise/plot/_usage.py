@@ -11,7 +11,7 @@ from foldwise.plot._canvas import GREY, SMALL, NothingToPlotError, axes, guide, 
 from foldwise.plot._names import find_genes, gene_names
 from foldwise.plot._tests import call_kinds, table_of
 
-_MOST_NAMED_FEATURES = 40
+_MAX_NAMED_FEATURES = 40
 
 
 def usage(result: Any, gene: Any, *, fdr: float = 0.05, ax: Axes | None = None) -> Axes:
@@ -40,7 +40,7 @@ def usage(result: Any, gene: Any, *, fdr: float = 0.05, ax: Axes | None = None) 
     ax.plot(places, log2fc, color=GREY, linewidth=1)
     for chosen, colour, name in call_kinds(features, fdr):
         points(ax, places[chosen], log2fc[chosen], name, color=colour, markersize=6, alpha=1)
-    marked = places[:: -(-len(places) // _MOST_NAMED_FEATURES)]
+    marked = places[:: -(-len(places) // _MAX_NAMED_FEATURES)]
     labels = [str(feature).removeprefix(f"{genes.index[row]}:") for feature in features.index[marked]]
     ax.set_xticks(marked, list(map(plain, labels)), rotation=90, fontsize=SMALL)
     ax.set_title(plain(names[row], 50))

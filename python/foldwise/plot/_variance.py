@@ -6,15 +6,16 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from foldwise._base.arrays import Floats
+from foldwise._kernels.sums import Log2
 from foldwise._methods.limma.least_squares import LinearFit, Observations
 from foldwise._qc.expression import Analysis, Expression
-from foldwise._study.libraries import Libraries, Log2
+from foldwise._study.libraries import Libraries
 from foldwise.plot._canvas import BLUE, INK, RED, NothingToPlotError, axes, guide, key, log_scale, points
 
 _CURVE_POINTS = 400
 _LOG_CPM = "Mean log2 counts per million"
 # Estimates at the method's floor would otherwise take most of the axis.
-_LEAST_SHOWN_DISPERSION = 1e-4
+_MIN_SHOWN_DISPERSION = 1e-4
 
 
 def dispersion(analysis: Analysis, *, ax: Axes | None = None) -> Axes:
@@ -26,14 +27,14 @@ def dispersion(analysis: Analysis, *, ax: Axes | None = None) -> Axes:
     # edgeR's trend is smooth in its own measure of the mean.
     mean = 2 ** genes["log_cpm"] * _millions(analysis) if "log_cpm" in genes else genes["mean"]
     mean = np.where(mean > 0, mean, np.nan)
-    final = np.maximum(genes["dispersion"], _LEAST_SHOWN_DISPERSION)
+    final = np.maximum(genes["dispersion"], _MIN_SHOWN_DISPERSION)
     ax = axes(ax, "Mean normalised count", "Dispersion")
     if "genewise_dispersion" in genes:
-        points(ax, mean, np.maximum(genes["genewise_dispersion"], _LEAST_SHOWN_DISPERSION), "Gene-wise")
+        points(ax, mean, np.maximum(genes["genewise_dispersion"], _MIN_SHOWN_DISPERSION), "Gene-wise")
     points(ax, mean, final, "Final", color=BLUE, markersize=2)
     if (outlier := genes.get("dispersion_outlier")) is not None and outlier.any():
         points(ax, mean[outlier], final[outlier], "Outlier", color=INK, marker="x", markeredgewidth=0.6, markersize=3)
-    _trend(ax, mean, np.maximum(genes["trend_dispersion"], _LEAST_SHOWN_DISPERSION))
+    _trend(ax, mean, np.maximum(genes["trend_dispersion"], _MIN_SHOWN_DISPERSION))
     log_scale(ax, "x")
     log_scale(ax, "y")
     key(ax)

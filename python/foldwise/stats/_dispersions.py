@@ -6,13 +6,13 @@ from numpy.typing import ArrayLike
 
 from foldwise._base import thread_pool
 from foldwise._base.arrays import Floats, Matrix
-from foldwise._core.normalize import sample_summaries, weighted_sums
 from foldwise._kernels.negbin import CountData, Search, Solver
+from foldwise._kernels.sums import sample_summaries, weighted_sums
 from foldwise.errors import InputError
 
 _START = 0.1
 # The means and the dispersion are nearly independent, so a few turns settle both.
-_MOST_TURNS = 20
+_MAX_TURNS = 20
 _SETTLED = 1e-6
 
 
@@ -55,7 +55,8 @@ def dispersions(
 
     values = Matrix.of(counts)
     genes, samples = values.shape
-    totals, least = sample_summaries(values).T[:2]
+    summaries = sample_summaries(values)
+    totals, least = summaries.total, summaries.min
     if not np.isfinite(totals).all() or (least < 0).any():
         raise InputError(
             "Counts must be finite and not negative, and are not in column "
@@ -72,7 +73,7 @@ def dispersions(
     with thread_pool.using(threads):
         has_reads = weighted_sums(values, np.ones((1, samples)))[:, 0] > 0
         estimates, moving, coefficients = np.where(has_reads, centre, np.nan), np.flatnonzero(has_reads), None
-        for _ in range(_MOST_TURNS):
+        for _ in range(_MAX_TURNS):
             before, chosen = estimates[moving], data.take(moving)
             coefficients = chosen.coefficients(before, Solver(), coefficients)
             estimates[moving] = chosen.dispersions(coefficients, before, search, centre[moving])

@@ -2,13 +2,17 @@
 
 mod adjust;
 mod arrays;
+mod ash;
 mod dearseq;
 mod delimited;
 mod deseq;
 mod design;
 mod edger;
+mod fields;
+mod hidden;
 mod linear;
 mod markers;
+mod mixed;
 mod names;
 mod negbin;
 mod noiseq;
@@ -16,9 +20,11 @@ mod normalize;
 mod ranks;
 mod runtime;
 mod scores;
+mod sets;
 mod smooth;
 mod sparse;
 mod splits;
+mod steady;
 mod tails;
 mod workbook;
 
@@ -29,13 +35,16 @@ type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 /// Each has a stub of the same name in `python/foldwise/_core/`.
 const SUBMODULES: &[(&str, Register)] = &[
     ("adjust", adjust::register),
+    ("ash", ash::register),
     ("dearseq", dearseq::register),
     ("delimited", delimited::register),
     ("deseq", deseq::register),
     ("design", design::register),
     ("edger", edger::register),
+    ("hidden", hidden::register),
     ("linear", linear::register),
     ("markers", markers::register),
+    ("mixed", mixed::register),
     ("names", names::register),
     ("negbin", negbin::register),
     ("noiseq", noiseq::register),
@@ -43,8 +52,10 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("ranks", ranks::register),
     ("runtime", runtime::register),
     ("scores", scores::register),
+    ("sets", sets::register),
     ("smooth", smooth::register),
     ("splits", splits::register),
+    ("steady", steady::register),
     ("tails", tails::register),
     ("workbook", workbook::register),
 ];

@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyNone;
 
 use crate::arrays::{AnyMatrix, NewTable, NewVector, Table, Vector};
+use crate::fields::{Named, named};
 use crate::runtime::{run, run_table};
 
 crate::exports!(sample_summaries, sample_quantiles, quantile_normalised, gene_support, weighted_sums, transformed, tmm);
@@ -29,15 +30,15 @@ impl AnyTransform<'_> {
 }
 
 #[pyfunction]
-fn sample_summaries<'py>(py: Python<'py>, values: AnyMatrix) -> PyResult<NewTable<'py>> {
+fn sample_summaries<'py>(py: Python<'py>, values: AnyMatrix) -> PyResult<Named<'py>> {
     let values = values.view()?;
-    run_table(py, |runner| normalize::sample_summaries(runner, values))
+    named!(py, run(py, |runner| normalize::sample_summaries(runner, values))? => total, min, max, fractional)
 }
 
 #[pyfunction]
-fn sample_quantiles<'py>(py: Python<'py>, values: AnyMatrix, probability: f64) -> PyResult<NewTable<'py>> {
+fn sample_quantiles<'py>(py: Python<'py>, values: AnyMatrix, probability: f64) -> PyResult<Named<'py>> {
     let values = values.view()?;
-    run_table(py, |runner| normalize::sample_quantiles(runner, values, probability))
+    named!(py, run(py, |runner| normalize::sample_quantiles(runner, values, probability))? => total, quantile)
 }
 
 #[pyfunction]
@@ -47,9 +48,9 @@ fn quantile_normalised<'py>(py: Python<'py>, values: AnyMatrix) -> PyResult<NewT
 }
 
 #[pyfunction]
-fn gene_support<'py>(py: Python<'py>, counts: AnyMatrix, sizes: Vector, cutoff: f64) -> PyResult<NewTable<'py>> {
+fn gene_support<'py>(py: Python<'py>, counts: AnyMatrix, sizes: Vector, cutoff: f64) -> PyResult<Named<'py>> {
     let (counts, sizes) = (counts.view()?, sizes.as_slice()?);
-    run_table(py, |runner| normalize::gene_support(runner, counts, sizes, cutoff))
+    named!(py, run(py, |runner| normalize::gene_support(runner, counts, sizes, cutoff))? => total, reaching, exceeding)
 }
 
 #[pyfunction]

@@ -58,8 +58,8 @@ pub fn run_table<'py>(
 pub fn raise(error: Error) -> PyErr {
     match error {
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
-        Error::Invalid(need) => InputError::new_err(need),
         Error::Threads(_) => PyOSError::new_err(error.to_string()),
+        _ => InputError::new_err(error.to_string()),
     }
 }
 

@@ -75,7 +75,7 @@ fn survey<T>(measure: impl Fn(&dyn Fn()) -> T) -> Outcome<Figures<T>> {
         let data = Data { counts, offsets, weights: absent, design };
         let (dispersion, guides) = (dispersions.slice(s![.., ..1]).into(), dispersions.view().into());
         let prior = Prior { ridge: &vec![1e-6; size], cauchy: None };
-        let scoring = Algorithm::Scoring { tolerance: 1e-8, floor: deseq::LEAST_MEAN };
+        let scoring = Algorithm::Scoring { tolerance: 1e-8, floor: deseq::MIN_MEAN };
         let fit = negbin::fit(runner, data, dispersion, absent, prior, scoring)?;
         let (fitted, information) = (fit.slice(s![.., 2..2 + size]).into(), fit.slice(s![.., 2 + size..]).into());
         let climb = |stage| {

@@ -10,7 +10,7 @@ use std::{env, fs, io};
 
 use stream::{DRAWS, SEED, Stream};
 
-const MOST_DF: usize = 3;
+const MAX_DF: usize = 3;
 const VARIANCES: usize = 200;
 const GREATEST_VARIANCE: f64 = 8.0;
 const BINS: usize = 40;
@@ -35,7 +35,7 @@ fn histograms(df: usize) -> Vec<[u16; BINS]> {
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build");
-    let tables: Vec<_> = (1..=MOST_DF).map(histograms).collect();
+    let tables: Vec<_> = (1..=MAX_DF).map(histograms).collect();
     let folder = env::var_os("OUT_DIR").expect("cargo names the folder");
     fs::write(Path::new(&folder).join("simulated.rs"), format!("{tables:?}"))
 }

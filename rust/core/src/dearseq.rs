@@ -8,17 +8,17 @@ use crate::linear::Solver;
 use crate::normalize::Transform;
 use crate::simd::{Lanes, Simd};
 use crate::smooth::Curve;
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// A squared residual below this is rounding, and its logarithm would mean nothing.
-const LEAST_SQUARE: f64 = 1e-22;
+const MIN_SQUARE: f64 = 1e-22;
 /// Shuffles scored side by side, to keep the processor busy.
 const CHAINS: usize = 8;
 
 /// What the trend of the variance is fitted to. The columns are the coefficients and then, for each cell of the design:
 /// the fitted value, the number of residuals that are not zero, and the sum of the logs of their squares.
 pub fn log_residuals(runner: &Runner, values: Matrix, transform: Transform, design: &Design) -> Result<Array2<f64>> {
-    require(values.columns() == design.samples(), "the design needs a row for each sample")?;
+    require(values.columns() == design.samples(), Error::Shape("the design needs a row for each sample"))?;
     transform.check(design.samples())?;
     genewise::run(runner, [values], &LogResiduals { transform, design })
 }
@@ -52,8 +52,8 @@ impl Kernel<1> for LogResiduals<'_> {
                 let mut product = Lanes::splat(simd, 1.0);
                 for &sample in samples {
                     let square = solver.values[sample].square();
-                    count += square.gt(LEAST_SQUARE).count();
-                    product *= square.gt(LEAST_SQUARE).select(square, 1.0);
+                    count += square.gt(MIN_SQUARE).count();
+                    product *= square.gt(MIN_SQUARE).select(square, 1.0);
                 }
                 logs += product.ln();
             }
@@ -84,8 +84,11 @@ impl Weighted<'_> {
         self.transform.check(samples)?;
         let rows = [self.null.samples(), self.design.samples(), tested.map_or(samples, |tested| tested.nrows())];
         let listed = self.units.iter().flatten().all(|&sample| sample < samples);
-        require(rows == [samples; 3] && listed, "the designs need a row for each sample")?;
-        require(self.coefficients.columns() == self.design.coefficients(), "the fit is not of this design")?;
+        require(rows == [samples; 3] && listed, Error::Shape("the designs need a row for each sample"))?;
+        require(
+            self.coefficients.columns() == self.design.coefficients(),
+            Error::Shape("the fit is not of this design"),
+        )?;
         let tested = tested.map(|tested| tested.columns().into_iter().map(|column| column.to_vec()).collect());
         genewise::run(runner, [self.values, self.coefficients], &Scores { weighted: self, tested })
     }
@@ -121,7 +124,7 @@ impl Kernel<2> for Scores<'_> {
         transform.apply(given, &mut solver.values);
         solver.take_residuals(null);
         for (residual, &value) in residuals.iter_mut().zip(&solver.values) {
-            *residual = value.square().gt(LEAST_SQUARE).select(value, 0.0);
+            *residual = value.square().gt(MIN_SQUARE).select(value, 0.0);
         }
         for cell in design.cells() {
             let weight = (-trend.at(cell.predict(coefficients))).exp();
@@ -169,7 +172,7 @@ fn sum_by_unit<S: Simd>(units: &[Vec<usize>], first: &[Lanes<S>], second: &[Lane
 pub fn exceedances(runner: &Runner, sums: Matrix, threshold: Matrix, shuffled: ArrayView3<f64>) -> Result<Array2<f64>> {
     let (shuffles, units, columns) = shuffled.dim();
     let fitting = units == sums.columns() && units * columns > 0 && threshold.columns() == 1;
-    require(fitting && shuffles % CHAINS == 0, "shuffles come in eights, with a row for each unit")?;
+    require(fitting && shuffles % CHAINS == 0, Error::Shape("shuffles come in eights, with a row for each unit"))?;
     let entry = |i: usize| {
         std::array::from_fn(|chain| shuffled[[i / (units * columns) * CHAINS + chain, i % units, i / units % columns]])
     };

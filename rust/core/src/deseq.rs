@@ -16,4 +16,4 @@ pub use simulation::simulated_residuals;
 pub use size_factors::{log_geometric_means, median_ratios};
 
 /// Fitted means below this count as this.
-pub const LEAST_MEAN: f64 = 0.5;
+pub const MIN_MEAN: f64 = 0.5;

@@ -19,7 +19,7 @@ pub use products::Products;
 pub use system::{Number, System};
 
 use crate::simd::{Lanes, Simd};
-use crate::{Result, require};
+use crate::{Error, Result, require};
 
 pub struct Design {
     cells: Vec<Cell>,
@@ -38,7 +38,10 @@ pub struct Cell {
 impl Design {
     /// `matrix` has a row for each sample, and should have full column rank.
     pub fn new(matrix: ArrayView2<f64>) -> Result<Self> {
-        require(!matrix.is_empty() && matrix.iter().all(|x| x.is_finite()), "a design needs finite values")?;
+        require(
+            !matrix.is_empty() && matrix.iter().all(|x| x.is_finite()),
+            Error::Domain("a design needs finite values"),
+        )?;
         let (mut cells, mut seen) = (Vec::new(), HashMap::new());
         for (sample, row) in matrix.outer_iter().enumerate() {
             let entries: Vec<_> = row.iter().copied().enumerate().filter(|entry| entry.1 != 0.0).collect();

@@ -5,16 +5,26 @@ pub enum Error {
     /// The [`Runner`](crate::Runner)'s interrupt hook asked for a stop.
     #[error("interrupted")]
     Interrupted,
-    /// The arguments do not fit together.
+    /// The arguments' lengths or shapes do not fit together.
     #[error("{0}")]
-    Invalid(String),
+    Shape(&'static str),
+    /// A value lies outside what the function is defined for.
+    #[error("{0}")]
+    Domain(&'static str),
+    /// A sparse matrix's indices contradict its shape or each other.
+    #[error("{0}")]
+    DamagedSparse(&'static str),
+    #[error("groups of {first} and {second} are too large for an exact test")]
+    GroupsTooLarge { first: usize, second: usize },
+    #[error("an exact test takes at most {limit} pairs, not {pairs}")]
+    TooManyPairs { pairs: usize, limit: usize },
     #[error("could not start threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Refuses the call with `need` unless `holds`.
-pub fn require(holds: bool, need: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::Invalid(need.to_owned())) }
+/// Refuses the call with `error` unless `holds`.
+pub fn require(holds: bool, error: Error) -> Result<()> {
+    if holds { Ok(()) } else { Err(error) }
 }

@@ -8,7 +8,7 @@ use ndarray::{Array2, Axis, ShapeBuilder};
 
 use self::order::Order;
 use crate::simd::{Lanes, Simd, WithSimd, dispatch};
-use crate::{Matrix, Result, Runner, require, vectorized};
+use crate::{Error, Matrix, Result, Runner, require, vectorized};
 
 /// Tiles of about this many cells stay in the second-level cache.
 const TILE_CELLS: usize = 16_384;
@@ -149,7 +149,7 @@ pub fn map_rows<W>(
 
 fn common_rows(inputs: &[Matrix]) -> Result<usize> {
     let rows = inputs.first().map_or(0, Matrix::rows);
-    require(inputs.iter().all(|input| input.rows() == rows), "every input needs a row for each gene")?;
+    require(inputs.iter().all(|input| input.rows() == rows), Error::Shape("every input needs a row for each gene"))?;
     Ok(rows)
 }
 

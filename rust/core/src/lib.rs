@@ -1,16 +1,20 @@
 #![doc = include_str!("../README.md")]
 
 pub mod adjust;
+pub mod ash;
 pub mod dearseq;
 pub mod delimited;
 pub mod deseq;
 pub mod design;
 pub mod edger;
 mod error;
+pub mod fields;
 pub mod genewise;
+pub mod hidden;
 pub mod linear;
 pub mod markers;
 mod matrix;
+pub mod mixed;
 pub mod negbin;
 pub mod noiseq;
 pub mod normalize;
@@ -18,11 +22,13 @@ pub mod order;
 pub mod ordinal;
 mod parallel;
 pub mod ranks;
+pub mod sets;
 pub mod shuffled;
 pub mod simd;
 pub mod smooth;
 pub mod sparse;
 pub mod splits;
+pub mod steady;
 pub mod tails;
 
 pub use error::{Error, Result, require};

@@ -16,7 +16,7 @@ use crate::order::Ties;
 use crate::ranks::sparse::{Grouped, RankSums};
 use crate::simd::{self, Function};
 use crate::sparse::{Gene, Source, for_each_gene};
-use crate::{Result, Runner, autovectorized, require};
+use crate::{Error, Result, Runner, autovectorized, require};
 
 /// The label of a cell that takes no part.
 pub const LEFT_OUT: u32 = u32::MAX;
@@ -102,18 +102,18 @@ pub fn compare(
     let fitting = [scores.dim(), log2fc.dim()] == [(rows, tested); 2]
         && df.dim() == (rows, if welch { tested } else { 0 })
         && [(rows, 0), (rows, tested + 1)].contains(&expressing.dim());
-    require(fitting, "the outputs need a row for each gene and a column for each group")?;
-    require(labels.len() == source.shape().1, "each cell needs a label")?;
+    require(fitting, Error::Shape("the outputs need a row for each gene and a column for each group"))?;
+    require(labels.len() == source.shape().1, Error::Shape("each cell needs a label"))?;
     let mut sizes = vec![0.0; tested + 1];
     for &label in labels.iter().filter(|&&label| label != LEFT_OUT) {
-        require(label as usize <= tested, "a label is past the last group")?;
+        require(label as usize <= tested, Error::Domain("a label is past the last group"))?;
         sizes[label as usize] += 1.0;
     }
     let cells: f64 = sizes.iter().sum();
     let others: Vec<f64> =
         sizes[..tested].iter().map(|size| if options.reference { sizes[tested] } else { cells - size }).collect();
     let enough = sizes[..tested].iter().chain(&others).all(|&size| size >= 1.0 + f64::from(welch));
-    require(enough, "each side of a comparison needs cells, and two of them for a t test")?;
+    require(enough, Error::Domain("each side of a comparison needs cells, and two of them for a t test"))?;
 
     let comparison = Comparison { labels, sizes, others, all_labelled: cells == labels.len() as f64, options };
     let mut looks = vec![Look::Measured; rows];

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ndarray::{ArrayBase, ArrayView2, Axis, Ix2, ViewRepr};
 
-use crate::{Result, require};
+use crate::{Error, Result, require};
 
 macro_rules! number_types {
     ($($variant:ident $number:ty),*) => {
@@ -77,7 +77,10 @@ impl<'a> Along<'a> {
     }
 
     fn choose(self, chosen: &'a [usize]) -> Result<Self> {
-        require(chosen.iter().all(|&i| i < self.length), "a chosen row or column lies outside the matrix")?;
+        require(
+            chosen.iter().all(|&i| i < self.length),
+            Error::Domain("a chosen row or column lies outside the matrix"),
+        )?;
         Ok(Self { chosen: Some(chosen), ..self })
     }
 }

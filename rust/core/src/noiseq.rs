@@ -8,12 +8,12 @@ use ndarray::Array2;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// A cluster of this many genes is clustered again.
 const LARGE_CLUSTER: usize = 1000;
 const DRAWS_PER_GENE: usize = 50;
-const MOST_DRAWS: usize = 1000;
+const MAX_DRAWS: usize = 1000;
 
 /// Noise for studies with too few samples to shuffle: genes of like expression pool their values, which are dealt at
 /// random to two groups in the proportion of `first` samples to the rest.
@@ -21,7 +21,7 @@ const MOST_DRAWS: usize = 1000;
 /// Each row is one deal: the mean and variance of each group, and the number of genes pooled.
 pub fn pooled_noise(runner: &Runner, values: Matrix, first: usize, seed: u64) -> Result<Array2<f64>> {
     let samples = values.columns();
-    require(0 < first && first < samples && values.rows() > 0, "noise needs genes and two groups")?;
+    require(0 < first && first < samples && values.rows() > 0, Error::Domain("noise needs genes and two groups"))?;
     let mut points = vec![0.0; values.rows() * samples];
     values.read(0..values.rows(), 1, &mut points);
     let mut pools = Vec::new();
@@ -33,7 +33,7 @@ pub fn pooled_noise(runner: &Runner, values: Matrix, first: usize, seed: u64) ->
         }
     }
     pools.retain(|pool| pool.len() > samples);
-    let batches = |pool: &Vec<f64>| (pool.len() / samples).min(MOST_DRAWS / DRAWS_PER_GENE);
+    let batches = |pool: &Vec<f64>| (pool.len() / samples).min(MAX_DRAWS / DRAWS_PER_GENE);
     let jobs: Vec<&Vec<f64>> = pools.iter().flat_map(|pool| std::iter::repeat_n(pool, batches(pool))).collect();
     let work = |(): &mut (), job: usize| {
         deal(jobs[job], jobs[job].len() / samples, first, &mut Draws::new(seed, [u32::MAX, job as u32]))

@@ -15,23 +15,23 @@ use crate::genewise::map_rows;
 use crate::order::Sorter;
 use crate::ranks::Scale;
 use crate::simd::{self, Function, Simd, WithSimd, dispatch, extremes};
-use crate::{Matrix, Result, Runner, require, vectorized};
+use crate::{Error, Matrix, Result, Runner, require, vectorized};
 
 /// Keeps the slopes finite where a covariate orders a gene perfectly. One sample brings over 100 times as much.
 const RIDGE: f64 = 1e-3;
 /// Newton's method squares its error, so after a step that promises this gain the fit is good to about six digits.
 const LAST_GAIN: f64 = 1e-5;
-const MOST_STEPS: usize = 60;
+const MAX_STEPS: usize = 60;
 /// No step closes more than this share of a gap between thresholds, so that they stay in order.
-const MOST_CLOSING: f64 = 0.75;
+const MAX_CLOSING: f64 = 0.75;
 /// Nor does it move a sample's log odds by more than this, beyond which the quadratic model says little.
-const MOST_SHIFT: f64 = 5.0;
+const MAX_SHIFT: f64 = 5.0;
 
 /// Genes x samples: the residuals, between -1 and 1.
 ///
 /// `covariates` has a row for each sample. Its columns should be centred, uncorrelated and of variance one.
 pub fn residuals(runner: &Runner, values: Matrix, scale: Scale, covariates: ArrayView2<f64>) -> Result<Array2<f64>> {
-    require(covariates.nrows() == values.columns(), "each sample needs its covariates")?;
+    require(covariates.nrows() == values.columns(), Error::Shape("each sample needs its covariates"))?;
     scale.check(values.columns())?;
     dispatch(Residuals { runner, values, scale, covariates: covariates.view() })
 }
@@ -124,7 +124,7 @@ impl<S: Simd> Model<S> {
     #[inline(always)]
     fn fit(&mut self, step: &mut Step<S>) {
         self.predict();
-        for _ in 0..if self.thresholds.is_empty() { 0 } else { MOST_STEPS } {
+        for _ in 0..if self.thresholds.is_empty() { 0 } else { MAX_STEPS } {
             let gain = step.find(self);
             if !gain.is_finite() {
                 break;
@@ -159,7 +159,7 @@ impl<S: Simd> Model<S> {
         let closing = gaps.map(|(now, change)| (change[0] - change[1]) / (now[1] - now[0])).fold(0.0, f64::max);
         let ((least, most), (lowest, highest)) = (extremes(shifts), extremes(&step.thresholds));
         let shift = most.max(highest).max(-least.min(lowest));
-        let length = 1.0 / (closing / MOST_CLOSING).max(shift / MOST_SHIFT).max(1.0);
+        let length = 1.0 / (closing / MAX_CLOSING).max(shift / MAX_SHIFT).max(1.0);
         for (values, changes) in
             [(thresholds, &step.thresholds[..]), (slopes, step.slopes.values(0)), (predictors, shifts)]
         {

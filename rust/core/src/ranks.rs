@@ -13,7 +13,7 @@ pub use paired::signed_rank;
 pub(crate) use paired::signed_ranks;
 
 use crate::simd::{self, Function};
-use crate::{Result, autovectorized, require};
+use crate::{Error, Result, autovectorized, require};
 
 /// What is ranked.
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ impl Scale<'_> {
         match self {
             Self::Given => Ok(()),
             Self::Cpm(sizes) | Self::LogCpm(sizes) => {
-                require(sizes.len() == samples, "each sample needs a library size")
+                require(sizes.len() == samples, Error::Shape("each sample needs a library size"))
             }
         }
     }

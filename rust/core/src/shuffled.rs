@@ -8,7 +8,7 @@ use crate::genewise::map_rows;
 use crate::normalize::weighted_sums;
 use crate::order::Sorter;
 use crate::ranks::{Layout, Null, Scale, Scores, signed_ranks};
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// The scores of the rank-sum and van Elteren tests. A labelling gives the first group weight one, and the rest zero.
 pub fn group_scores(runner: &Runner, values: Matrix, scale: Scale, layout: &Layout) -> Result<Array2<f64>> {
@@ -46,7 +46,7 @@ pub fn pair_scores(runner: &Runner, values: Matrix, scale: Scale) -> Result<Arra
 /// Genes x labellings: the p-value for each row of `weights`.
 pub fn pvalues(runner: &Runner, scores: ArrayView2<f64>, weights: ArrayView2<f64>, null: &Null) -> Result<Array2<f64>> {
     let units = weights.ncols();
-    require(scores.ncols() == units + 2, "each score needs a weight")?;
+    require(scores.ncols() == units + 2, Error::Shape("each score needs a weight"))?;
     let (variances, tied) = (scores.column(units).to_vec(), scores.column(units + 1).to_vec());
     let mut table = weighted_sums(runner, scores.slice(s![.., ..units]).into(), weights)?;
     runner.for_each(

@@ -5,7 +5,7 @@ mod transpose;
 
 pub use compressed::{Compressed, Index, Lines, Number};
 
-use crate::{Matrix, Result, Runner, autovectorized, require};
+use crate::{Error, Matrix, Result, Runner, autovectorized, require};
 
 /// The genes of one job hold at most about this many cells, and are no more than fill a cache line of `f32`.
 const TILE_CELLS: usize = 1 << 21;
@@ -100,10 +100,13 @@ pub fn for_each_gene<J: Send, W>(
     work: impl Fn(&mut W, &mut Gene, J) + Sync,
 ) -> Result<()> {
     let (gene_count, cells) = source.shape();
-    require(cells <= i32::MAX as usize, "there are too many cells")?;
-    require(slots.len() == genes.len(), "each gene needs room for its results")?;
+    require(cells <= i32::MAX as usize, Error::Domain("there are too many cells"))?;
+    require(slots.len() == genes.len(), Error::Shape("each gene needs room for its results"))?;
     let inside = genes.last().is_none_or(|&last| last < gene_count);
-    require(inside && genes.is_sorted_by(|a, b| a < b), "the chosen genes must rise, and lie inside the matrix")?;
+    require(
+        inside && genes.is_sorted_by(|a, b| a < b),
+        Error::Domain("the chosen genes must rise, and lie inside the matrix"),
+    )?;
     let tile = (TILE_CELLS / cells.max(1)).clamp(1, TILE_GENES);
     source.batches(runner, genes, &mut |genes, read| {
         let jobs = genes.chunks(tile).map(|genes| (genes, slots.by_ref().take(genes.len()).collect::<Vec<J>>()));

@@ -5,7 +5,7 @@ use ndarray::{Array2, ArrayView2};
 use crate::genewise::{self, Kernel};
 use crate::normalize::Transform;
 use crate::simd::{Lanes, Simd};
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 pub struct Splits<'a> {
     /// Each row lists the samples of the first group, and then those of the second.
@@ -30,9 +30,12 @@ pub fn summarise(
 ) -> Result<Array2<f64>> {
     let (&Splits { first, paired, .. }, used) = (splits, splits.orders.ncols());
     transform.check(values.columns())?;
-    require(0 < first && first < used && (!paired || used == 2 * first), "a split needs two groups")?;
+    require(0 < first && first < used && (!paired || used == 2 * first), Error::Domain("a split needs two groups"))?;
     let orders: Vec<usize> = splits.orders.iter().copied().collect();
-    require(orders.iter().all(|&sample| sample < values.columns()), "a split names a sample that is not there")?;
+    require(
+        orders.iter().all(|&sample| sample < values.columns()),
+        Error::Domain("a split names a sample that is not there"),
+    )?;
     let kernel = Summaries { transform, samples: values.columns(), orders, used, first, paired, fudge };
     genewise::run(runner, [values], &kernel)
 }

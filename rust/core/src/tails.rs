@@ -4,23 +4,26 @@ use ndarray::Array2;
 
 use crate::genewise::{self, Kernel};
 use crate::simd::{Lanes, STIRLING_SHIFT, Simd};
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// Stands in for infinite degrees of freedom, which it equals to the last digit.
-const MOST_DF: f64 = 1e18;
+const MAX_DF: f64 = 1e18;
 /// The fraction is slow just past the mean. Up to this far past it, one minus the other tail still keeps its digits.
 const COMPLEMENT_REACH: f64 = 2.5;
 const TOLERANCE: f64 = 1e-14;
 /// The terms needed grow as the root of the smaller degrees of freedom, so this serves millions.
-const MOST_TERMS: usize = 5000;
+const MAX_TERMS: usize = 5000;
 /// The least logarithm that [`Lanes::exp`] takes.
-const LEAST_LN: f64 = -708.0;
+const MIN_LN: f64 = -708.0;
 
 /// For one column each of statistics, and of their two degrees of freedom: the tail, or its logarithm.
 ///
 /// NaN where an input is NaN or the degrees of freedom are not positive. One of the two may be infinite.
 pub fn f_upper(runner: &Runner, inputs: [Matrix; 3], log: bool) -> Result<Array2<f64>> {
-    require(inputs.iter().all(|input| input.columns() == 1), "a tail needs one statistic and two degrees of freedom")?;
+    require(
+        inputs.iter().all(|input| input.columns() == 1),
+        Error::Shape("a tail needs one statistic and two degrees of freedom"),
+    )?;
     genewise::run(runner, inputs, &Upper { log })
 }
 
@@ -40,7 +43,7 @@ impl Kernel<3> for Upper {
     #[inline(always)]
     fn block<S: Simd>(&self, _: S, [f, df1, df2]: [&[Lanes<S>]; 3], (): &mut (), outputs: &mut [Lanes<S>]) {
         let (f, valid) = (f[0], f[0].eq(f[0]) & df1[0].gt(0.0) & df2[0].gt(0.0));
-        let (a, b) = (valid.select(df2[0], 1.0).min(MOST_DF) * 0.5, valid.select(df1[0], 1.0).min(MOST_DF) * 0.5);
+        let (a, b) = (valid.select(df2[0], 1.0).min(MAX_DF) * 0.5, valid.select(df1[0], 1.0).min(MAX_DF) * 0.5);
         let odds = (valid.select(f, 1.0) * (b / a)).clamp(1e-300, 1e300);
         // The tail is the incomplete beta function I_x(a, b), and the other tail is I_y(b, a).
         let x = (odds + 1.0).recip();
@@ -54,7 +57,7 @@ impl Kernel<3> for Upper {
             other.select(-past_mean, past_mean),
         );
         let ln_part = fraction.ln() - a * odds.ln_1p() - b * odds.recip().ln_1p() - ln_beta(a, b);
-        let part = ln_part.lt(LEAST_LN).select(0.0, ln_part.exp()).min(1.0);
+        let part = ln_part.lt(MIN_LN).select(0.0, ln_part.exp()).min(1.0);
         let (tail, whole, none) = if self.log {
             (other.select((-part).ln_1p(), ln_part), 0.0, f64::NEG_INFINITY)
         } else {
@@ -74,7 +77,7 @@ fn beta_fraction<S: Simd>(a: Lanes<S>, b: Lanes<S>, x: Lanes<S>, past_mean: Lane
     // The last two convergents, as numerators and denominators.
     let (mut above, mut below) = ([zero, one], [one, a * (past_mean + 1.0) * inverse]);
     let (mut result, mut open) = ([one; 2], one.gt(0.0));
-    for term in 1..=MOST_TERMS {
+    for term in 1..=MAX_TERMS {
         let m = term as f64;
         let shared = (b - m) * x * inverse * m;
         let numerator = shared * ((a + (m - 1.0)) * inverse) * ((a + b + (m - 1.0)) * x);

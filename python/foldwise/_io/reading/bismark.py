@@ -28,7 +28,7 @@ _ADDED = re.compile(
     r"|\.(deduplicated|sorted|bismark|bedGraph|zero|CpG_report|merged_CpG_evidence|cov|txt|tsv|gz|bz2|xz))+$"
 )
 _RUN = re.compile(r"([^\0]*\0)\1*+")
-_MOST_READS = 2**30 - 1
+_MAX_READS = 2**30 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ def read_bismark(source: Paths) -> Methylation:
     ]
     sites = np.sort(np.concatenate(keys))
     sites = sites[np.diff(sites, prepend=-1) > 0]
-    limits.require_within(2 * len(sites) * len(files), limits.MOST_VALUES, "values", "The table of all sites")
+    limits.require_within(2 * len(sites) * len(files), limits.MAX_VALUES, "values", "The table of all sites")
     codes, positions = np.divmod(sites, LONGEST_CHROMOSOME)
     ids = _site_names(chromosomes, codes, positions)
     counts = np.zeros((2, len(files), len(sites)), np.int32)
@@ -121,7 +121,7 @@ def _read(path: Path) -> _File:
     width = end[0] - start[0]
     require((end - start == width) & (0 <= width <= 2), "a row must be one cytosine or one CpG")
     for reads in methylated, unmethylated:
-        require((reads >= 0) & (reads <= _MOST_READS) & (reads == np.floor(reads)), "the reads are not a count")
+        require((reads >= 0) & (reads <= _MAX_READS) & (reads == np.floor(reads)), "the reads are not a count")
     total = methylated + unmethylated
     # A percentage may have been rounded to a whole number, and is anything where there are no reads.
     require(

@@ -72,7 +72,7 @@ def explained(path: Path, *also: type[Exception]) -> Iterator[None]:
 def open_text(path: Path, worksheet: str | None = None, likely: str = "count") -> Iterator[IO[str]]:
     """A file's text, with every line end as ``\\n``. The other arguments choose a workbook's worksheet."""
     with explained(path), path.open("rb") as file:
-        limits.require_within(path.stat().st_size, limits.MOST_TEXT_BYTES, "bytes of text", path)
+        limits.require_within(path.stat().st_size, limits.MAX_TEXT_BYTES, "bytes of text", path)
         kind = _signed(file.peek(8))
         if kind == "xlsx":
             yield worksheet_text(path, file, worksheet, likely)

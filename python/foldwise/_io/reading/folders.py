@@ -51,7 +51,7 @@ def _expand(paths: Iterable[object]) -> list[Path]:
         if not matches:
             raise InputError(f"{path} does not exist.")
         found += matches
-        limits.require_within(len(found), limits.MOST_FILES, "files", "The list of files")
+        limits.require_within(len(found), limits.MAX_FILES, "files", "The list of files")
     if not found:
         raise InputError("The list of count files is empty.")
     return found
@@ -107,5 +107,5 @@ def walk(folder: Path) -> list[Path]:
         folders[:] = sorted(name for name in folders if not _BESIDE.search(name))
         paths = (Path(parent, name) for name in sorted(names) if not _BESIDE.search(name))
         files += (path for path in paths if path.is_file() or not path.exists())
-        limits.require_within(len(files) + len(seen), limits.MOST_FILES, "files in a folder", folder)
+        limits.require_within(len(files) + len(seen), limits.MAX_FILES, "files in a folder", folder)
     return files

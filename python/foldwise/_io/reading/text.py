@@ -22,7 +22,7 @@ from foldwise.errors import InputError, notify
 
 # In order of preference: where semicolons fit as well as commas, the commas are decimal marks.
 _SEPARATORS = "\t;,| "
-_HEAD_LINES, _FEWEST_HEAD_LINES, _HEAD_CHARACTERS = 60, 20, 1 << 16
+_HEAD_LINES, _MIN_HEAD_LINES, _HEAD_CHARACTERS = 60, 20, 1 << 16
 _PIECE = 1 << 22
 
 # The comment in which featureCounts lists a cohort's BAM files is one cell, and longer than csv takes by default.
@@ -113,7 +113,7 @@ class Text:
         self.lines: list[str] = []
         self._ended = True
         characters = 0
-        while len(self.lines) < (_HEAD_LINES if characters < _HEAD_CHARACTERS else _FEWEST_HEAD_LINES):
+        while len(self.lines) < (_HEAD_LINES if characters < _HEAD_CHARACTERS else _MIN_HEAD_LINES):
             if not (line := self._line()):
                 break
             self.lines.append(line)
@@ -158,8 +158,8 @@ class Text:
 
     def rows(self) -> list[Row]:
         """Every row, for a small table of text."""
-        rest = require_text(self.path, self._stream.read(limits.MOST_SHEET_CHARACTERS + 1))
-        limits.require_within(len(rest), limits.MOST_SHEET_CHARACTERS, "characters in a table of text", self.path)
+        rest = require_text(self.path, self._stream.read(limits.MAX_SHEET_CHARACTERS + 1))
+        limits.require_within(len(rest), limits.MAX_SHEET_CHARACTERS, "characters in a table of text", self.path)
         return self._rows([*self.lines, *(f"{line}\n" for line in f"{rest}\n".split("\n"))], whole=True)
 
     def is_quoted(self, row: Row) -> bool:

@@ -25,7 +25,7 @@ def worksheet_text(path: Path, file: IO[bytes], name: str | None, likely: str) -
         for row in sheet.iter_rows(values_only=True):
             width = max(width, len(row))
             writer.writerow([*map(_as_shown, row), *[""] * (width - len(row))])
-            limits.require_within(text.tell(), limits.MOST_SHEET_CHARACTERS, "characters in a worksheet", path)
+            limits.require_within(text.tell(), limits.MAX_SHEET_CHARACTERS, "characters in a worksheet", path)
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise._base.arrays import Floats
-from foldwise._kernels.squeeze.likelihood import LEAST_WEIGHTED_DF, by_likelihood
+from foldwise._kernels.squeeze.likelihood import MIN_WEIGHTED_DF, by_likelihood
 from foldwise._kernels.squeeze.moments import by_moments
 from foldwise._kernels.squeeze.winsorised import by_winsorised_moments
 
 # Genes with fewer degrees of freedom than this say nothing about the prior.
-_LEAST_DF = 1e-6
+_MIN_DF = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ def squeeze(
         variances = np.where(df > 0, variances, 0.0)
     if legacy is None:
         legacy = bool(df.min(where=df > 0, initial=np.inf) == df.max())
-    usable = np.isfinite(variances) & (df > _LEAST_DF if legacy else df >= LEAST_WEIGHTED_DF)
+    usable = np.isfinite(variances) & (df > _MIN_DF if legacy else df >= MIN_WEIGHTED_DF)
     if len(variances) < 3 or usable.sum() < 2:
         return Squeezed(variances, variances, 0.0)
     # With no scale to go by, only the plain moments are defined.

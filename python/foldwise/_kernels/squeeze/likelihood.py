@@ -8,7 +8,7 @@ from foldwise._kernels.adjustment import adjust
 from foldwise._kernels.squeeze.prior import Prior, df_with_outliers, log_bias, log_variance, special_function
 from foldwise._kernels.tails import f_tail
 
-LEAST_WEIGHTED_DF = 0.01
+MIN_WEIGHTED_DF = 0.01
 _FLOOR = 1e-12
 # The search runs over df / (df + 2), so from 2 to about 10,000 degrees of freedom. It stops where R's does.
 _SEARCHED = (0.5, 0.9998)
@@ -17,12 +17,12 @@ _TOLERANCE = np.finfo(float).eps ** 0.25
 _OUTLIER_FDR = 0.3
 # The trend of up to this many genes uses them all, and its span falls from there towards the least.
 _FEW_GENES = 500
-_LEAST_SPAN = 0.3
+_MIN_SPAN = 0.3
 
 
 def by_likelihood(variances: Floats, df: Floats, covariate: Floats | None, robust: bool) -> Prior:
     """As limma's ``fitFDistUnequalDF1``."""
-    missing, too_few = np.isnan(variances), df < LEAST_WEIGHTED_DF
+    missing, too_few = np.isnan(variances), df < MIN_WEIGHTED_DF
     variances, df = np.where(missing, 0, variances), np.where(too_few, 1, df)
     prior = _weighted_fit(variances, df, covariate, np.where(missing | too_few, 0.0, 1.0))
     if not robust:
@@ -62,7 +62,7 @@ def _weighted_fit(variances: Floats, df: Floats, covariate: Floats | None, weigh
 
 def _trend(covariate: Floats, logs: Floats, precision: Floats) -> Floats:
     covariate = np.ascontiguousarray(covariate)
-    span = min(_LEAST_SPAN + (1 - _LEAST_SPAN) * (_FEW_GENES / len(logs)) ** (1 / 3), 1)
+    span = min(_MIN_SPAN + (1 - _MIN_SPAN) * (_FEW_GENES / len(logs)) ** (1 / 3), 1)
     weights = np.clip(precision / (np.quantile(precision, 0.75) or precision.max()), 1e-8, 100)
     if np.ptp(weights) < 1e-15:
         return np.interp(covariate, *lowess(covariate, logs, span, 0))

@@ -9,7 +9,7 @@ from foldwise._base.limits import require_within
 from foldwise._core import dearseq as core
 from foldwise._design import Design, Hypothesis
 from foldwise._design.shuffles import Exchange
-from foldwise._methods.base import Method, Model, Outcome
+from foldwise._methods.base import GeneStatistics, Method, Model
 from foldwise._methods.dearseq.mixture import chi_squared_mixture_tail
 from foldwise._methods.dearseq.precision import Precision
 from foldwise._methods.limma.least_squares import log_scale
@@ -19,15 +19,15 @@ from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise._study.study import Study
 from foldwise.errors import InputError, notify, require_choice
 
-_FEWEST_FOR_ASYMPTOTICS = 10
+_MIN_FOR_ASYMPTOTICS = 10
 # With more coefficients for each sample than this, the asymptotic test's variance is too small by as much.
-_MOST_COEFFICIENTS_PER_SAMPLE = 0.25
+_MAX_COEFFICIENTS_PER_SAMPLE = 0.25
 # Each gene has a covariance for every pair of the tested coefficients.
-_MOST_TESTED = 100
+_MAX_TESTED = 100
 # A gene is shuffled in batches until this many shuffles have matched its score.
 _ENOUGH_MATCHES = 5
 _BATCH = 1000
-_MOST_BATCHES = 64
+_MAX_BATCHES = 64
 _ROUNDING = 1e-9
 
 
@@ -60,9 +60,9 @@ class Dearseq(Method[Libraries]):
         units, (samples, coefficients) = len(self.units(study.design)), study.design.matrix.shape
         if units < 2:
             raise InputError(f"Column {self.block!r} has one value, so as a block it leaves no replicates.")
-        if self.test == "asymptotic" and units < _FEWEST_FOR_ASYMPTOTICS:
+        if self.test == "asymptotic" and units < _MIN_FOR_ASYMPTOTICS:
             notify(f"Dearseq's asymptotic test is unreliable with {units} independent samples. Use test='permutation'.")
-        elif self.test == "asymptotic" and not self.block and coefficients > _MOST_COEFFICIENTS_PER_SAMPLE * samples:
+        elif self.test == "asymptotic" and not self.block and coefficients > _MAX_COEFFICIENTS_PER_SAMPLE * samples:
             notify(
                 f"With {coefficients} coefficients for {samples} samples, Dearseq's asymptotic p-values are too small. "
                 "Use test='permutation', or name the donors with block=."
@@ -84,7 +84,7 @@ class ScoreModel(Model):
     design: Design
     precision: Precision
 
-    def test(self, hypothesis: Hypothesis) -> Outcome:
+    def test(self, hypothesis: Hypothesis) -> GeneStatistics:
         hypothesis.require_only("Dearseq", "reduced")
         null, weights = self.design.reduced(hypothesis.constraints), hypothesis.contrast.weights
         if not null.shape[1]:
@@ -93,7 +93,7 @@ class ScoreModel(Model):
         statistic, pvalue = test(hypothesis, null, self._tested_columns(hypothesis))
         log2fc = np.einsum("gc,c->g", self.precision.coefficients, weights[0]) if len(weights) == 1 else None
         status = {"no variance": np.isnan(pvalue)}
-        return Outcome(f"{self.method.test} score test", statistic, pvalue, log2fc, status=status)
+        return GeneStatistics(f"{self.method.test} score test", statistic, pvalue, log2fc, status=status)
 
     def _tested_columns(self, hypothesis: Hypothesis) -> Floats:
         """What the null model lacks. The weights make its coding matter, so it is R's: an indicator of a level."""
@@ -104,7 +104,7 @@ class ScoreModel(Model):
 
     def _asymptotic(self, _: Hypothesis, null: Floats, tested: Floats) -> tuple[Floats, Floats]:
         values, units, count = self.libraries.values, self.method.units(self.design), tested.shape[1]
-        require_within(count, _MOST_TESTED, "coefficients in one asymptotic test by Dearseq", "The contrast")
+        require_within(count, _MAX_TESTED, "coefficients in one asymptotic test by Dearseq", "The contrast")
         table = core.scores(values, log_scale(self.libraries), self.precision, null, units, tested)
         squares, covariance = np.square(table[:, :count]).sum(axis=1), table[:, count:].reshape(-1, count, count)
         variances = covariance[:, 0] if count == 1 else np.maximum(np.linalg.eigvalsh(covariance), 0)
@@ -123,7 +123,7 @@ class ScoreModel(Model):
         pools = Exchange.of(self.design, hypothesis, self.method.modelled_columns).pools
         stream, threshold = np.random.PCG64(self.method.seed), Matrix((squares - _ROUNDING * size)[:, None])
         matches, drawn, genes = np.zeros(len(sums)), np.full(len(sums), np.nan), np.flatnonzero(size > 0)
-        for batch in range(1, _MOST_BATCHES + 1):
+        for batch in range(1, _MAX_BATCHES + 1):
             shuffled = tested[shuffled_orders(pools, len(tested), _BATCH, stream)]
             matches[genes] += core.exceedances(Matrix(sums).take(genes), threshold.take(genes), shuffled)[:, 0]
             drawn[genes] = batch * _BATCH

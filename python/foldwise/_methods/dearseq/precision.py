@@ -8,8 +8,8 @@ from scipy import special
 
 from foldwise._base.arrays import Floats, Matrix
 from foldwise._core.dearseq import log_residuals
+from foldwise._kernels.sums import Transform
 from foldwise._methods.binning import binned
-from foldwise._study.libraries import Transform
 
 _GRID = 401
 # The Gaussian kernel ends at this many bandwidths.

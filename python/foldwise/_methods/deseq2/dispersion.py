@@ -8,12 +8,12 @@ from scipy import special
 
 from foldwise._base.arrays import Floats, Mask, Matrix, Positions
 from foldwise._core import deseq as core
-from foldwise._core.normalize import sample_summaries
 from foldwise._kernels.negbin import CountData, Solver
+from foldwise._kernels.sums import sample_summaries
 from foldwise._methods.deseq2.prior_width import prior_variance
-from foldwise._methods.deseq2.trend import INFORMATIVE, LEAST_DISPERSION, Trend, fit_trend
+from foldwise._methods.deseq2.trend import INFORMATIVE, MIN_DISPERSION, Trend, fit_trend
 
-LEAST_MEAN = 0.5
+MIN_MEAN = 0.5
 WIDE_VARIANCE = 1e6
 """The variance, on the log2 scale, of the prior that stands for none."""
 # A gene this many standard deviations above the trend keeps its own dispersion.
@@ -24,7 +24,7 @@ PEAKED_DF = 24
 
 def scoring(prior_variances: Floats, tolerance: float = 1e-8) -> Solver:
     """DESeq2's GLM, with a normal prior of this variance on each log2 coefficient."""
-    return Solver(ridge=(1 / (prior_variances * np.log(2) ** 2)).tolist(), floor=LEAST_MEAN, tolerance=tolerance)
+    return Solver(ridge=(1 / (prior_variances * np.log(2) ** 2)).tolist(), floor=MIN_MEAN, tolerance=tolerance)
 
 
 def plain_scoring(design: Floats) -> Solver:
@@ -68,13 +68,13 @@ class GeneWise:
 
 
 def _bounds(data: CountData) -> tuple[float, float]:
-    return LEAST_DISPERSION, max(10, len(data.design))
+    return MIN_DISPERSION, max(10, len(data.design))
 
 
 def _mean_factors(offsets: Matrix) -> Floats:
     if offsets.repeats_one_row:
         return np.exp(offsets.array[0])
-    return sample_summaries(np.exp(offsets.dense()))[:, 0] / offsets.shape[0]
+    return sample_summaries(np.exp(offsets.dense())).total / offsets.shape[0]
 
 
 def _climb(
@@ -88,7 +88,7 @@ def _climb(
         estimates[genes], still_open = core.dispersions(*chosen, _bounds(data), variance, name).T
         return genes[still_open > 0]
 
-    at_floor = start == LEAST_DISPERSION
+    at_floor = start == MIN_DISPERSION
     genes = np.flatnonzero(~at_floor)
     if len(data.design) - data.design.shape[1] >= PEAKED_DF:
         genes = stage("newton", genes)

@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._kernels.negbin import GlmFit
-from foldwise._methods.deseq2.dispersion import LEAST_MEAN, PEAKED_DF, GeneWise, Shrinkage, plain_scoring
+from foldwise._methods.deseq2.dispersion import MIN_MEAN, PEAKED_DF, GeneWise, Shrinkage, plain_scoring
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ def _fit(genewise: GeneWise, dispersion: Floats) -> GlmFit:
     # there from the groups' means in a fraction of the time.
     rows = data.design[genewise.means_design.argmax(axis=0)]
     offsets = data.offsets.array
-    lowest = np.log(LEAST_MEAN) - (offsets[0] if data.offsets.repeats_one_row else offsets).min()
+    lowest = np.log(MIN_MEAN) - (offsets[0] if data.offsets.repeats_one_row else offsets).min()
     genes = np.flatnonzero(genewise.means_coefficients.min(axis=1) > lowest)
     start = np.einsum("gc,ic->gi", genewise.means_coefficients[genes], np.linalg.inv(rows))
     quick = data.take(genes).fit(dispersion[genes], replace(solver, floor=None), start)

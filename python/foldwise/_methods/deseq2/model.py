@@ -8,11 +8,11 @@ import numpy as np
 from scipy import special
 
 from foldwise._base.arrays import Floats, Mask
-from foldwise._core.normalize import weighted_sums
 from foldwise._design import Contrast, Design, Hypothesis
 from foldwise._kernels.adjustment import adjust
 from foldwise._kernels.negbin import CountData
-from foldwise._methods.base import Model, Outcome, wald_test
+from foldwise._kernels.sums import weighted_sums
+from foldwise._methods.base import GeneStatistics, Model, wald_test
 from foldwise._methods.deseq2.dispersion import Shrinkage, plain_scoring
 from foldwise._methods.deseq2.estimates import Estimates
 from foldwise._methods.deseq2.filtering import mean_cutoff
@@ -46,7 +46,7 @@ class DESeq2Model(Model):
     def mean(self) -> Floats:
         return np.where(self.outliers.emptied, 0, self.estimates.mean)
 
-    def test(self, hypothesis: Hypothesis) -> Outcome:
+    def test(self, hypothesis: Hypothesis) -> GeneStatistics:
         question, contrast = hypothesis.question, hypothesis.contrast
         by_likelihood = self._by_likelihood(hypothesis)
         log2fc, error = self._log2fc(contrast) if len(contrast.weights) == 1 else (None, None)
@@ -67,7 +67,9 @@ class DESeq2Model(Model):
             log2fc, error = np.where(emptied, 0, log2fc), np.where(emptied, 0, error)
         padj = adjust(np.where(low, np.nan, pvalue), question.adjust)
         status = {"outlier replaced": self.outliers.replaced, "filtered": low, "outlier": flagged & ~emptied}
-        return Outcome(name, np.where(emptied, 0, statistic), pvalue, log2fc, error, padj, status, mean=self.mean)
+        return GeneStatistics(
+            name, np.where(emptied, 0, statistic), pvalue, log2fc, error, padj, status, mean=self.mean
+        )
 
     def _by_likelihood(self, hypothesis: Hypothesis) -> bool:
         """Whether the test is of a whole factor or a nested design. Refuses options that do not go with the test."""

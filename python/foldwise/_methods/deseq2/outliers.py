@@ -12,8 +12,8 @@ from foldwise._design import Design
 from foldwise._kernels.negbin import CountData
 from foldwise._methods.deseq2.estimates import Estimates
 
-_FEWEST_TO_FLAG = 3
-_FEWEST_TO_REPLACE = 7
+_MIN_TO_FLAG = 3
+_MIN_TO_REPLACE = 7
 # Cook's distance counts as outlying beyond this quantile of the F distribution.
 _QUANTILE = 0.99
 
@@ -32,9 +32,9 @@ class Outliers:
     @classmethod
     def of(cls, data: CountData, estimates: Estimates, design: Design, may_replace: bool) -> Self:
         nothing = np.zeros(len(estimates.mean), dtype=bool)
-        if np.bincount(design.cells()).max() < _FEWEST_TO_FLAG:
+        if np.bincount(design.cells()).max() < _MIN_TO_FLAG:
             return cls(np.full(len(nothing), np.nan), nothing, nothing, np.flatnonzero(nothing), None)
-        glm, fewest = estimates.glm, _FEWEST_TO_REPLACE if may_replace else len(design.matrix) + 1
+        glm, fewest = estimates.glm, _MIN_TO_REPLACE if may_replace else len(design.matrix) + 1
 
         def cooks(genes: Positions | None, replace_above: float | None) -> Floats:
             coefficients, information, dispersions = (

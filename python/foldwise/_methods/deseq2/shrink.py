@@ -23,7 +23,7 @@ _FINITE = 10
 _CAUCHY_SCALES = (1e-3, 1.0)
 _NUISANCE_DEVIATION = 15
 # The symmetric prior looks at every pair of a factor's levels.
-_MOST_LEVELS = 250
+_MAX_LEVELS = 250
 
 
 def matched_variance(values: Floats, weights: Floats) -> float:
@@ -96,7 +96,7 @@ class SymmetricPrior:
                 "beta_prior=True needs a formula with an intercept and no interaction. Use shrink= instead."
             )
         for name, grouping in design.factors.items():
-            require_within(len(grouping.levels), _MOST_LEVELS, "levels with beta_prior=True", f"Column {name!r}")
+            require_within(len(grouping.levels), _MAX_LEVELS, "levels with beta_prior=True", f"Column {name!r}")
         units = np.eye(len(design.coefficients))
         columns, variances = [np.ones(len(design.matrix))], [WIDE_VARIANCE]
         for term in design.terms:

@@ -9,7 +9,9 @@ import pandas as pd
 from foldwise._base.arrays import Floats, Mask, Matrix
 from foldwise._core import deseq as core
 from foldwise._io.matching import gene_mask
-from foldwise._study.libraries import Prepared, about_one, row_means
+from foldwise._kernels.size_factors import scale_to_geometric_mean_one
+from foldwise._kernels.sums import row_means
+from foldwise._study.libraries import Prepared
 from foldwise._study.study import Study
 from foldwise.errors import InputError, listing, notify
 
@@ -40,8 +42,10 @@ def size_counts(study: Study, method: str, control_genes: Any = None) -> SizedCo
             raise InputError("Give factors= or control_genes, not both.")
         divisors = study.factors
     elif study.lengths is not None:
-        relative = about_one(study.lengths)
-        divisors = relative * about_one(size_factors(counts, study.samples, method, controls, relative))
+        relative = scale_to_geometric_mean_one(study.lengths)
+        divisors = relative * scale_to_geometric_mean_one(
+            size_factors(counts, study.samples, method, controls, relative)
+        )
     else:
         divisors = size_factors(counts, study.samples, method, controls)
     mean = row_means(counts, divisors) if divisors.ndim == 1 else (counts.dense() / divisors).mean(axis=1)
@@ -87,4 +91,4 @@ def size_factors(
         raise InputError(
             f"No {genes} has reads in {listing(samples[np.isnan(factors)])}, so there is no size factor for them."
         )
-    return factors if method == "ratio" else about_one(factors)
+    return factors if method == "ratio" else scale_to_geometric_mean_one(factors)

@@ -10,13 +10,13 @@ from foldwise._core.smooth import gamma_line, local_fit
 from foldwise.errors import InputError, notify
 
 TRENDS = ("parametric", "local", "mean")
-LEAST_DISPERSION = 1e-8
-INFORMATIVE = 100 * LEAST_DISPERSION
+MIN_DISPERSION = 1e-8
+INFORMATIVE = 100 * MIN_DISPERSION
 """Estimates below this say only that the gene is near Poisson."""
 
 # Genes outside these ratios to the curve are left out of its next fit.
 _RATIOS = (1e-4, 15)
-_MOST_REFITS = 11
+_MAX_REFITS = 11
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def fit_trend(means: Floats, dispersions: Floats, kind: str) -> Trend:
             "trend. Are the replicates technical, or copies of one another? Voom and EdgeR can take such counts."
         )
     if kind == "mean":
-        ordered = np.sort(dispersions[dispersions > 10 * LEAST_DISPERSION])
+        ordered = np.sort(dispersions[dispersions > 10 * MIN_DISPERSION])
         trimmed = len(ordered) // 1000
         return Parametric(ordered[trimmed : len(ordered) - trimmed].mean())
     if kind == "parametric":
@@ -66,7 +66,7 @@ def fit_trend(means: Floats, dispersions: Floats, kind: str) -> Trend:
 def _parametric(means: Floats, dispersions: Floats) -> Parametric | None:
     """Refit without the far genes until the curve settles. None if it does not, or if a part of it is not positive."""
     inverse, coefficients = 1 / means, np.array([0.1, 1.0])
-    for _ in range(_MOST_REFITS):
+    for _ in range(_MAX_REFITS):
         ratios = dispersions / (coefficients[0] + coefficients[1] * inverse)
         near = (ratios > _RATIOS[0]) & (ratios < _RATIOS[1])
         if near.sum() < 2 or not np.ptp(inverse[near]):

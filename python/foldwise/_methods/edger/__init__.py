@@ -8,6 +8,7 @@ import numpy as np
 from foldwise._base.arrays import Floats
 from foldwise._design import Design
 from foldwise._kernels.exact import require_limit
+from foldwise._kernels.size_factors import NORMALIZATIONS
 from foldwise._methods.base import Method, Model, require_flags
 from foldwise._methods.edger.counts import Counts, Fitted
 from foldwise._methods.edger.dispersion import Dispersions, Fixed, Moderated
@@ -15,7 +16,6 @@ from foldwise._methods.edger.exact import ExactModel
 from foldwise._methods.edger.glm import GlmModel
 from foldwise._methods.edger.outliers import reweighted
 from foldwise._methods.edger.quasi import abundant_dispersion, abundant_trend, adjusted_fit, legacy_fit
-from foldwise._study.libraries import NORMALIZATIONS
 from foldwise._study.study import Study
 from foldwise.errors import InputError, require_choice
 

@@ -11,14 +11,15 @@ from foldwise._base.arrays import Floats, Mask, Matrix
 from foldwise._core import edger as core
 from foldwise._design import Design
 from foldwise._kernels.negbin import CountData
-from foldwise._study.libraries import Libraries, prepare_offsets, row_means
+from foldwise._kernels.sums import row_means
+from foldwise._study.libraries import Libraries, prepare_offsets
 from foldwise._study.study import Study
 
 GRID = 0.1 * 2.0 ** np.arange(-10, 11)
 """The dispersions at which each gene's likelihood is found."""
 USUAL_DISPERSION = 0.05
 # Genes with fewer reads than this in all play no part in estimating dispersions.
-_FEWEST_READS = 5
+_MIN_READS = 5
 _ABUNDANCE_PRIOR_COUNT = 2
 
 
@@ -39,7 +40,7 @@ class Counts(Libraries):
 
     @cached_property
     def informative(self) -> Mask:
-        return row_means(self.values) * len(self.sizes) >= _FEWEST_READS - 1e-9
+        return row_means(self.values) * len(self.sizes) >= _MIN_READS - 1e-9
 
     @cached_property
     def count_parts(self) -> Floats:

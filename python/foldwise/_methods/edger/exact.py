@@ -9,7 +9,7 @@ from foldwise._base.arrays import Floats, Positions
 from foldwise._design import Hypothesis
 from foldwise._kernels.exact import equalized_sums, exact_pvalues
 from foldwise._kernels.negbin import CountData
-from foldwise._methods.base import Model, Outcome
+from foldwise._methods.base import GeneStatistics, Model
 from foldwise._methods.edger.counts import coefficients
 from foldwise._methods.edger.dispersion import Dispersions, gene_columns
 from foldwise.errors import InputError
@@ -28,7 +28,7 @@ class ExactModel(Model):
     def genes(self) -> dict[str, Floats]:
         return gene_columns(self.estimates, self.dispersion)
 
-    def test(self, hypothesis: Hypothesis) -> Outcome:
+    def test(self, hypothesis: Hypothesis) -> GeneStatistics:
         if options := hypothesis.unsupported("one-sided"):
             other = "DESeq2" if hypothesis.question.shrink else "EdgeR(test='ql')"
             raise InputError(f"The exact test does not take {' or '.join(options)}. {other} does.")
@@ -42,7 +42,7 @@ class ExactModel(Model):
         apart = replace(pooled, design=np.column_stack([~in_second, in_second]).astype(float))
         levels = coefficients(apart, self.dispersion, prior_count=self.prior_count)
         log2fc = (levels[:, 0] - levels[:, 1]) / np.log(2)
-        return Outcome("exact test", _deviate(pvalue, np.sign(log2fc), alternative), pvalue, log2fc)
+        return GeneStatistics("exact test", _deviate(pvalue, np.sign(log2fc), alternative), pvalue, log2fc)
 
     def _pair(self, hypothesis: Hypothesis) -> tuple[int, int]:
         """The groups whose difference the contrast is."""

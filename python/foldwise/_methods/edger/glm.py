@@ -10,7 +10,7 @@ from foldwise._base.arrays import Floats, Matrix
 from foldwise._design import Design, Hypothesis
 from foldwise._kernels.negbin import CountData
 from foldwise._kernels.tails import f_tail
-from foldwise._methods.base import Model, Outcome
+from foldwise._methods.base import GeneStatistics, Model
 from foldwise._methods.edger.counts import Fitted, coefficients
 from foldwise._methods.edger.dispersion import Dispersions, gene_columns
 from foldwise._methods.edger.quasi import Quasi
@@ -19,7 +19,7 @@ from foldwise.errors import InputError
 # Under the threshold test's null, the true effect is spread evenly over this many standard errors inside each bound.
 _NULL_WIDTH = 1.470402
 # Where no count varies at all, this keeps the rounding in a ratio from passing for an effect.
-LEAST_VARIANCE = 1e-6
+MIN_VARIANCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class GlmModel(Model):
     def genes(self) -> dict[str, Floats]:
         return gene_columns(self.estimates, self.dispersion) | (self.quasi.genes if self.quasi else {})
 
-    def test(self, hypothesis: Hypothesis) -> Outcome:
+    def test(self, hypothesis: Hypothesis) -> GeneStatistics:
         hypothesis.require_only("EdgeR", "lfc_threshold", "one-sided", "within", "reduced")
         null = self.design.reduced(hypothesis.constraints)
         if not null.shape[1]:
@@ -56,7 +56,7 @@ class GlmModel(Model):
         weights = hypothesis.contrast.weights
         log2fc = _log2fc(self.shrunken, weights[0]) if len(weights) == 1 else None
         name = "quasi-likelihood F test" if quasi else "likelihood ratio test"
-        return Outcome(name, statistic, pvalue, log2fc)
+        return GeneStatistics(name, statistic, pvalue, log2fc)
 
     @property
     def fitted_dispersion(self) -> Floats:
@@ -109,7 +109,7 @@ class _Ratio:
         """Twice the log-likelihood that the null design loses, over the variance."""
         null = Fitted.of(replace(data, design=self.null), self.dispersion)
         ratio = np.maximum(2 * (self.fit.log_likelihood - null.log_likelihood), 0)
-        return ratio if self.variance is None else ratio / np.maximum(self.variance, LEAST_VARIANCE)
+        return ratio if self.variance is None else ratio / np.maximum(self.variance, MIN_VARIANCE)
 
     def _z(self, weights: Floats, log2fc: float) -> Floats:
         """The normal deviate of the estimate from this fold change, by the signed root of the ratio."""

@@ -17,7 +17,7 @@ _PRIOR_DF = 10
 # Where each gene's likelihood is found, in doublings of its trend.
 _DOUBLINGS = np.linspace(-6, 6, 11)
 _SMALLEST_BIN, _LARGE_BIN = 50, 400
-_FEWEST_BINS_TO_SMOOTH = 7
+_MIN_BINS_TO_SMOOTH = 7
 _TREND_SPAN = 0.3
 
 
@@ -49,7 +49,7 @@ def _estimate(data: CountData, log_cpm: Floats, informative: Mask, earlier: Floa
     bins[order] = np.repeat(np.arange(len(sizes)), sizes)
     start = None if earlier is None else np.bincount(bins, earlier) / sizes
     knots, heights = np.bincount(bins, log_cpm) / sizes, np.sqrt(cox_reid_dispersions(data, bins, start))
-    if len(sizes) >= _FEWEST_BINS_TO_SMOOTH:
+    if len(sizes) >= _MIN_BINS_TO_SMOOTH:
         knots, heights = lowess(knots, heights, _TREND_SPAN, 0)
     trend = np.interp(log_cpm, knots, heights) ** 2
     tagwise, genes = trend.copy(), order[informative[order]]

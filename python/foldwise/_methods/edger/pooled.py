@@ -16,7 +16,7 @@ Likelihood = Callable[[Mask, Floats, Floats], Floats]
 # Each round fits a spline through five log dispersions this far apart, and moves to its peak.
 _COARSE, _FINE = 1.0, 0.15
 _STENCIL = np.arange(-2.0, 3.0)
-_MOST_ROUNDS = 15
+_MAX_ROUNDS = 15
 _COX_REID_BOUNDS = (1e-10, 4.0)
 
 
@@ -38,8 +38,8 @@ def best_dispersions(likelihood: Likelihood, start: Floats | None, sets: int, bo
     far = np.ones(sets, dtype=bool)
     if start is not None:
         far = search(far, _FINE, 2)
-    search(far, _COARSE, _MOST_ROUNDS)
-    search(far, _FINE, _MOST_ROUNDS)
+    search(far, _COARSE, _MAX_ROUNDS)
+    search(far, _FINE, _MAX_ROUNDS)
     return np.exp(logs)
 
 

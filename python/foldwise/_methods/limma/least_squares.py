@@ -9,7 +9,8 @@ from foldwise._base.arrays import Floats, Matrix
 from foldwise._core import linear as core
 from foldwise._core.design import contrasts
 from foldwise._design import Design
-from foldwise._study.libraries import Libraries, Log2, Transform, log_cpm
+from foldwise._kernels.sums import Log2, Transform, log_cpm
+from foldwise._study.libraries import Libraries
 
 
 def log_scale(libraries: Libraries) -> Transform:

@@ -9,7 +9,7 @@ from foldwise._base.arrays import Floats, Mask
 from foldwise._design import Hypothesis
 from foldwise._kernels.squeeze import Squeezed
 from foldwise._kernels.tails import f_tail
-from foldwise._methods.base import Model, Outcome, wald_test
+from foldwise._methods.base import GeneStatistics, Model, wald_test
 from foldwise._methods.limma.evidence import confidence_interval, log_odds
 from foldwise._methods.limma.least_squares import LinearFit, VoomWeights
 
@@ -44,7 +44,7 @@ class ModeratedModel(Model):
     def samples(self) -> dict[str, Floats]:
         return {} if self.sample_weights is None else {"weight": self.sample_weights}
 
-    def test(self, hypothesis: Hypothesis) -> Outcome:
+    def test(self, hypothesis: Hypothesis) -> GeneStatistics:
         hypothesis.require_only(self.name, "lfc_threshold", "one-sided", "within", "reduced")
         question, df = hypothesis.question, self.fit.df + self.variance.prior_df
         if np.ndim(df):  # With missing values and no prior, a gene may have nothing to take a variance from.
@@ -60,11 +60,11 @@ class ModeratedModel(Model):
                 t, pvalue = wald_test(log2fc, error, t_df, hypothesis)
                 if question.alternative == "two-sided" and not question.lfc_threshold:
                     extra["log_odds"] = log_odds(t, unscaled, t_df, pvalue, self.variance)
-                return Outcome("moderated t test" + note, t, pvalue, log2fc, error, None, _status(pvalue), extra)
+                return GeneStatistics("moderated t test" + note, t, pvalue, log2fc, error, None, _status(pvalue), extra)
         hypothesis.require_only("An F test", "reduced")
         statistic, rank = self._f_statistic(hypothesis.constraints)
         pvalue = f_tail(statistic, rank, df)
-        return Outcome("moderated F test" + note, statistic, pvalue, log2fc, error, None, _status(pvalue), extra)
+        return GeneStatistics("moderated F test" + note, statistic, pvalue, log2fc, error, None, _status(pvalue), extra)
 
     def _deviation(self) -> Floats:
         return np.sqrt(np.maximum(self.variance.posterior, np.finfo(float).eps ** 2))

@@ -8,18 +8,19 @@ from foldwise._core.linear import sample_weights
 from foldwise._core.smooth import lowess
 from foldwise._design import Design
 from foldwise._kernels.squeeze import squeeze
+from foldwise._kernels.sums import Log2
 from foldwise._methods.base import Method, require_flags
 from foldwise._methods.limma.least_squares import Correlated, LinearFit, Observations, VoomWeights
 from foldwise._methods.limma.moderated import ModeratedModel
 from foldwise._methods.limma.repeated import consensus, correlated_blocks, require_block_name
-from foldwise._study.libraries import Libraries, Log2, prepare_libraries
+from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise._study.study import Study
 
 _SPAN = 0.5
 _ROBUST_ITERATIONS = 3
 # Where the counts do not vary at all, these keep the weights finite, and near enough to each other to solve with.
-_LEAST_HEIGHT = 1e-4
-_LEAST_SHARE_OF_HIGHEST = 0.01
+_MIN_HEIGHT = 1e-4
+_MIN_SHARE_OF_HIGHEST = 0.01
 
 
 @dataclass(frozen=True)
@@ -77,5 +78,5 @@ def _precision(observations: Observations, design: Design, blocks: Correlated | 
     assert isinstance(observations.transform, Log2)
     fit, offsets = LinearFit.of(observations, design, blocks), observations.transform.offsets
     knots, heights = lowess(fit.mean - offsets.mean(), np.sqrt(np.sqrt(fit.variance)), _SPAN, _ROBUST_ITERATIONS)
-    least = max(_LEAST_HEIGHT, _LEAST_SHARE_OF_HIGHEST * heights.max())
+    least = max(_MIN_HEIGHT, _MIN_SHARE_OF_HIGHEST * heights.max())
     return VoomWeights(knots, np.maximum(heights, least), fit.coefficients, offsets)

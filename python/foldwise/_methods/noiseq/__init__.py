@@ -9,11 +9,12 @@ import numpy as np
 from foldwise._base.arrays import Floats, Matrix, Positions
 from foldwise._core import normalize
 from foldwise._design import Design, Hypothesis
-from foldwise._methods.base import Method, Outcome, Unfitted, require_flags, require_own_adjustment
+from foldwise._kernels.size_factors import scale_to_geometric_mean_one
+from foldwise._methods.base import GeneStatistics, Method, PerContrast, require_flags, require_own_adjustment
 from foldwise._methods.noiseq import bio, plain
 from foldwise._methods.randomness import require_seed
 from foldwise._methods.two_groups import TwoGroups
-from foldwise._study.libraries import Libraries, about_one, prepare_libraries
+from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise._study.study import Study
 from foldwise.errors import InputError
 
@@ -56,10 +57,10 @@ class NOISeq(Method[Libraries]):
         keep = np.ones(len(study.genes), dtype=bool) if study.keep is None else study.keep
         return replace(prepare_libraries(replace(study, keep=keep)), study=study)
 
-    def fit(self, prepared: Libraries, design: Design) -> Unfitted:
-        return Unfitted(partial(self._test, prepared, design))
+    def fit(self, prepared: Libraries, design: Design) -> PerContrast:
+        return PerContrast(partial(self._test, prepared, design))
 
-    def _test(self, libraries: Libraries, design: Design, hypothesis: Hypothesis) -> Outcome:
+    def _test(self, libraries: Libraries, design: Design, hypothesis: Hypothesis) -> GeneStatistics:
         hypothesis.require_only("NOISeq")
         require_own_adjustment("NOISeq", hypothesis)
         groups = TwoGroups.of("NOISeq", design, hypothesis, takes="nothing")
@@ -79,7 +80,9 @@ class NOISeq(Method[Libraries]):
         columns[:2] *= groups.sign
         name = f"{'NOISeqBIO' if self.bio else 'plain'}; padj is one minus its probability"
         pvalue, extra = np.full_like(log2fc, np.nan), {"probability": probability}
-        return Outcome(name, statistic, pvalue, log2fc, None, 1 - probability, {"filtered": np.isnan(log2fc)}, extra)
+        return GeneStatistics(
+            name, statistic, pvalue, log2fc, None, 1 - probability, {"filtered": np.isnan(log2fc)}, extra
+        )
 
     def _plain(self, counts: Floats, groups: TwoGroups, normalise: "_Normaliser") -> Floats:
         random, first, alone = np.random.default_rng(self.seed), groups.first, max(groups.sizes) == 1
@@ -129,7 +132,11 @@ class _Normaliser:
             return np.where(counts > 0, counts, _ZERO * counts.min(where=counts > 0, initial=np.inf))
         if self.sizes is None:
             totals = counts.sum(axis=0)
-            divisors = about_one(normalize.tmm(counts, totals, self.reference, False)) * totals / totals.mean()
+            divisors = (
+                scale_to_geometric_mean_one(normalize.tmm(counts, totals, self.reference, False))
+                * totals
+                / totals.mean()
+            )
         else:
             divisors = self.sizes / self.sizes.mean()
         return np.where(counts > 0, counts, _ZERO) / divisors

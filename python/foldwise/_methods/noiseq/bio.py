@@ -10,7 +10,7 @@ from foldwise.errors import InputError
 
 _SHUFFLES = 50
 # With fewer samples there are too few ways to shuffle them, and genes pool their values instead.
-_FEWEST_TO_SHUFFLE = 10
+_MIN_TO_SHUFFLE = 10
 # This quantile of the standard errors is added to each.
 _FUDGE_QUANTILE = 0.9
 _SMOOTHING = 1.5
@@ -32,7 +32,7 @@ def compare(values: Matrix, groups: TwoGroups, seed: int) -> Floats:
         raise InputError(f"NOISeqBIO needs many genes, and {values.shape[0]} passed its filter.")
     moments = groups.moments(values, None)
     statistic = _theta(moments, groups.sizes, groups.sizes)[0]
-    if len(groups.samples) >= _FEWEST_TO_SHUFFLE:
+    if len(groups.samples) >= _MIN_TO_SHUFFLE:
         noise = _theta(groups.moments(values, None, groups.shuffles(_SHUFFLES, seed)), groups.sizes, groups.sizes)
     else:
         deals = pooled_noise(values, groups.first, seed).T

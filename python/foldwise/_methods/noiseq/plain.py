@@ -7,7 +7,7 @@ from foldwise._base.arrays import Floats, Positions
 from foldwise._core.noiseq import dominated
 from foldwise.errors import InputError
 
-_MOST_PAIRS = 30
+_MAX_PAIRS = 30
 # Without replicates, this many are drawn from each sample, each with a share of its reads within these limits.
 _SIMULATED = 5
 _SHARE_OF_READS = (0.18, 0.22)
@@ -45,7 +45,7 @@ def compare(levels: Floats, replicates: list[Floats], random: np.random.Generato
 def _some_pairs(samples: int, random: np.random.Generator) -> tuple[Positions, Positions]:
     """Different pairs of samples, drawn by their numbers, since there may be too many to list."""
     count, before = samples * (samples - 1) // 2, np.cumsum(np.arange(samples))
-    numbers = random.choice(count, min(count, _MOST_PAIRS), replace=False)
+    numbers = random.choice(count, min(count, _MAX_PAIRS), replace=False)
     later = np.searchsorted(before, numbers, side="right")
     return numbers - before[later - 1], later
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import special
 
 from foldwise._base.arrays import Floats, Matrix, Positions
-from foldwise._core.normalize import weighted_sums
 from foldwise._core.scores import ordinal_residuals
+from foldwise._kernels.sums import weighted_sums
 from foldwise._kernels.tails import f_tail, t_tail
 
 # Genes go through in parts of about this many cells, so that no second copy of a large matrix is held.

@@ -14,7 +14,7 @@ from foldwise._methods.rank.adjusted import Covariates
 from foldwise.errors import InputError, listing
 
 # Blocks assume less than a model does, so several factors are crossed until that wastes a quarter of the information.
-_LEAST_WITHIN_BLOCKS = 0.75
+_MIN_WITHIN_BLOCKS = 0.75
 # With fewer, as when a covariate joins pairs, the proportional-odds fit is biased.
 _SAMPLES_PER_COEFFICIENT = 3
 
@@ -107,14 +107,14 @@ def plan_rank_test(design: Design, hypothesis: Hypothesis) -> RankPlan:
     factors = [column for column in others if column in design.factors]
     groups, blocks = numbers[codes[samples]], renumbered(design.groups(factors)[samples])
     table, numeric = cross_table(blocks, groups), len(factors) < len(others)
-    if numeric or (len(others) > 1 and _within_blocks(table) < _LEAST_WITHIN_BLOCKS):
+    if numeric or (len(others) > 1 and _within_blocks(table) < _MIN_WITHIN_BLOCKS):
         try:
             covariates = _covariates(design, variable, samples, groups)
         except NoRankTestError:
             if numeric:
                 raise
         else:
-            if numeric or _within_blocks(table) < _LEAST_WITHIN_BLOCKS * covariates.free_share(groups):
+            if numeric or _within_blocks(table) < _MIN_WITHIN_BLOCKS * covariates.free_share(groups):
                 return RankPlan(Kind.ADJUSTED, samples, groups, [len(samples)], covariates)
     if not ((table > 0).sum(axis=1) > 1).any():
         raise NoRankTestError(f"no combination of {listing(others)} holds more than one of the compared groups")

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foldwise._base.arrays import Floats
-from foldwise._core.normalize import weighted_sums
 from foldwise._design import Design, Hypothesis
-from foldwise._methods.base import Method, Model, Outcome
+from foldwise._kernels.sums import Log2, log_cpm, weighted_sums
+from foldwise._methods.base import GeneStatistics, Method, Model
 from foldwise._methods.limma.least_squares import LinearFit, Observations
 from foldwise._methods.rank.plan import Kind, RankPlan, plan_rank_test
-from foldwise._study.libraries import Libraries, Log2, log_cpm, prepare_libraries
+from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise._study.study import Study
 
 
@@ -44,12 +44,12 @@ class RankModel(Model):
     libraries: Libraries
     design: Design
 
-    def test(self, hypothesis: Hypothesis) -> Outcome:
+    def test(self, hypothesis: Hypothesis) -> GeneStatistics:
         plan = plan_rank_test(self.design, hypothesis)
         values, sizes = self.libraries.values, self.libraries.sizes
         statistic, pvalue, towards = plan.run(values, sizes, hypothesis.question.alternative)
         if plan.groups.max() > 1:
-            return Outcome(plan.kind.value, statistic, pvalue)
+            return GeneStatistics(plan.kind.value, statistic, pvalue)
         log2fc = self._log2fc(plan) if plan.covariates is None else self._adjusted_log2fc(hypothesis)
         if plan.kind in (Kind.KRUSKAL, Kind.BLOCKED_KRUSKAL):
             # Chi-squared has no sign, so the test of the same two groups gives it.
@@ -59,7 +59,7 @@ class RankModel(Model):
         extra = {"direction": np.sign(towards.round(9)) + 0.0}
         if plan.kind in (Kind.VAN_ELTEREN, Kind.BLOCKED_KRUSKAL):
             extra["adjusted_log2fc"] = self._adjusted_log2fc(hypothesis)
-        return Outcome(plan.kind.value, statistic, pvalue, log2fc, extra=extra)
+        return GeneStatistics(plan.kind.value, statistic, pvalue, log2fc, extra=extra)
 
     def _adjusted_log2fc(self, hypothesis: Hypothesis) -> Floats:
         """A ratio of plain means would hold the covariates' effects, and could point against the test."""

@@ -2,14 +2,14 @@
 
 use ndarray::ArrayView1;
 
-use crate::{Result, Runner, require};
+use crate::{Error, Result, Runner, require};
 
 const JOB_CELLS: usize = 1 << 12;
 /// Of a float with all its digits.
 const USUAL_WIDTH: usize = 20;
 
 /// Each job takes whole cache lines of every column.
-const FEWEST_ROWS: usize = 16;
+const MIN_ROWS: usize = 16;
 
 pub enum Column<'a> {
     /// NaN leaves the cell empty.
@@ -23,7 +23,7 @@ impl Column<'_> {
     /// The length that all the columns have.
     pub fn rows(columns: &[Self]) -> Result<usize> {
         let rows = columns.first().map_or(0, Self::len);
-        require(columns.iter().all(|column| column.len() == rows), "columns of one length")?;
+        require(columns.iter().all(|column| column.len() == rows), Error::Shape("columns of one length"))?;
         Ok(rows)
     }
 
@@ -52,7 +52,7 @@ impl Column<'_> {
 /// The text, in pieces of whole rows.
 pub fn format_rows(columns: &[Column], separator: char, runner: &Runner) -> Result<Vec<String>> {
     let rows = Column::rows(columns)?;
-    let step = JOB_CELLS.div_ceil(columns.len().max(1)).max(FEWEST_ROWS);
+    let step = JOB_CELLS.div_ceil(columns.len().max(1)).max(MIN_ROWS);
     let format = |(): &mut (), job: usize| {
         let mut text = String::with_capacity(step * columns.len() * USUAL_WIDTH);
         for row in job * step..rows.min((job + 1) * step) {

@@ -2,17 +2,17 @@
 
 use ndarray::Array2;
 
-use super::LEAST_MEAN;
+use super::MIN_MEAN;
 use super::trimmed::Network;
 use crate::design::Information;
 use crate::genewise::{self, Kernel};
 use crate::negbin::{Block, Data, Dispersion, Loader, Means};
 use crate::simd::{Lanes, Simd};
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// With fewer replicates, no count can be told to be the odd one.
-const FEWEST_TO_JUDGE: usize = 3;
-const LEAST_ROBUST_DISPERSION: f64 = 0.04;
+const MIN_TO_JUDGE: usize = 3;
+const MIN_ROBUST_DISPERSION: f64 = 0.04;
 const REPLACEMENT_TRIM: f64 = 0.2;
 
 #[derive(Clone, Copy, Debug)]
@@ -34,9 +34,9 @@ pub fn cooks(runner: &Runner, data: Data, fit: [Matrix; 3], options: Cooks) -> R
     data.check(Some(coefficients))?;
     require(
         information.columns() == design.system().slots() && dispersions.columns() == 1,
-        "the fit is not of this design",
+        Error::Shape("the fit is not of this design"),
     )?;
-    let replicated = design.cells().iter().filter(|cell| cell.samples.len() >= FEWEST_TO_JUDGE);
+    let replicated = design.cells().iter().filter(|cell| cell.samples.len() >= MIN_TO_JUDGE);
     let mut groups: Vec<_> = replicated.map(|cell| Group::new(cell.samples.clone(), cell.samples.len())).collect();
     if groups.is_empty() {
         groups.push(Group::new((0..design.samples()).collect(), usize::MAX));
@@ -97,7 +97,7 @@ impl Distances<'_> {
             }
             variance = variance.max(network.trimmed_mean(values, *trim) * *inflation);
         }
-        ((variance - mean) / mean.square()).max(LEAST_ROBUST_DISPERSION)
+        ((variance - mean) / mean.square()).max(MIN_ROBUST_DISPERSION)
     }
 }
 
@@ -138,13 +138,13 @@ impl Kernel<5> for Distances<'_> {
             let replaceable = cell.samples.len() >= self.options.fewest_to_replace;
             for &sample in &cell.samples {
                 let (count, mean) = (counts[sample], means.values[sample]);
-                let leverage = dispersion.information(mean.max(LEAST_MEAN)) * spread;
+                let leverage = dispersion.information(mean.max(MIN_MEAN)) * spread;
                 let variance = robust.mul_add(mean, 1.0) * mean;
                 let distance = (count - mean).square() * leverage
                     / (variance * (1.0 - leverage).square() * design.coefficients() as f64);
                 (its_count, farthest) =
                     (distance.gt(farthest).select(count, its_count), distance.gt(farthest).select(distance, farthest));
-                if cell.samples.len() >= FEWEST_TO_JUDGE {
+                if cell.samples.len() >= MIN_TO_JUDGE {
                     let greatest = &mut greatest[usize::from(replaceable)];
                     *greatest = distance.gt(*greatest).select(distance, *greatest);
                 }

@@ -7,12 +7,12 @@
 
 use ndarray::Array2;
 
-use super::LEAST_MEAN;
+use super::MIN_MEAN;
 use crate::design::Design;
 use crate::genewise::{self, Kernel};
 use crate::negbin::{Block, Data, Dispersion, Loader, Profile, Search};
 use crate::simd::{Lanes, Mask, Simd};
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// A profile is peaked if it curves this much at its maximum, and the start is this far above the Poisson plateau.
 /// Short steps then cannot stall, and get within about 2e-3 of the maximum.
@@ -22,10 +22,10 @@ const ABOVE_PLATEAU: f64 = 0.3;
 const SHARP_CURVATURE: f64 = 12.0;
 /// No step leaves this range of the log dispersion.
 const REACH: [f64; 2] = [-30.0, 10.0];
-const MOST_STEPS: usize = 100;
+const MAX_STEPS: usize = 100;
 /// A step must gain this share of what the slope promised, and the climb ends on a gain below the next.
 const SUFFICIENT_SHARE: f64 = 1e-4;
-const LEAST_GAIN: f64 = 1e-6;
+const MIN_GAIN: f64 = 1e-6;
 const GRID_POINTS: usize = 20;
 
 /// Each stage is for the genes that the one before left open.
@@ -59,7 +59,10 @@ pub fn dispersions(
 ) -> Result<Array2<f64>> {
     data.check(Some(coefficients))?;
     let [least, most] = options.bounds;
-    require(guides.columns() == 2 && 0.0 < least && least < most, "each gene needs a start, a prior and bounds")?;
+    require(
+        guides.columns() == 2 && 0.0 < least && least < most,
+        Error::Domain("each gene needs a start, a prior and bounds"),
+    )?;
     genewise::run(runner, [data.counts, data.offsets, coefficients, guides], &Estimate { data, options })
 }
 
@@ -90,7 +93,7 @@ impl Kernel<4> for Estimate<'_> {
         let ([counts, offsets, coefficients, guides], design) = (inputs, self.data.design);
         let Options { stage, bounds: [least, most], prior_variance } = self.options;
         let (block, start) = (loader.load(counts, offsets, &[]), guides[0].ln());
-        profile.means.set(design, block, coefficients, LEAST_MEAN);
+        profile.means.set(design, block, coefficients, MIN_MEAN);
         let mut gene =
             Gene { design, block, profile, least, prior_mean: guides[1].ln(), precision: prior_variance.recip() };
         let (estimate, open) = match stage {
@@ -160,8 +163,8 @@ impl<S: Simd> Gene<'_, S> {
         let (mut at, mut height) = (start, first);
         let (mut rate, mut since_slowing, mut tries) = (start.like(1.0), start.like(0.0), start.like(0.0));
         // At the floor a first step gains the slope squared. If that is too little, the gene stays where it is.
-        let mut climbing = start.gt((self.least * 2.0).ln()) | slope.square().gt(0.9 * LEAST_GAIN);
-        for _ in 0..MOST_STEPS {
+        let mut climbing = start.gt((self.least * 2.0).ln()) | slope.square().gt(0.9 * MIN_GAIN);
+        for _ in 0..MAX_STEPS {
             if !climbing.any() {
                 break;
             }
@@ -178,7 +181,7 @@ impl<S: Simd> Gene<'_, S> {
                 accepted.select(trial_height, height),
                 accepted.select(trial_slope, slope),
             );
-            climbing = climbing & !(accepted & (gain.lt(LEAST_GAIN) | at.lt((self.least / 10.0).ln())));
+            climbing = climbing & !(accepted & (gain.lt(MIN_GAIN) | at.lt((self.least / 10.0).ln())));
 
             // The rate grows a tenth with each success, and halves on a failure and on every fifth success.
             since_slowing += accepted.count();
@@ -186,7 +189,7 @@ impl<S: Simd> Gene<'_, S> {
             rate = accepted.select((rate * 1.1).min(1.0), rate) * (slowing | !accepted).select(0.5, 1.0);
             since_slowing = slowing.select(0.0, since_slowing);
         }
-        let endless = tries.eq(MOST_STEPS as f64);
+        let endless = tries.eq(MAX_STEPS as f64);
         if self.precision > 0.0 {
             return (at, endless);
         }
@@ -198,7 +201,7 @@ impl<S: Simd> Gene<'_, S> {
     fn grid(&mut self, low: Lanes<S>, high: f64) -> Lanes<S> {
         let spacing = (high - low) / (GRID_POINTS - 1) as f64;
         // R cannot see a peak that rises less above the Poisson limit than its own rounding there.
-        let coarse = self.highest(low, spacing, if self.precision > 0.0 { 0.0 } else { LEAST_GAIN });
+        let coarse = self.highest(low, spacing, if self.precision > 0.0 { 0.0 } else { MIN_GAIN });
         self.highest(coarse - spacing, spacing * (2.0 / (GRID_POINTS - 1) as f64), 0.0)
     }
 

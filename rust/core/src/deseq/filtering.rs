@@ -2,7 +2,7 @@
 
 use crate::adjust::Correction;
 use crate::order::Sorter;
-use crate::{Result, require};
+use crate::{Error, Result, require};
 
 /// For each of the rising `cutoffs`, the number of adjusted p-values below `level` among genes whose mean reaches it.
 ///
@@ -14,7 +14,7 @@ pub fn calls_by_cutoff(
     correction: Correction,
     level: f64,
 ) -> Result<Vec<usize>> {
-    require(pvalues.len() == means.len(), "each gene needs a mean")?;
+    require(pvalues.len() == means.len(), Error::Shape("each gene needs a mean"))?;
     let (mut tested, mut small, mut their_means) = (vec![0usize; cutoffs.len() + 1], Vec::new(), Vec::new());
     for (&p, &mean) in pvalues.iter().zip(means).filter(|(p, _)| !p.is_nan()) {
         tested[cutoffs.partition_point(|&cutoff| cutoff <= mean)] += 1;

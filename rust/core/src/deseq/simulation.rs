@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 
-use crate::{Result, require};
+use crate::{Error, Result, require};
 
 #[cfg(test)]
 #[path = "../../build/stream.rs"]
@@ -14,6 +14,9 @@ static SIMULATED: [[[u16; 40]; 200]; 3] = include!(concat!(env!("OUT_DIR"), "/si
 ///
 /// The rows are for evenly spaced variances of the log-normal from 0 to 8, and the columns even bins from -10 to 10.
 pub fn simulated_residuals(df: usize) -> Result<Array2<f64>> {
-    require((1..=SIMULATED.len()).contains(&df), "the simulation is for one to three degrees of freedom")?;
+    require(
+        (1..=SIMULATED.len()).contains(&df),
+        Error::Domain("the simulation is for one to three degrees of freedom"),
+    )?;
     Ok(ndarray::aview2(&SIMULATED[df - 1]).mapv(f64::from))
 }

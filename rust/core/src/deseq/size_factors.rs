@@ -5,7 +5,7 @@ use ndarray::Array2;
 use crate::genewise::{self, Kernel, map_rows};
 use crate::order::Selector;
 use crate::simd::{Lanes, Simd};
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// For each gene: the mean log of its counts, with zeros taken as ones, and the number of its counts above zero.
 pub fn log_geometric_means(runner: &Runner, counts: Matrix) -> Result<Array2<f64>> {
@@ -42,7 +42,7 @@ pub fn log_geometric_means(runner: &Runner, counts: Matrix) -> Result<Array2<f64
 
 /// For each sample, the median ratio of its counts above zero to `typical`, on the log scale. NaN if it has none.
 pub fn median_ratios(runner: &Runner, counts: Matrix, typical: &[f64]) -> Result<Array2<f64>> {
-    require(typical.len() == counts.rows(), "each gene needs a typical count")?;
+    require(typical.len() == counts.rows(), Error::Shape("each gene needs a typical count"))?;
     let inverses: Vec<f64> = typical.iter().map(|count| count.recip()).collect();
     map_rows(runner, &[counts.transposed()], 1, Selector::default, |selector, _, ratios, median| {
         let mut positive = 0;

@@ -5,7 +5,7 @@ use ndarray::{Array2, ArrayView2};
 use super::Design;
 use crate::genewise::{self, Kernel};
 use crate::simd::{Lanes, Simd};
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// For each gene, the estimate of each row of `weights`, and then the variance of each.
 ///
@@ -20,8 +20,11 @@ pub fn contrasts(
     ridge: &[f64],
 ) -> Result<Array2<f64>> {
     let size = design.coefficients();
-    require([coefficients.columns(), weights.ncols(), ridge.len()] == [size; 3], "each coefficient needs a weight")?;
-    require(information.columns() == design.system().slots(), "the information is not of this design")?;
+    require(
+        [coefficients.columns(), weights.ncols(), ridge.len()] == [size; 3],
+        Error::Shape("each coefficient needs a weight"),
+    )?;
+    require(information.columns() == design.system().slots(), Error::Shape("the information is not of this design"))?;
     genewise::run(runner, [coefficients, information], &Contrasts { design, weights: weights.view(), ridge })
 }
 

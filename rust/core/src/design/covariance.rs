@@ -5,11 +5,11 @@ use ndarray::Array2;
 use super::Design;
 use crate::genewise::{self, Kernel};
 use crate::simd::{Lanes, Simd};
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// The inverse of each gene's `information`, which is by slot, laid out row after row.
 pub fn covariances(runner: &Runner, design: &Design, information: Matrix) -> Result<Array2<f64>> {
-    require(information.columns() == design.system().slots(), "the information is not of this design")?;
+    require(information.columns() == design.system().slots(), Error::Shape("the information is not of this design"))?;
     genewise::run(runner, [information], &Covariances(design))
 }
 

@@ -5,10 +5,10 @@ use ndarray::Array2;
 use crate::genewise::{self, Kernel};
 use crate::negbin::{Baseline, Dispersion};
 use crate::simd::{Lanes, Simd, WithSimd, dispatch};
-use crate::{Matrix, Result, Runner, require, vectorized};
+use crate::{Error, Matrix, Result, Runner, require, vectorized};
 
 /// Whole counts below this are looked up. A larger table would not stay in the cache.
-const MOST_TABULATED: usize = 1 << 14;
+const MAX_TABULATED: usize = 1 << 14;
 /// The most dispersions: a multiple of every vector width.
 const ROW: usize = 24;
 
@@ -19,8 +19,8 @@ struct Row([f64; ROW]);
 /// For each gene and each of `dispersions`, the sum of [`Dispersion::count_part`].
 pub fn count_parts(runner: &Runner, counts: Matrix, dispersions: &[f64]) -> Result<Array2<f64>> {
     const CHUNK: usize = 512;
-    require((1..=ROW).contains(&dispersions.len()), "a grid has up to 24 dispersions")?;
-    let mut table = vec![Row([0.0; ROW]); (counts.rows() * counts.columns() / 64).min(MOST_TABULATED)];
+    require((1..=ROW).contains(&dispersions.len()), Error::Domain("a grid has up to 24 dispersions"))?;
+    let mut table = vec![Row([0.0; ROW]); (counts.rows() * counts.columns() / 64).min(MAX_TABULATED)];
     let fill = |(): &mut (), (chunk, rows)| dispatch(Tabulate { dispersions, first: chunk * CHUNK, rows });
     runner.for_each(table.chunks_mut(CHUNK).enumerate(), || (), fill)?;
     genewise::run(runner, [counts], &Sum { dispersions, table: &table })

@@ -6,10 +6,10 @@ use super::quantiles::Gamma;
 use crate::genewise::{self, Kernel};
 use crate::negbin::{Data, Loader};
 use crate::simd::{Lanes, Simd};
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// Stands in for the mean of a group with no reads.
-const LEAST_MEAN: f64 = 1e-30;
+const MIN_MEAN: f64 = 1e-30;
 
 /// Carries each count to the same quantile at the geometric mean of the library sizes, and adds it to the column of the
 /// result that `columns` gives for its sample. A result can be a little below zero.
@@ -21,9 +21,12 @@ pub fn equalized(
     columns: &[usize],
 ) -> Result<Array2<f64>> {
     data.check(Some(coefficients))?;
-    require(dispersions.columns() == 1, "each gene needs one dispersion")?;
+    require(dispersions.columns() == 1, Error::Shape("each gene needs one dispersion"))?;
     let samples = data.design.samples();
-    require(columns.len() == samples && columns.iter().all(|&column| column < samples), "each sample needs a column")?;
+    require(
+        columns.len() == samples && columns.iter().all(|&column| column < samples),
+        Error::Shape("each sample needs a column"),
+    )?;
     genewise::run(runner, [data.counts, data.offsets, coefficients, dispersions], &Equalize { data, columns })
 }
 
@@ -51,9 +54,9 @@ impl Kernel<4> for Equalize<'_> {
         let common_size = (Lanes::sum(offsets) / offsets.len() as f64).exp();
         for cell in self.data.design.cells() {
             let level = cell.predict(coefficients).exp();
-            let target = Gamma::new((level * common_size).max(LEAST_MEAN), dispersion[0]);
+            let target = Gamma::new((level * common_size).max(MIN_MEAN), dispersion[0]);
             for &sample in &cell.samples {
-                let own = Gamma::new((level * block.factors[sample]).max(LEAST_MEAN), dispersion[0]);
+                let own = Gamma::new((level * block.factors[sample]).max(MIN_MEAN), dispersion[0]);
                 outputs[self.columns[sample]] += own.carry(counts[sample], &target);
             }
         }

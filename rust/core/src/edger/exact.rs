@@ -6,10 +6,10 @@ use ndarray::Array2;
 
 use super::sums::{factorial_rest, gamma_rest, one, quadrature};
 use crate::genewise::map_rows;
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// Smaller dispersions are Poisson to every digit.
-const LEAST_DISPERSION: f64 = 1e-30;
+const MIN_DISPERSION: f64 = 1e-30;
 /// Where the terms take this many steps to change by a factor of e, an integral gives their sum to about 1e-12.
 const SMOOTH: f64 = 300.0;
 /// Terms are added this many at a time, between looks at what is left.
@@ -18,9 +18,9 @@ const BATCH: usize = 32;
 /// For each row of two whole sums and a dispersion: the probabilities that the first sum is at most and at least what
 /// it is. Only the tail beyond the sum, seen from its mean, is summed; the other is the complement.
 pub fn exact_tails(runner: &Runner, rows: Matrix, samples: [f64; 2]) -> Result<Array2<f64>> {
-    require(rows.columns() == 3, "each gene needs two sums and a dispersion")?;
+    require(rows.columns() == 3, Error::Shape("each gene needs two sums and a dispersion"))?;
     map_rows(runner, &[rows], 2, quadrature, |rule, _, row, tails| {
-        let (sums, size) = ([row[0], row[1]], 1.0 / row[2].max(LEAST_DISPERSION));
+        let (sums, size) = ([row[0], row[1]], 1.0 / row[2].max(MIN_DISPERSION));
         let low = usize::from(sums[0] * samples[1] > sums[1] * samples[0]);
         let split = Split { total: sums[0] + sums[1], own: samples[low] * size, other: samples[1 - low] * size };
         let (log_point, multiple) = split.lower_tail(sums[low], rule);

@@ -6,7 +6,7 @@ use super::zeros::has_zero;
 use crate::genewise::{self, Kernel};
 use crate::negbin::{Block, Data, Dispersion, Glm, Loader, Means, Prior};
 use crate::simd::{Lanes, Mask, Simd};
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// Leaves the coefficients right to about this, which is finer than edgeR's own.
 const TOLERANCE: f64 = 1e-7;
@@ -24,7 +24,7 @@ pub fn fit(
     scored: bool,
 ) -> Result<Array2<f64>> {
     data.check((start.columns() > 0).then_some(start))?;
-    require(dispersions.columns() == 1, "each gene needs one dispersion")?;
+    require(dispersions.columns() == 1, Error::Shape("each gene needs one dispersion"))?;
     genewise::run(
         runner,
         [data.counts, data.offsets, data.weights, dispersions, start],

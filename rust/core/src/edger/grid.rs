@@ -7,7 +7,7 @@ use crate::design::Information;
 use crate::genewise::{self, Kernel};
 use crate::negbin::{Block, Data, Dispersion, Glm, Loader, Means, Prior};
 use crate::simd::{Lanes, Mask, Simd};
-use crate::{Matrix, Result, Runner, require, vectorized};
+use crate::{Error, Matrix, Result, Runner, require, vectorized};
 
 /// The dispersion of the fit that finds the fitted zeros.
 const PILOT_DISPERSION: f64 = 0.05;
@@ -21,7 +21,7 @@ const TOLERANCE: f64 = 1e-5;
 /// A weight `w` makes a count the mean of `w` counts. Without `whole`, the terms of [`count_parts`](super::count_parts) are left out.
 pub fn profiles(runner: &Runner, data: Data, centres: Matrix, steps: &[f64], whole: bool) -> Result<Array2<f64>> {
     data.check(None)?;
-    require(centres.columns() == 1, "each gene needs one dispersion")?;
+    require(centres.columns() == 1, Error::Shape("each gene needs one dispersion"))?;
     genewise::run(runner, [data.counts, data.offsets, data.weights, centres], &Profiles { data, steps, whole })
 }
 

@@ -9,10 +9,10 @@ use super::sums::{factorial_rest, gamma_rest, quadrature};
 use crate::genewise::{self, Kernel};
 use crate::negbin::Dispersion;
 use crate::simd::{Lanes, Simd};
-use crate::{Result, Runner, require};
+use crate::{Error, Result, Runner, require};
 
 /// The grid's log means. Below it a count is surely zero; above it the moments have reached their limits.
-const LEAST_LOG: f64 = -16.0;
+const MIN_LOG: f64 = -16.0;
 const STEPS_PER_UNIT: f64 = 32.0;
 const KNOTS: usize = 1024;
 /// Counts up to this are summed one by one. The rest of the sum is an integral over the log count.
@@ -30,14 +30,14 @@ pub struct Moments {
 impl Moments {
     /// The two values at each knot, for [`new`](Self::new).
     pub fn tabulate(runner: &Runner, dispersion: f64) -> Result<Array2<f64>> {
-        let logs = Array1::from_shape_fn(KNOTS, |knot| LEAST_LOG + knot as f64 / STEPS_PER_UNIT).insert_axis(Axis(1));
+        let logs = Array1::from_shape_fn(KNOTS, |knot| MIN_LOG + knot as f64 / STEPS_PER_UNIT).insert_axis(Axis(1));
         let mut table = genewise::run(runner, [logs.view().into()], &Summation { dispersion, rule: quadrature() })?;
         table[[0, 1]] = 0.0;
         Ok(table)
     }
 
     pub fn new(table: ArrayView2<f64>) -> Result<Self> {
-        require(table.dim() == (KNOTS, 2), "this is no table of moments")?;
+        require(table.dim() == (KNOTS, 2), Error::Shape("this is no table of moments"))?;
         let rise = |knot: usize, column| table[[(knot + 1).min(KNOTS - 1), column]] - table[[knot, column]];
         Ok(Self { knots: Box::new(std::array::from_fn(|k| [table[[k, 0]], table[[k, 1]], rise(k, 0), rise(k, 1)])) })
     }
@@ -46,7 +46,7 @@ impl Moments {
     #[inline(always)]
     pub fn look_up(&self, logs: &mut [f64], df: &mut [f64]) {
         for (value, df) in logs.iter_mut().zip(df) {
-            let position = (*value - LEAST_LOG) * STEPS_PER_UNIT;
+            let position = (*value - MIN_LOG) * STEPS_PER_UNIT;
             let position = if position > 0.0 { position } else { 0.0 };
             // The last knot rises no further.
             let knot = (position as u32).min(KNOTS as u32 - 1);

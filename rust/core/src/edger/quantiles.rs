@@ -10,8 +10,8 @@ const NORMAL_SHAPE: f64 = 1e6;
 /// Halley's method leaves about the cube of its last step.
 const LAST_STEP: f64 = 8e-3;
 const FRACTION_TOLERANCE: f64 = 1e-9;
-const MOST_STEPS: usize = 100;
-const MOST_TERMS: usize = 4000;
+const MAX_STEPS: usize = 100;
+const MAX_TERMS: usize = 4000;
 
 /// The gamma distribution with the mean and variance of a negative binomial.
 #[derive(Clone, Copy)]
@@ -56,7 +56,7 @@ impl<S: Simd> Gamma<S> {
         let mut point = moved.square() * moved * target.shape;
         let mut open = x.gt(0.0) & self.shape.min(target.shape).lt(NORMAL_SHAPE);
         let (wanted, mut log) = (self.logit(x, x.ln(), open).value, point.ln());
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MAX_STEPS {
             if !open.any() {
                 break;
             }
@@ -84,7 +84,7 @@ impl<S: Simd> Gamma<S> {
             let (zero, unit) = (x.like(0.0), x.like(1.0));
             let (mut top, mut bottom, mut fraction, mut open) = ([unit, b], [zero, unit], unit, wanted);
             let mut n = zero;
-            for _ in 0..MOST_TERMS / 4 {
+            for _ in 0..MAX_TERMS / 4 {
                 if !open.any() {
                     break;
                 }

@@ -8,10 +8,10 @@ use crate::design::Information;
 use crate::genewise::{self, Kernel};
 use crate::negbin::{Data, Dispersion, Loader, Means};
 use crate::simd::{Lanes, Simd};
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// A sample whose leverage is this close to one has no residual.
-const LEAST_FREEDOM: f64 = 1e-4;
+const MIN_FREEDOM: f64 = 1e-4;
 
 /// Each gene's deviance, its degrees of freedom without the fitted zeros, and its least fitted mean.
 pub fn deviances(runner: &Runner, data: Data, coefficients: Matrix, dispersions: Matrix) -> Result<Array2<f64>> {
@@ -58,7 +58,7 @@ impl Residuals<'_> {
     fn run(&self, runner: &Runner, coefficients: Matrix, dispersions: Matrix) -> Result<Array2<f64>> {
         let Data { counts, offsets, weights, .. } = self.data;
         self.data.check(Some(coefficients))?;
-        require(dispersions.columns() == 1, "each gene needs one dispersion")?;
+        require(dispersions.columns() == 1, Error::Shape("each gene needs one dispersion"))?;
         genewise::run(runner, [counts, offsets, weights, coefficients, dispersions], self)
     }
 }
@@ -135,7 +135,7 @@ impl Kernel<5> for Residuals<'_> {
                 for (cell, &variance) in design.cells().iter().zip(information.factor(design, 0.0).spreads(design)) {
                     for &i in &cell.samples {
                         let freedom = 1.0 - precisions[i] * variance;
-                        let free = freedom.ge(LEAST_FREEDOM);
+                        let free = freedom.ge(MIN_FREEDOM);
                         deviance += free.select(units[i] * factors[i], 0.0);
                         df += free.select(freedom * worths[i], 0.0);
                     }

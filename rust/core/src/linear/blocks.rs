@@ -11,17 +11,20 @@ use crate::design::{Cell, Number, System};
 use crate::genewise::{self, Kernel};
 use crate::negbin::jet::Jet;
 use crate::simd::{Lanes, Simd};
-use crate::{Result, Runner, require};
+use crate::{Error, Result, Runner, require};
 
 /// Correlations stay this far from those that would make a block's covariance singular.
 const MARGIN: f64 = 0.01;
 const TOLERANCE: f64 = 1e-7;
-const MOST_STEPS: usize = 60;
+const MAX_STEPS: usize = 60;
 
 /// Each gene's correlation within blocks, by restricted maximum likelihood. NaN where the design fits exactly.
 pub fn correlations(runner: &Runner, observations: &Observations, blocks: &[Vec<usize>]) -> Result<Array2<f64>> {
     let layout = Layout::new(observations, blocks)?;
-    require(layout.sizes.iter().any(|&(size, _)| size > 1.0), "a correlation needs a block of two samples or more")?;
+    require(
+        layout.sizes.iter().any(|&(size, _)| size > 1.0),
+        Error::Domain("a correlation needs a block of two samples or more"),
+    )?;
     genewise::run(runner, observations.inputs()?, &Correlations(layout))
 }
 
@@ -60,7 +63,7 @@ impl<'a> Layout<'a> {
         let design = observations.design;
         let mut listed = blocks.concat();
         listed.sort_unstable();
-        require(listed.into_iter().eq(0..design.samples()), "each sample needs one block")?;
+        require(listed.into_iter().eq(0..design.samples()), Error::Domain("each sample needs one block"))?;
         let mut cells = vec![&design.cells()[0]; design.samples()];
         design.cells().iter().for_each(|cell| cell.samples.iter().for_each(|&sample| cells[sample] = cell));
         let mut sizes: Vec<(f64, f64)> = Vec::new();
@@ -240,7 +243,7 @@ impl Kernel<2> for Correlations<'_> {
         let (df, least) = (products.read.values.len() as f64 - last as f64, 1.0 / (1.0 - largest) + MARGIN);
         let (mut low, mut high) = (Lanes::splat(simd, least), Lanes::splat(simd, 1.0 - MARGIN));
         let (mut correlation, mut open) = (low.max(0.0), low.lt(high));
-        for step in 0..MOST_STEPS {
+        for step in 0..MAX_STEPS {
             let ratio = correlation / (1.0 - correlation);
             let [determinant, squares] = self.derivatives(ratio, products, matrix);
             if step == 0 {

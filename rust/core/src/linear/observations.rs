@@ -7,7 +7,7 @@ use crate::genewise::{self, Kernel};
 use crate::normalize::Transform;
 use crate::simd::{Lanes, Simd};
 use crate::smooth::Curve;
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// Voom's precision weights (Law et al., 2014): the inverse fourth power of a trend, read at each fitted log count.
 pub struct Voom<'a> {
@@ -32,11 +32,11 @@ impl<'a> Observations<'a> {
     /// The checked inputs of a kernel that calls [`read`](Self::read).
     pub(super) fn inputs(&self) -> Result<[Matrix<'a>; 2]> {
         let (samples, coefficients) = (self.design.samples(), self.design.coefficients());
-        require(self.values.columns() == samples, "the design needs a row for each sample")?;
+        require(self.values.columns() == samples, Error::Shape("the design needs a row for each sample"))?;
         self.transform.check(samples)?;
         let matches = |voom: &Voom| voom.coefficients.columns() == coefficients && voom.offsets.len() == samples;
         let fitting = self.voom.as_ref().is_none_or(matches) && self.sample_weights.len() == samples;
-        require(fitting, "the weights are not of this design")?;
+        require(fitting, Error::Shape("the weights are not of this design"))?;
         Ok([self.values, self.voom.as_ref().map_or(Matrix::absent(self.values.rows()), |voom| voom.coefficients)])
     }
 

@@ -11,7 +11,7 @@ use crate::{Matrix, Result, Runner, autovectorized};
 /// The weights start at one, with the information of this many genes.
 const PRIOR_GENES: f64 = 10.0;
 /// A gene that the design fits exactly says nothing of the samples.
-const LEAST_VARIANCE: f64 = 1e-15;
+const MIN_VARIANCE: f64 = 1e-15;
 /// Genes are read in parts of about this many cells.
 const CELLS_AT_ONCE: usize = 1 << 17;
 /// The correction of a step costs as the square of the samples. It no longer shows in the results with this many
@@ -43,7 +43,7 @@ pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Ve
                 }
             }
             let variance = score.iter().sum::<f64>() / df;
-            if variance >= LEAST_VARIANCE {
+            if variance >= MIN_VARIANCE {
                 score.iter_mut().zip(&freedom).for_each(|(score, free)| *score = *score / variance - free);
                 let step = autovectorized!(information.add_and_solve(&freedom, df, &mut score));
                 logs.iter_mut().zip(step).for_each(|(log, step)| *log -= step);

@@ -6,7 +6,7 @@ use crate::simd::{Lanes, Simd};
 /// This share of each column's sum of squares lets a singular system be factored,
 const NUDGE: f64 = 1e-13;
 /// and a pivot that is then still below this share marks a coefficient that the samples do not determine.
-const LEAST_PIVOT: f64 = 1e-9;
+const MIN_PIVOT: f64 = 1e-9;
 
 pub struct Solver<S: Simd> {
     pub values: Vec<Lanes<S>>,
@@ -70,7 +70,7 @@ impl<S: Simd> Solver<S> {
         self.factors.factor(design, 0.0);
         let mut pinned = self.values[0].like(0.0);
         for (column, &scale) in scales.iter().enumerate() {
-            let determined = self.factors.matrix[column].abs().lt(1.0 / (LEAST_PIVOT * scale));
+            let determined = self.factors.matrix[column].abs().lt(1.0 / (MIN_PIVOT * scale));
             added[column] = determined.select(0.0, scale);
             self.information[column] += added[column];
             pinned += determined.select(0.0, 1.0);

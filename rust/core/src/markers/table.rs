@@ -5,7 +5,7 @@ use ndarray::{ArrayViewMut2, Axis};
 use crate::adjust::{Correction, adjust};
 use crate::order::Sorter;
 use crate::ranks::Alternative;
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// The groups of one job, which together fill a cache line of each row.
 const TILE_GROUPS: usize = 16;
@@ -49,7 +49,7 @@ pub fn tabulate(
     let (genes, groups, listed) = (scores.rows(), scores.columns(), table.genes.nrows());
     let shapes = [table.genes.dim(), table.scores.dim(), table.log2fc.dim(), table.pvalues.dim(), table.adjusted.dim()];
     let alike = pvalues.iter().chain([&log2fc]).all(|input| (input.rows(), input.columns()) == (genes, groups));
-    require(alike && listed <= genes && shapes == [(listed, groups); 5], "the tables differ in shape")?;
+    require(alike && listed <= genes && shapes == [(listed, groups); 5], Error::Shape("the tables differ in shape"))?;
     let tile = groups.div_ceil(runner.threads()).clamp(1, TILE_GROUPS);
     let narrow = table.scores.axis_chunks_iter_mut(Axis(1), tile).zip(table.log2fc.axis_chunks_iter_mut(Axis(1), tile));
     let wide =

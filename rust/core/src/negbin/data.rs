@@ -2,7 +2,7 @@
 
 use crate::design::Design;
 use crate::simd::{Lanes, Simd};
-use crate::{Matrix, Result, require};
+use crate::{Error, Matrix, Result, require};
 
 /// Three matrices of genes by samples. Offsets that all genes share should be one broadcast row.
 #[derive(Clone, Copy)]
@@ -21,12 +21,12 @@ impl Data<'_> {
         let samples = self.design.samples();
         require(
             [self.counts.columns(), self.offsets.columns()] == [samples; 2],
-            "each sample needs counts and offsets",
+            Error::Shape("each sample needs counts and offsets"),
         )?;
-        require([0, samples].contains(&self.weights.columns()), "each sample needs weights")?;
+        require([0, samples].contains(&self.weights.columns()), Error::Shape("each sample needs weights"))?;
         require(
             coefficients.is_none_or(|given| given.columns() == self.design.coefficients()),
-            "the coefficients are not of this design",
+            Error::Shape("the coefficients are not of this design"),
         )
     }
 

@@ -5,7 +5,7 @@ use ndarray::Array2;
 use super::{Data, Dispersion, Glm, Loader, Means, Prior};
 use crate::genewise::{self, Kernel};
 use crate::simd::{Lanes, Mask, Simd};
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// The deviance that Newton's method may leave ungained, before its last step.
 const NEWTON_TOLERANCE: f64 = 1e-10;
@@ -73,7 +73,7 @@ impl Fit<'_> {
     fn run(&self, runner: &Runner, dispersions: Matrix, start: Matrix) -> Result<Array2<f64>> {
         let Data { counts, offsets, weights, .. } = self.data;
         self.data.check((start.columns() > 0).then_some(start))?;
-        require(dispersions.columns() == 1, "each gene needs one dispersion")?;
+        require(dispersions.columns() == 1, Error::Shape("each gene needs one dispersion"))?;
         genewise::run(runner, [counts, offsets, weights, dispersions, start], self)
     }
 }

@@ -6,7 +6,7 @@ use super::Dispersion;
 use crate::design::{Design, Information};
 use crate::genewise::{self, Kernel};
 use crate::simd::{Lanes, Simd};
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// Each gene's expected `X' W X`, by slot. If a `ridge` on every coefficient is given, each sample's leverage instead.
 pub fn at_means(
@@ -16,8 +16,8 @@ pub fn at_means(
     dispersions: Matrix,
     ridge: Option<f64>,
 ) -> Result<Array2<f64>> {
-    require(means.columns() == design.samples(), "each sample needs a mean")?;
-    require(dispersions.columns() == 1, "each gene needs one dispersion")?;
+    require(means.columns() == design.samples(), Error::Shape("each sample needs a mean"))?;
+    require(dispersions.columns() == 1, Error::Shape("each gene needs one dispersion"))?;
     genewise::run(runner, [means, dispersions], &AtMeans { design, ridge })
 }
 

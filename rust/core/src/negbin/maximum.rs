@@ -6,10 +6,10 @@ use super::{Block, Data, Dispersion, Loader, Point, Profile};
 use crate::design::Design;
 use crate::genewise::{self, Kernel};
 use crate::simd::{Lanes, Mask, Simd};
-use crate::{Matrix, Result, Runner, require, vectorized};
+use crate::{Error, Matrix, Result, Runner, require, vectorized};
 
 /// Bisection alone would have narrowed any bracket to nothing by then.
-const MOST_STEPS: usize = 60;
+const MAX_STEPS: usize = 60;
 const LONGEST_FIRST_STEP: f64 = 2.0;
 
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +50,7 @@ impl Search {
             let (mut searching, mut reach) = (Mask::splat(at.simd(), true), at.like(LONGEST_FIRST_STEP));
             let mut last = Point { slope: at, curvature: at };
             let mut last_step = at.like(0.0);
-            for _ in 0..MOST_STEPS {
+            for _ in 0..MAX_STEPS {
                 let point = profile.derivatives(design, block, Dispersion::from_log(at));
                 let (slope, curvature) = (point.slope - (at - prior_mean) * precision, point.curvature - precision);
                 last = Point {
@@ -91,10 +91,10 @@ pub fn dispersions(
     search: Search,
 ) -> Result<Array2<f64>> {
     data.check(Some(coefficients))?;
-    require(guides.columns() == 2, "each gene needs a start and a prior")?;
+    require(guides.columns() == 2, Error::Shape("each gene needs a start and a prior"))?;
     require(
         0.0 < search.bounds[0] && search.bounds[0] <= search.bounds[1],
-        "the bounds must be positive and in order",
+        Error::Domain("the bounds must be positive and in order"),
     )?;
     genewise::run(runner, [data.counts, data.offsets, data.weights, coefficients, guides], &Maximum { data, search })
 }

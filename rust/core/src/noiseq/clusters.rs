@@ -1,18 +1,18 @@
 //! K-means by moving one point at a time (Hartigan and Wong, 1979).
 
 use super::Draws;
-use crate::{Result, Runner, autovectorized, require};
+use crate::{Error, Result, Runner, autovectorized, require};
 
 const CLUSTERS: usize = 15;
 const STARTS: usize = 25;
-const MOST_ROUNDS: usize = 45;
+const MAX_ROUNDS: usize = 45;
 /// As in R, a start ends once its points have gone on trading between neighbours for this many sweeps. Expression is
 /// so skewed that this is the usual end, so it shapes the clusters.
-const MOST_SWEEPS: usize = 50;
+const MAX_SWEEPS: usize = 50;
 
 /// The points of each cluster, from the best of several random starts. Points are `width` values, end to end.
 pub(super) fn cluster(runner: &Runner, points: &[f64], width: usize, seed: u64, job: u32) -> Result<Vec<Vec<f64>>> {
-    require(width <= 12, "genes are clustered only in small studies")?;
+    require(width <= 12, Error::Domain("genes are clustered only in small studies"))?;
     let assign = [assign::<4>, assign::<8>, assign::<12>][(width - 1) / 4];
     let mut clusters = vec![Vec::new(); CLUSTERS];
     for (point, own) in points.chunks_exact(width).zip(assign(runner, points, width, seed, job)?) {
@@ -102,17 +102,17 @@ impl<'a, const N: usize> State<'a, N> {
 
     #[inline(always)]
     fn improve(&mut self) {
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             let mut moved = false;
             for (i, point) in self.points.iter().enumerate() {
                 self.places[i].runner_up = self.cheapest(point, Some(self.places[i].own));
                 moved |= self.try_runner_up(i);
             }
             let mut sweeps = 0;
-            while moved && sweeps < MOST_SWEEPS && self.sweep() {
+            while moved && sweeps < MAX_SWEEPS && self.sweep() {
                 sweeps += 1;
             }
-            if !moved || sweeps == MOST_SWEEPS {
+            if !moved || sweeps == MAX_SWEEPS {
                 return;
             }
         }

@@ -4,16 +4,19 @@ use std::cmp::Ordering;
 
 use super::tmm::{ABUNDANCE_TRIM, RATIO_TRIM};
 use crate::genewise::map_rows;
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// Keeps the weight of a gene that holds most of both libraries finite.
-const LEAST_VARIANCE: f64 = 1e-6;
+const MIN_VARIANCE: f64 = 1e-6;
 
 /// Each sample's factor against the `reference` sample, before the factors are scaled to multiply to one.
 ///
 /// Genes seen in only one of the two samples are paired off by size, where plain TMM drops them.
 pub fn tmm_with_singletons(runner: &Runner, counts: Matrix, totals: &[f64], reference: usize) -> Result<Vec<f64>> {
-    require(totals.len() == counts.columns() && reference < totals.len(), "each sample needs a library size")?;
+    require(
+        totals.len() == counts.columns() && reference < totals.len(),
+        Error::Shape("each sample needs a library size"),
+    )?;
     let baseline = counts.column(reference);
     let factors = map_rows(runner, &[counts.transposed()], 1, Vec::new, |pairs, sample, counts, factor| {
         pair_up(counts, &baseline, pairs);
@@ -54,7 +57,7 @@ fn trimmed_mean(pairs: &[(f64, f64)], total: f64, baseline_total: f64) -> f64 {
     trim(&mut kept, ABUNDANCE_TRIM, |a, b| abundances[a].total_cmp(&abundances[b]));
     let (mut sum, mut weights) = (0.0, 0.0);
     for ((&(count, base), ratio), _) in pairs.iter().zip(&ratios).zip(kept).filter(|(_, kept)| *kept) {
-        let weight = 1.0 / (1.0 / count - 1.0 / total + 1.0 / base - 1.0 / baseline_total + LEAST_VARIANCE);
+        let weight = 1.0 / (1.0 / count - 1.0 / total + 1.0 / base - 1.0 / baseline_total + MIN_VARIANCE);
         sum += weight * ratio;
         weights += weight;
     }

@@ -2,14 +2,23 @@
 
 use ndarray::{Array2, ArrayView2};
 
+use crate::fields::{Column, Fields};
 use crate::genewise::{self, Kernel, map_rows};
 use crate::order::Selector;
 use crate::simd::{Lanes, Simd, extremes, sum_by};
-use crate::{Matrix, Result, Runner, autovectorized, require};
+use crate::{Error, Matrix, Result, Runner, autovectorized, require};
 
-/// For each sample: its total (NaN if a value is), least value, greatest value, and number of fractional values.
-pub fn sample_summaries(runner: &Runner, values: Matrix) -> Result<Array2<f64>> {
-    map_rows(
+pub struct SampleSummaries {
+    /// NaN if a value is.
+    pub total: Column,
+    pub min: Column,
+    pub max: Column,
+    /// The number of values that are not whole.
+    pub fractional: Column,
+}
+
+pub fn sample_summaries(runner: &Runner, values: Matrix) -> Result<SampleSummaries> {
+    let table = map_rows(
         runner,
         &[values.transposed()],
         4,
@@ -21,18 +30,32 @@ pub fn sample_summaries(runner: &Runner, values: Matrix) -> Result<Array2<f64>> 
                 summary.copy_from_slice(&[sum_by(values, |x| x), least, most, fractional]);
             })
         },
-    )
+    )?;
+    let mut table = Fields::from(table);
+    Ok(SampleSummaries { total: table.column(), min: table.column(), max: table.column(), fractional: table.column() })
 }
 
-/// For each sample: its total, and its quantile at `probability`.
-pub fn sample_quantiles(runner: &Runner, values: Matrix, probability: f64) -> Result<Array2<f64>> {
-    map_rows(runner, &[values.transposed()], 2, Selector::default, |selector, _, values, summary| {
+pub struct SampleQuantiles {
+    pub total: Column,
+    pub quantile: Column,
+}
+
+pub fn sample_quantiles(runner: &Runner, values: Matrix, probability: f64) -> Result<SampleQuantiles> {
+    let table = map_rows(runner, &[values.transposed()], 2, Selector::default, |selector, _, values, summary| {
         summary.copy_from_slice(&[sum_by(values, |x| x), selector.quantile(values, probability)]);
-    })
+    })?;
+    let mut table = Fields::from(table);
+    Ok(SampleQuantiles { total: table.column(), quantile: table.column() })
 }
 
-/// For each gene: its total, and the numbers of samples whose counts per million reach and exceed `cutoff`.
-pub fn gene_support(runner: &Runner, counts: Matrix, sizes: &[f64], cutoff: f64) -> Result<Array2<f64>> {
+/// Each gene's total, and the numbers of samples whose counts per million reach and exceed a cutoff.
+pub struct GeneSupport {
+    pub total: Column,
+    pub reaching: Column,
+    pub exceeding: Column,
+}
+
+pub fn gene_support(runner: &Runner, counts: Matrix, sizes: &[f64], cutoff: f64) -> Result<GeneSupport> {
     struct Support<'a>(&'a [f64], f64);
 
     impl Kernel<1> for Support<'_> {
@@ -58,8 +81,9 @@ pub fn gene_support(runner: &Runner, counts: Matrix, sizes: &[f64], cutoff: f64)
         }
     }
 
-    require(sizes.len() == counts.columns(), "each sample needs a library size")?;
-    genewise::run(runner, [counts], &Support(sizes, cutoff))
+    require(sizes.len() == counts.columns(), Error::Shape("each sample needs a library size"))?;
+    let mut table = Fields::from(genewise::run(runner, [counts], &Support(sizes, cutoff))?);
+    Ok(GeneSupport { total: table.column(), reaching: table.column(), exceeding: table.column() })
 }
 
 /// For each gene, a weighted sum over the samples for each row of `weights`.
@@ -88,7 +112,7 @@ pub fn weighted_sums(runner: &Runner, values: Matrix, weights: ArrayView2<f64>) 
         }
     }
 
-    require(weights.ncols() == values.columns(), "each sample needs a weight")?;
+    require(weights.ncols() == values.columns(), Error::Shape("each sample needs a weight"))?;
     let terms = weights.outer_iter().map(|row| row.iter().copied().enumerate().filter(|term| term.1 != 0.0).collect());
     genewise::run(runner, [values], &Sums(terms.collect()))
 }

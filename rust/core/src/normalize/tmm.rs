@@ -5,7 +5,7 @@ mod trim;
 use self::trim::Trim;
 use crate::genewise::map_rows;
 use crate::simd::{self, Function, sum_by};
-use crate::{Matrix, Result, Runner, autovectorized, require};
+use crate::{Error, Matrix, Result, Runner, autovectorized, require};
 
 /// The shares trimmed from each end of the log ratios, and of the mean log abundances.
 pub(super) const RATIO_TRIM: f64 = 0.3;
@@ -15,7 +15,10 @@ const ALIKE: f64 = 1e-6 * std::f64::consts::LN_2;
 
 /// Each sample's factor against the `reference` sample, before the factors are scaled to multiply to one.
 pub fn tmm(runner: &Runner, counts: Matrix, totals: &[f64], reference: usize) -> Result<Vec<f64>> {
-    require(totals.len() == counts.columns() && reference < totals.len(), "each sample needs a library size")?;
+    require(
+        totals.len() == counts.columns() && reference < totals.len(),
+        Error::Shape("each sample needs a library size"),
+    )?;
     let baseline = counts.column(reference);
     let inverses = baseline.iter().map(|&count| if count > 0.0 { count.recip() } else { 0.0 }).collect();
     let reference = Reference { counts: baseline, inverses, total: totals[reference] };

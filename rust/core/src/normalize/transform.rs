@@ -6,7 +6,7 @@ use ndarray::Array2;
 
 use crate::genewise::{self, Kernel};
 use crate::simd::{Lanes, Simd};
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// A change of scale, with constants for each sample.
 #[derive(Clone, Copy)]
@@ -30,7 +30,7 @@ impl Transform<'_> {
             Self::Cpm { sizes } => sizes.len() == samples,
             Self::Log2 { priors, offsets } => priors.len() == samples && offsets.len() == samples,
         };
-        require(fits, "a transform needs constants for each sample")
+        require(fits, Error::Shape("a transform needs constants for each sample"))
     }
 
     #[inline(always)]

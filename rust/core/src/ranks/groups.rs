@@ -6,7 +6,7 @@ use super::{Alternative, Null, Options, Scale};
 use crate::genewise::map_rows;
 use crate::order::Sorter;
 use crate::simd::sum_by;
-use crate::{Matrix, Result, Runner, autovectorized, require};
+use crate::{Error, Matrix, Result, Runner, autovectorized, require};
 
 const LONG_RUN: usize = 16;
 
@@ -28,7 +28,7 @@ struct Block {
 impl Layout {
     /// Groups are numbered from zero, with no gaps.
     pub fn new(groups: &[usize], block_sizes: &[usize]) -> Result<Self> {
-        require(block_sizes.iter().sum::<usize>() == groups.len(), "the blocks must hold every sample")?;
+        require(block_sizes.iter().sum::<usize>() == groups.len(), Error::Shape("the blocks must hold every sample"))?;
         let tally = |groups: &[usize]| -> Vec<(usize, f64)> {
             let mut sorted = groups.to_vec();
             sorted.sort_unstable();
@@ -37,7 +37,7 @@ impl Layout {
         let group_count = tally(groups).len();
         require(
             group_count >= 2 && groups.iter().all(|&group| group < group_count),
-            "two groups or more need samples",
+            Error::Domain("two groups or more need samples"),
         )?;
         let mut rest = groups;
         let block = |&size: &usize| Block { size, members: tally(rest.split_off(..size).unwrap_or_default()) };
@@ -47,7 +47,7 @@ impl Layout {
     }
 
     pub(crate) fn check(&self, samples: usize) -> Result<()> {
-        require(samples == self.groups.len(), "each sample needs a group")
+        require(samples == self.groups.len(), Error::Shape("each sample needs a group"))
     }
 }
 

@@ -7,9 +7,9 @@ use crate::{Error, Result};
 /// R's `wilcox.test` is exact below this many samples a group, for genes without ties.
 const EXACT_BELOW: usize = 50;
 /// The exact table of signed ranks grows as the cube of the pairs, and its far tail underflows.
-const MOST_EXACT_PAIRS: usize = 1000;
+const MAX_EXACT_PAIRS: usize = 1000;
 /// The steps that an exact table of rank sums may take: about two seconds.
-const MOST_EXACT_STEPS: f64 = 1e9;
+const MAX_EXACT_STEPS: f64 = 1e9;
 
 /// The direction in which the first group is expected to differ.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -60,7 +60,7 @@ impl Null {
         if !options.exact.unwrap_or(large < EXACT_BELOW) {
             return Ok(Self::new(options, Vec::new()));
         }
-        let too_large = || Error::Invalid(format!("groups of {first} and {second} are too large for an exact test"));
+        let too_large = || Error::GroupsTooLarge { first, second };
         Ok(Self::new(options, ways_to_each_u(small, large).ok_or_else(too_large)?))
     }
 
@@ -69,8 +69,8 @@ impl Null {
         if !options.exact.unwrap_or(pairs < EXACT_BELOW) {
             return Ok(Self::new(options, Vec::new()));
         }
-        if pairs > MOST_EXACT_PAIRS {
-            return Err(Error::Invalid(format!("an exact test takes at most {MOST_EXACT_PAIRS} pairs, not {pairs}")));
+        if pairs > MAX_EXACT_PAIRS {
+            return Err(Error::TooManyPairs { pairs, limit: MAX_EXACT_PAIRS });
         }
         let mut ways = vec![0.0; pairs * (pairs + 1) / 2 + 1];
         ways[0] = 1.0;
@@ -120,7 +120,7 @@ fn ways_to_each_u(small: usize, large: usize) -> Option<Vec<f64>> {
     let bits: f64 = (1..=small).map(|i| ((large + i) as f64 / i as f64).log2()).sum();
     let (words, most) = ((bits + 1.0) as usize / 64 + 1, small.checked_mul(large)?);
     let length = most / 2 + 1;
-    if bits >= f64::from(f64::MAX_EXP - 1) || small.max(16) as f64 * length as f64 * words as f64 > MOST_EXACT_STEPS {
+    if bits >= f64::from(f64::MAX_EXP - 1) || small.max(16) as f64 * length as f64 * words as f64 > MAX_EXACT_STEPS {
         return None;
     }
     let mut ways = vec![0u64; length * words];

@@ -6,14 +6,14 @@ use super::{Null, Options, Scale};
 use crate::genewise::map_rows;
 use crate::order::Sorter;
 use crate::simd::sum_by;
-use crate::{Matrix, Result, Runner, autovectorized, require};
+use crate::{Error, Matrix, Result, Runner, autovectorized, require};
 
 /// Tests the differences between matching columns of two matrices. As in R, pairs that do not differ are dropped, and
 /// then the test is not exact. The columns of the result are the sum of the positive ranks, the p-value, and how far
 /// that sum lies above its mean.
 pub fn signed_rank(runner: &Runner, sides: [Matrix; 2], scale: Scale, options: Options) -> Result<Array2<f64>> {
     let pairs = sides[0].columns();
-    require(sides[1].columns() == pairs, "each sample needs a partner")?;
+    require(sides[1].columns() == pairs, Error::Shape("each sample needs a partner"))?;
     scale.check(2 * pairs)?;
     let null = Null::signed_rank(pairs, options)?;
     map_rows(runner, &sides, 3, Sorter::default, |sorter, _, values, results| {

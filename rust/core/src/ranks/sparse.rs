@@ -6,7 +6,7 @@ use super::paired::signed_rank_of;
 use super::{Null, Options};
 use crate::order::{Sorter, Ties};
 use crate::sparse::{Gene, Source, for_each_gene};
-use crate::{Result, Runner, require};
+use crate::{Error, Result, Runner, require};
 
 /// One gene's values that are not zero, with the group of each, and every group's number of cells.
 #[derive(Clone, Copy)]
@@ -111,7 +111,7 @@ pub fn kruskal(runner: &Runner, source: &dyn Source, sizes: &[usize]) -> Result<
 /// As [`signed_rank`](super::signed_rank), where the first half of the cells is paired with the second.
 pub fn signed_rank(runner: &Runner, source: &dyn Source, options: Options) -> Result<Array2<f64>> {
     let pairs = source.shape().1 / 2;
-    require(2 * pairs == source.shape().1, "each sample needs a partner")?;
+    require(2 * pairs == source.shape().1, Error::Shape("each sample needs a partner"))?;
     let null = Null::signed_rank(pairs, options)?;
     test_genes(runner, source, |(sorter, firsts, seconds): &mut (Sorter, Vec<f64>, Vec<f64>), gene| {
         let split = gene.cells.partition_point(|&cell| (cell as usize) < pairs);
@@ -137,8 +137,8 @@ fn test_groups(
     sizes: &[usize],
     test: impl Fn(&RankSums, &[f64]) -> [f64; 2] + Sync,
 ) -> Result<Array2<f64>> {
-    require(sizes.iter().sum::<usize>() == source.shape().1, "each sample needs a group")?;
-    require(sizes.len() >= 2 && !sizes.contains(&0), "two groups or more need samples")?;
+    require(sizes.iter().sum::<usize>() == source.shape().1, Error::Shape("each sample needs a group"))?;
+    require(sizes.len() >= 2 && !sizes.contains(&0), Error::Domain("two groups or more need samples"))?;
     let labels: Vec<u32> = (0..).zip(sizes).flat_map(|(group, &size)| std::iter::repeat_n(group, size)).collect();
     let sizes: Vec<f64> = sizes.iter().map(|&size| size as f64).collect();
     test_genes(runner, source, |sums: &mut RankSums, gene| {

@@ -1,7 +1,7 @@
 //! A piecewise linear curve that is quick to look up.
 
 use crate::simd::{Lanes, Simd};
-use crate::{Result, require};
+use crate::{Error, Result, require};
 
 /// Far more steps than a lowess curve has knots, so a look-up seldom has to move on from its first guess.
 const GRID: usize = 2048;
@@ -24,7 +24,10 @@ struct Segment {
 
 impl Curve {
     pub fn new(x: &[f64], y: &[f64]) -> Result<Self> {
-        require(!x.is_empty() && x.len() == y.len() && x.is_sorted_by(|a, b| a < b), "a curve needs rising knots")?;
+        require(
+            !x.is_empty() && x.len() == y.len() && x.is_sorted_by(|a, b| a < b),
+            Error::Domain("a curve needs rising knots"),
+        )?;
         let last = x.len() - 1;
         let between = |i: usize| Segment {
             start: x[i],

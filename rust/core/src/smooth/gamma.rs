@@ -1,18 +1,18 @@
 //! A straight line with gamma errors, by reweighted least squares.
 
 use crate::simd::{Lanes, LogSum, Simd, WithSimd, dispatch, extremes};
-use crate::{Result, require};
+use crate::{Error, Result, require};
 
-const MOST_STEPS: usize = 26;
+const MAX_STEPS: usize = 26;
 const TOLERANCE: f64 = 1e-8;
 /// A step halved this often is nothing.
-const MOST_HALVINGS: usize = 64;
+const MAX_HALVINGS: usize = 64;
 
 /// The intercept and the slope, and whether the deviance settled. `y` and the line at `start` must be positive.
 pub fn gamma_line(x: &[f64], y: &[f64], start: [f64; 2]) -> Result<([f64; 2], bool)> {
-    require(!x.is_empty() && x.len() == y.len(), "a line needs points")?;
+    require(!x.is_empty() && x.len() == y.len(), Error::Domain("a line needs points"))?;
     let ((least, most), mut line, mut before) = (extremes(x), start, f64::INFINITY);
-    for _ in 0..MOST_STEPS {
+    for _ in 0..MAX_STEPS {
         let ([total, by_x, by_square, by_y, by_product], deviance) = dispatch(Sums { x, y, line });
         if (deviance - before).abs() < TOLERANCE * (deviance + 0.1) {
             return Ok((line, true));
@@ -21,7 +21,7 @@ pub fn gamma_line(x: &[f64], y: &[f64], start: [f64; 2]) -> Result<([f64; 2], bo
         let slope = if least < most { (by_product - by_x * level) / (by_square - by_x * centre) } else { 0.0 };
         let step = [level - slope * centre - line[0], slope - line[1]];
         let mut shortened =
-            (0..MOST_HALVINGS).map(|times| [0, 1].map(|i| line[i] + step[i] * 0.5f64.powi(times as i32)));
+            (0..MAX_HALVINGS).map(|times| [0, 1].map(|i| line[i] + step[i] * 0.5f64.powi(times as i32)));
         let Some(next) = shortened.find(|[intercept, slope]| [least, most].iter().all(|x| intercept + slope * x > 0.0))
         else {
             break;

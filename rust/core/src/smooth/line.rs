@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::order::Sorter;
 use crate::simd::{Lanes, Simd, WithSimd, dispatch};
-use crate::{Result, Runner, require};
+use crate::{Error, Result, Runner, require};
 
 /// Room to read whole vectors past the last point.
 const PADDING: usize = 8;
@@ -38,7 +38,7 @@ pub(super) struct Conventions {
 impl Points {
     pub fn new(x: &[f64], y: &[f64], weight: impl Fn(usize) -> f64) -> Result<Self> {
         let (count, finite) = (x.len(), |values: &[f64]| values.iter().fold(true, |all, v| all & v.is_finite()));
-        require(count > 0 && y.len() == count && finite(x) && finite(y), "lowess needs finite points")?;
+        require(count > 0 && y.len() == count && finite(x) && finite(y), Error::Domain("lowess needs finite points"))?;
         let mut columns = [(); 3].map(|()| vec![0.0; count + PADDING]);
         for (place, &(x, i)) in Sorter::default().sort(x).iter().enumerate() {
             (columns[0][place], columns[1][place], columns[2][place]) = (x, y[i as usize], weight(i as usize));

@@ -6,12 +6,12 @@ use ndarray::{Array2, ArrayView2};
 
 use crate::order::Sorter;
 
-use crate::{Result, Runner, autovectorized, require, simd};
+use crate::{Error, Result, Runner, autovectorized, require, simd};
 
 /// An interval is halved while it is wider than this share of the bandwidth at either end.
 const WIDEST: f64 = 0.8;
 /// Beside a large tie the bandwidth shrinks with the interval, so halving would never end.
-const MOST_HALVINGS: usize = 24;
+const MAX_HALVINGS: usize = 24;
 /// A power that adds less than this share of its own square to the lower ones is left out.
 const COLLINEAR: f64 = 1e-10;
 
@@ -36,10 +36,16 @@ impl LocalFit {
         degree: usize,
     ) -> Result<Self> {
         let count = x.len();
-        require(count > 0 && y.nrows() == count && x.iter().all(|x| x.is_finite()), "a local fit needs finite points")?;
-        require(degree <= 2 && span > 0.0 && span <= 1.0, "a local fit needs a degree up to 2 and a span up to 1")?;
+        require(
+            count > 0 && y.nrows() == count && x.iter().all(|x| x.is_finite()),
+            Error::Domain("a local fit needs finite points"),
+        )?;
+        require(
+            degree <= 2 && span > 0.0 && span <= 1.0,
+            Error::Domain("a local fit needs a degree up to 2 and a span up to 1"),
+        )?;
         let usable = |w: &[f64]| w.len() == count && w.iter().all(|w| w.is_finite() && *w > 0.0);
-        require(weights.is_none_or(usable), "a local fit needs a positive weight for each point")?;
+        require(weights.is_none_or(usable), Error::Domain("a local fit needs a positive weight for each point"))?;
         let (x, order): (Vec<f64>, Vec<usize>) =
             Sorter::default().sort(x).iter().map(|&(x, i)| (x, i as usize)).unzip();
         let points = Points {
@@ -122,7 +128,7 @@ impl Points {
     fn divide(&self, from: f64, to: f64, halvings: usize, knots: &mut Vec<f64>) {
         let narrowest = [from, to].map(|end| self.bandwidth(end)).into_iter().filter(|&h| h > 0.0).reduce(f64::min);
         let bandwidth = narrowest.unwrap_or((self.x[self.x.len() - 1] - self.x[0]) / 2.0);
-        if (to - from) / bandwidth > WIDEST && halvings < MOST_HALVINGS {
+        if (to - from) / bandwidth > WIDEST && halvings < MAX_HALVINGS {
             self.divide(from, (from + to) / 2.0, halvings + 1, knots);
             self.divide((from + to) / 2.0, to, halvings + 1, knots);
         } else {

@@ -4,7 +4,7 @@ use ndarray::Array2;
 
 use crate::genewise::{self, Kernel};
 use crate::simd::{Lanes, Simd};
-use crate::{Matrix, Result, Runner, require};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// For each row of `own + weight * shared`, where its spline peaks, in steps from the first column.
 ///
@@ -12,10 +12,10 @@ use crate::{Matrix, Result, Runner, require};
 /// the two pieces beside the highest point are searched. `shared` and `weight` may both be absent.
 pub fn peaks(runner: &Runner, own: Matrix, shared: Matrix, weight: Matrix) -> Result<Array2<f64>> {
     let points = own.columns();
-    require(points >= 4, "a spline needs four points")?;
+    require(points >= 4, Error::Domain("a spline needs four points"))?;
     require(
         matches!((shared.columns(), weight.columns()), (0, 0)) || (shared.columns(), weight.columns()) == (points, 1),
-        "the shared curves do not match",
+        Error::Shape("the shared curves do not match"),
     )?;
     // The second derivatives m solve m[i - 1] + 4 m[i] + m[i + 1] = 6 Δ²y, between two rows for the ends.
     let mut multipliers = vec![-1.0];

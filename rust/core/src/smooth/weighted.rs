@@ -1,7 +1,7 @@
 //! Lowess of points with prior weights, with the conventions of limma's `weightedLowess`.
 
 use super::line::{Anchor, Conventions, Points};
-use crate::{Result, Runner, require};
+use crate::{Error, Result, Runner, require};
 
 /// Lines are fitted at about this many points, and joined.
 const ANCHORS: usize = 200;
@@ -15,7 +15,10 @@ pub fn weighted_lowess(
     weights: &[f64],
     span: f64,
 ) -> Result<(Vec<f64>, Vec<f64>)> {
-    require(weights.len() == x.len() && weights.iter().all(|&w| w > 0.0), "each point needs a positive weight")?;
+    require(
+        weights.len() == x.len() && weights.iter().all(|&w| w > 0.0),
+        Error::Domain("each point needs a positive weight"),
+    )?;
     let points = Points::new(x, y, |i| weights[i])?;
     let (x, last) = (points.x(), points.count - 1);
     let mut before = vec![0.0; x.len() + 1];

@@ -5,7 +5,7 @@ use std::ops::Range;
 use num_traits::AsPrimitive;
 
 use super::{Batch, Source, transpose};
-use crate::{Result, Runner, autovectorized, require};
+use crate::{Error, Result, Runner, autovectorized, require};
 
 /// A type of stored value.
 pub trait Number: AsPrimitive<f64> + Default + Send + Sync {}
@@ -36,12 +36,18 @@ impl<'a, T: Number, I: Index> Compressed<'a, T, I> {
     pub fn new(lines: Lines, length: usize, starts: &'a [I], indices: &'a [I], values: &'a [T]) -> Result<Self> {
         let (first, end) = (starts.first(), starts.last().map_or(0, |end| end.as_()));
         let ordered = first.is_some_and(|first| first.as_() == 0) && starts.is_sorted();
-        require(ordered && end <= indices.len().min(values.len()), "the sparse matrix's index pointers are damaged")?;
+        require(
+            ordered && end <= indices.len().min(values.len()),
+            Error::DamagedSparse("the sparse matrix's index pointers are damaged"),
+        )?;
         let (indices, values) = (&indices[..end], &values[..end]);
         if let Some(&first) = indices.first() {
             let (least, most) = autovectorized!(indices.iter().fold((first, first), |(a, b), &i| (a.min(i), b.max(i))));
             // A negative index turns into a huge one.
-            require(least.as_() < length && most.as_() < length, "the sparse matrix has indices outside its shape")?;
+            require(
+                least.as_() < length && most.as_() < length,
+                Error::DamagedSparse("the sparse matrix has indices outside its shape"),
+            )?;
         }
         Ok(Self { lines, length, starts, indices, values })
     }

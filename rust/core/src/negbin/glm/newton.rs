@@ -6,7 +6,7 @@ use crate::negbin::{Block, Dispersion};
 use crate::simd::{Mask, Simd};
 use crate::vectorized;
 
-const MOST_NEWTON_STEPS: usize = 300;
+const MAX_NEWTON_STEPS: usize = 300;
 /// The third derivative of the log-likelihood never exceeds the second. So a Newton step that moves no log mean further
 /// than this is sure to gain, and so is a longer one `d` cut to `ln(1 + d)`: no line search is needed.
 const SAFE_STEP: f64 = 1.5;
@@ -43,7 +43,7 @@ impl<S: Simd> Glm<S> {
         mut moving: Mask<S>,
     ) -> Mask<S> {
         vectorized!(dispersion.value.simd(), {
-            for _ in 0..MOST_NEWTON_STEPS {
+            for _ in 0..MAX_NEWTON_STEPS {
                 self.evaluate::<true, false>(design, block, dispersion, 0.0);
                 let promise = self.solve(design, prior);
                 let mut longest = promise.like(0.0);

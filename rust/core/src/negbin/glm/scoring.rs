@@ -6,7 +6,7 @@ use crate::negbin::{Block, Dispersion};
 use crate::simd::{Mask, Simd};
 use crate::vectorized;
 
-const MOST_SCORING_STEPS: usize = 100;
+const MAX_SCORING_STEPS: usize = 100;
 /// Scoring has run away once a coefficient is this large.
 const RUNAWAY: f64 = 30.0;
 
@@ -33,7 +33,7 @@ impl<S: Simd> Glm<S> {
                 dispersion.count_parts(&dispersion.baseline(), block) - unit.count_parts(&unit.baseline(), block);
             let (mut moving, mut lost) = (one.gt(0.0), one.lt(0.0));
             let mut before = one;
-            for steps in 0..MOST_SCORING_STEPS {
+            for steps in 0..MAX_SCORING_STEPS {
                 let value = self.evaluate::<false, true>(design, block, dispersion, floor);
                 if steps >= 2 {
                     moving = moving & !(value - before).abs().lt(((value + constant).abs() + 0.05) * tolerance);

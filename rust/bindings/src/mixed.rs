@@ -1,0 +1,5 @@
+use pyo3::prelude::*;
+
+pub fn register(_: &Bound<PyModule>) -> PyResult<()> {
+    Ok(())
+}

@@ -1,0 +1,1 @@
+//! Adaptive shrinkage of fold changes (Stephens, 2017).
