@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import foldwise as fw
+from foldwise._io.reading import as_experiment
 
 HERE = Path(__file__).parent / "tximport"
 MAP = pd.read_csv(HERE / "tx2gene.csv")
@@ -23,7 +24,7 @@ def test_counts_and_lengths_are_tximports():
 
 
 def test_summing_later_gives_the_same():
-    experiment = fw.reading.as_experiment(fw.read_experiment(HERE / "quants"), tx2gene=MAP)
+    experiment = as_experiment(fw.read_experiment(HERE / "quants"), tx2gene=MAP)
     assert_as_in_r(experiment.lengths, "lengths")
 
 
@@ -56,7 +57,7 @@ def test_a_gtf_without_versions(tmp_path):
 
 def test_isoform_numbers_are_not_versions():
     counts = pd.DataFrame({"a": [1, 2, 4]}, ["2L52.1", "2L52.2", "T1|G|x"])
-    summed = fw.reading.as_experiment(counts, tx2gene={"2L52.1": "x", "T1": "y"}).counts
+    summed = as_experiment(counts, tx2gene={"2L52.1": "x", "T1": "y"}).counts
     assert summed["a"].to_dict() == {"x": 1, "y": 4}
 
 
