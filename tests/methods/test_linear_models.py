@@ -8,7 +8,7 @@ from scipy import optimize
 import foldwise as fw
 from foldwise._base.arrays import Matrix
 from foldwise._core.linear import block_correlations
-from foldwise._methods.limma.least_squares import Observations
+from foldwise._kernels.linear import Observations
 from saved_methods import B_VS_A, assert_agrees, saved
 
 COUNTS, SAMPLES, GAPS = saved("counts"), saved("samples"), saved("gaps")

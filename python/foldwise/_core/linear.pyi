@@ -1,5 +1,5 @@
 from foldwise._base.arrays import Floats
-from foldwise._methods.limma.least_squares import Observations
+from foldwise._kernels.linear import Observations
 
 def fit(observations: Observations, incomplete: bool) -> Floats: ...
 def fit_blocks(observations: Observations, members: list[list[int]], correlation: float) -> Floats: ...

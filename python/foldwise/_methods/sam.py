@@ -8,7 +8,7 @@ import numpy as np
 from foldwise._base.arrays import Floats, Positions
 from foldwise._design import Design, Hypothesis
 from foldwise._methods.base import GeneStatistics, Method, PerContrast, require_own_adjustment
-from foldwise._methods.limma.least_squares import log_scale
+from foldwise._methods.limma.log_scale import log_scale
 from foldwise._methods.randomness import require_seed
 from foldwise._methods.ttest import MIN_ERROR
 from foldwise._methods.two_groups import TwoGroups

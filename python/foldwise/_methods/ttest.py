@@ -9,7 +9,7 @@ from foldwise._base.arrays import Floats
 from foldwise._design import Design, Hypothesis
 from foldwise._methods.base import GeneStatistics, Method, PerContrast, require_flags, wald_test
 from foldwise._methods.limma.evidence import confidence_interval
-from foldwise._methods.limma.least_squares import log_scale
+from foldwise._methods.limma.log_scale import log_scale
 from foldwise._methods.two_groups import TwoGroups
 from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise._study.study import Study

@@ -3,10 +3,10 @@
 import numpy as np
 
 from foldwise._base.arrays import Floats, Mask
+from foldwise._kernels.linear import LinearFit
 from foldwise._kernels.squeeze import squeeze
 from foldwise._kernels.tails import f_tail
 from foldwise._methods.base import GeneStatistics
-from foldwise._methods.limma.least_squares import LinearFit
 from foldwise._usage.families import Families, UsageTests
 
 

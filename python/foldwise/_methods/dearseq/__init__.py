@@ -12,7 +12,7 @@ from foldwise._design.shuffles import Exchange
 from foldwise._methods.base import GeneStatistics, Method, Model
 from foldwise._methods.dearseq.mixture import chi_squared_mixture_tail
 from foldwise._methods.dearseq.precision import Precision
-from foldwise._methods.limma.least_squares import log_scale
+from foldwise._methods.limma.log_scale import log_scale
 from foldwise._methods.limma.repeated import block_members, require_block_name
 from foldwise._methods.randomness import require_seed, shuffled_orders
 from foldwise._study.libraries import Libraries, prepare_libraries

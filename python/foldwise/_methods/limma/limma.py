@@ -1,13 +1,14 @@
 """Limma: linear models of log values, with variances moderated across genes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from foldwise._design import Design
+from foldwise._kernels.linear import Observations
 from foldwise._kernels.squeeze import squeeze
 from foldwise._methods.base import Method, require_flags
-from foldwise._methods.limma.least_squares import LinearFit, Observations, log_scale
+from foldwise._methods.limma.log_scale import log_scale
 from foldwise._methods.limma.moderated import ModeratedModel
 from foldwise._methods.limma.repeated import consensus, correlated_blocks, require_block_name
 from foldwise._study.libraries import Libraries, prepare_libraries
@@ -50,7 +51,7 @@ class Limma(Method[Libraries]):
         observations = Observations(prepared.values, log_scale(prepared), design.matrix)
         members = correlated_blocks(design, self.block)
         blocks = consensus(observations, members) if members else None
-        fit = LinearFit.of(observations, design, blocks, incomplete=bool(np.isnan(prepared.study.totals).any()))
+        fit = replace(observations, blocks=blocks).fit(incomplete=bool(np.isnan(prepared.study.totals).any()))
         if not np.any(np.greater(fit.df, 0)):
             raise InputError("Variability cannot be estimated: the missing values leave no gene with replicates.")
         # A gene with no values has no mean, and no say in the trend.

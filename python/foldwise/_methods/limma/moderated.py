@@ -7,11 +7,11 @@ import numpy as np
 
 from foldwise._base.arrays import Floats, Mask
 from foldwise._design import Hypothesis
+from foldwise._kernels.linear import LinearFit, Observations, VoomWeights
 from foldwise._kernels.squeeze import Squeezed
 from foldwise._kernels.tails import f_tail
 from foldwise._methods.base import GeneStatistics, Model, wald_test
 from foldwise._methods.limma.evidence import confidence_interval, log_odds
-from foldwise._methods.limma.least_squares import LinearFit, VoomWeights
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +21,19 @@ class ModeratedModel(Model):
     name: str
     fit: LinearFit
     variance: Squeezed
-    weights: VoomWeights | None = None
-    sample_weights: Floats | None = None
+
+    @property
+    def observations(self) -> Observations:
+        return self.fit.observations
+
+    @property
+    def weights(self) -> VoomWeights | None:
+        return self.observations.voom
 
     @property
     def correlation(self) -> float | None:
         """Among the samples of a block."""
-        return None if self.fit.blocks is None else self.fit.blocks.correlation
+        return None if self.observations.blocks is None else self.observations.blocks.correlation
 
     @property
     def genes(self) -> dict[str, np.ndarray[Any, Any]]:
@@ -42,7 +48,8 @@ class ModeratedModel(Model):
 
     @property
     def samples(self) -> dict[str, Floats]:
-        return {} if self.sample_weights is None else {"weight": self.sample_weights}
+        weights = self.observations.sample_weights
+        return {} if weights is None else {"weight": weights}
 
     def test(self, hypothesis: Hypothesis) -> GeneStatistics:
         hypothesis.require_only(self.name, "lfc_threshold", "one-sided", "within", "reduced")

@@ -6,7 +6,7 @@ from foldwise._base import codes
 from foldwise._core.linear import block_correlations
 from foldwise._design import Design
 from foldwise._io.columns import as_factor, require_columns, require_complete, require_distinct_levels
-from foldwise._methods.limma.least_squares import Correlated, Observations
+from foldwise._kernels.linear import Correlated, Observations
 from foldwise.errors import InputError, notify
 
 # The share of the genes' correlations that is left out of their mean, at each end.

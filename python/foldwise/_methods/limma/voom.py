@@ -7,10 +7,10 @@ import numpy as np
 from foldwise._core.linear import sample_weights
 from foldwise._core.smooth import lowess
 from foldwise._design import Design
+from foldwise._kernels.linear import Correlated, Observations, VoomWeights
 from foldwise._kernels.squeeze import squeeze
 from foldwise._kernels.sums import Log2
 from foldwise._methods.base import Method, require_flags
-from foldwise._methods.limma.least_squares import Correlated, LinearFit, Observations, VoomWeights
 from foldwise._methods.limma.moderated import ModeratedModel
 from foldwise._methods.limma.repeated import consensus, correlated_blocks, require_block_name
 from foldwise._study.libraries import Libraries, prepare_libraries
@@ -53,6 +53,11 @@ class Voom(Method[Libraries]):
         return prepare_libraries(study)
 
     def fit(self, prepared: Libraries, design: Design) -> ModeratedModel:
+        fit = self.weigh(prepared, design).fit()
+        return ModeratedModel("Voom", fit, squeeze(fit.variance, fit.df, robust=self.robust))
+
+    def weigh(self, prepared: Libraries, design: Design) -> Observations:
+        """The log counts per million, with their weights and any correlation within blocks."""
         assert prepared.sizes is not None
         log_cpm = Log2(np.full_like(prepared.sizes, 0.5), -np.log2((prepared.sizes + 1) / 1e6))
         plain, blocks = Observations(prepared.values, log_cpm, design.matrix), None
@@ -61,9 +66,7 @@ class Voom(Method[Libraries]):
             # The weights and the correlation depend on each other, and settle in two rounds.
             weighted = self._weighted(plain, design, consensus(weighted, members))
             blocks = consensus(weighted, members)
-        fit = LinearFit.of(weighted, design, blocks)
-        variance = squeeze(fit.variance, fit.df, robust=self.robust)
-        return ModeratedModel("Voom", fit, variance, weighted.voom, weighted.sample_weights)
+        return replace(weighted, blocks=blocks)
 
     def _weighted(self, plain: Observations, design: Design, blocks: Correlated | None) -> Observations:
         weighted = replace(plain, voom=_precision(plain, design, blocks))
@@ -76,7 +79,7 @@ class Voom(Method[Libraries]):
 
 def _precision(observations: Observations, design: Design, blocks: Correlated | None) -> VoomWeights:
     assert isinstance(observations.transform, Log2)
-    fit, offsets = LinearFit.of(observations, design, blocks), observations.transform.offsets
+    fit, offsets = replace(observations, blocks=blocks).fit(), observations.transform.offsets
     knots, heights = lowess(fit.mean - offsets.mean(), np.sqrt(np.sqrt(fit.variance)), _SPAN, _ROBUST_ITERATIONS)
     least = max(_MIN_HEIGHT, _MIN_SHARE_OF_HIGHEST * heights.max())
-    return VoomWeights(knots, np.maximum(heights, least), fit.coefficients, offsets)
+    return VoomWeights(knots, np.maximum(heights, least), design.matrix, fit.coefficients, offsets)

@@ -6,9 +6,9 @@ import numpy as np
 
 from foldwise._base.arrays import Floats
 from foldwise._design import Design, Hypothesis
+from foldwise._kernels.linear import Observations
 from foldwise._kernels.sums import Log2, log_cpm, weighted_sums
 from foldwise._methods.base import GeneStatistics, Method, Model
-from foldwise._methods.limma.least_squares import LinearFit, Observations
 from foldwise._methods.rank.plan import Kind, RankPlan, plan_rank_test
 from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise._study.study import Study
@@ -68,7 +68,7 @@ class RankModel(Model):
         if self.libraries.study.scale == "linear":
             dense = values.dense()
             transform = Log2(np.full(values.shape[1], 0.5 * dense[dense > 0].min()), np.zeros(values.shape[1]))
-        fit = LinearFit.of(Observations(values, transform, self.design.matrix), self.design)
+        fit = Observations(values, transform, self.design.matrix).fit()
         return fit.contrasts(hypothesis.contrast.weights)[0][:, 0]
 
     def _log2fc(self, plan: RankPlan) -> Floats:

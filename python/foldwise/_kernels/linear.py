@@ -1,0 +1,125 @@
+"""A linear model of each gene's log values, as limma's ``lmFit``."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from foldwise._base.arrays import Floats, Mask, Matrix, Positions
+from foldwise._core import linear as core
+from foldwise._core.design import contrasts
+from foldwise._kernels.sums import Transform, transformed
+
+
+@dataclass(frozen=True, eq=False)
+class VoomWeights:
+    """Voom's mean-variance trend and fitted values, from which the core works out each weight as it goes."""
+
+    knots: Floats
+    heights: Floats
+    """The square root of the residual standard deviation at each knot, a log2 count."""
+    matrix: Floats
+    coefficients: Floats
+    """Each gene's, of the design `matrix`, from the fit that gave the trend."""
+    offsets: Floats
+    """For each sample, what turns a log2 count into log2 counts per million."""
+
+
+@dataclass(frozen=True, eq=False)
+class Correlated:
+    """Blocks of samples, and the correlation of the weighted values within them."""
+
+    members: list[list[int]]
+    correlation: float
+
+    def gram(self, matrix: Floats) -> Floats:
+        """``X' C⁻¹ X`` for the correlation matrix ``C``, up to a factor."""
+        totals = np.array([matrix[block].sum(axis=0) for block in self.members])
+        shares = np.array([self.correlation / (1 + (len(block) - 1) * self.correlation) for block in self.members])
+        return matrix.T @ matrix - totals.T * shares @ totals
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Genes x samples of values, with their design matrix and their weights, which are the product of those given."""
+
+    values: Matrix
+    transform: Transform
+    matrix: Floats
+    voom: VoomWeights | None = None
+    sample_weights: Floats | None = None
+    weights: Matrix | None = None
+    """One for each value."""
+    blocks: Correlated | None = None
+
+    def take(self, genes: Mask | Positions) -> Self:
+        """These genes alone."""
+        voom = self.voom and replace(self.voom, coefficients=self.voom.coefficients[genes])
+        return replace(
+            self, values=self.values.take(genes), voom=voom, weights=self.weights and self.weights.take(genes)
+        )
+
+    def log_values(self) -> Floats:
+        """Genes x samples: the values as they are modelled. Do not write to them."""
+        return self.values.dense() if self.transform is None else transformed(self.values, self.transform)
+
+    def precisions(self) -> Floats | None:
+        """Genes x samples: the product of all the weights, or None if there are none. Do not write to it."""
+        if self.voom is None and self.sample_weights is None and self.weights is None:
+            return None
+        product = np.ones(self.values.shape) if self.weights is None else self.weights.dense()
+        if voom := self.voom:
+            product = (
+                product / np.interp(voom.coefficients @ voom.matrix.T - voom.offsets, voom.knots, voom.heights) ** 4
+            )
+        return product if self.sample_weights is None else product * self.sample_weights
+
+    def fit(self, *, incomplete: bool = False) -> "LinearFit":
+        """Least squares, weighted and generalised as needed. If `incomplete`, NaN marks a missing value."""
+        df: Floats | float
+        samples, size = self.matrix.shape
+        df, pinned = samples - size, None
+        if self.blocks is not None:
+            table = core.fit_blocks(self, self.blocks.members, self.blocks.correlation)
+        else:
+            table = core.fit(self, incomplete)
+            if incomplete:
+                table, df, pinned = table[:, : -size - 1], table[:, -size - 1], table[:, -size:]
+        return LinearFit(self, table[:, 0], table[:, 1], df, table[:, 2 : 2 + size], table[:, 2 + size :], pinned)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearFit:
+    """Each gene's estimates."""
+
+    observations: Observations
+    mean: Floats
+    variance: Floats
+    df: Floats | float
+    coefficients: Floats
+    information: Floats
+    """``X' W X``, packed as the core keeps it."""
+    pinned: Floats | None
+    """With missing values, what was added to the information of each coefficient that the rest leave undetermined."""
+
+    @property
+    def gram(self) -> Floats:
+        """The information of a gene with every value and no weights, up to a factor."""
+        matrix, blocks = self.observations.matrix, self.observations.blocks
+        return matrix.T @ matrix if blocks is None else blocks.gram(matrix)
+
+    def contrasts(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Genes x contrasts: the estimates, and their standard errors if the variance were one. NaN if undetermined."""
+        table, count = self._contrasts(self.coefficients, self.information, weights), len(weights)
+        if self.pinned is not None and len(genes := np.flatnonzero(self.pinned.any(axis=1))):
+            firmer = self.information[genes]
+            firmer[:, : weights.shape[1]] += self.pinned[genes]
+            variances = self._contrasts(self.coefficients[genes], firmer, weights)[:, count:]
+            moved = np.abs(variances - table[genes, count:]) > 1e-9 * variances
+            table[genes] = np.where(np.tile(moved, 2), np.nan, table[genes])
+        return table[:, :count], np.sqrt(table[:, count:])
+
+    def _contrasts(self, coefficients: Floats, information: Floats, weights: Floats) -> Floats:
+        # Blocks tie all coefficients together, as a row with no zeros would.
+        pattern = self.observations.matrix if self.observations.blocks is None else np.ones((1, weights.shape[1]))
+        return contrasts(pattern, coefficients, information, weights, np.zeros(weights.shape[1]))
