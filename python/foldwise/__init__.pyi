@@ -34,6 +34,7 @@ from ._methods.limma.voom import Voom as Voom
 from ._methods.noiseq import NOISeq as NOISeq
 from ._methods.rank.wilcoxon import Wilcoxon as Wilcoxon
 from ._methods.sam import SAM as SAM
+from ._methods.steady import Steady as Steady
 from ._methods.ttest import TTest as TTest
 from ._methylation.entry import compare_methylation as compare_methylation
 from ._methylation.entry import fit_methylation as fit_methylation

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import foldwise as fw
 from foldwise._cli import main
-from foldwise._methods import METHODS
+from foldwise._methods import method_classes
 
 SAVED = Path(__file__).parents[1] / "saved"
 RANDOM = np.random.default_rng(0)
@@ -52,7 +52,7 @@ def altered(tmp_path, change=None, **members):
 
 @pytest.mark.parametrize(
     "method",
-    ["auto", *METHODS, fw.DESeq2(control_genes=COUNTS.index[90:]), fw.EdgeR("exact", approximate_above=np.inf)],
+    ["auto", *method_classes(), fw.DESeq2(control_genes=COUNTS.index[90:]), fw.EdgeR("exact", approximate_above=np.inf)],
 )
 def test_every_method_gives_the_same_after_loading(method, tmp_path):
     assert_round_trip(fw.fit(COUNTS, SHEET, "~ group", method=method), tmp_path / "f", CONTRAST)

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import foldwise as fw
-from foldwise._methods import METHODS
+from foldwise._methods import method_classes
 from foldwise.evaluate import simulate
 
 CONTRAST = ("group", "treated", "control")
@@ -47,7 +47,7 @@ def assert_equals_plain_refits(contrast=CONTRAST, column="group", **options):
     np.testing.assert_allclose(check.genes["calibrated_fdr"].dropna(), expected, rtol=1e-12)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", method_classes())
 def test_a_shuffle_equals_a_plain_refit_by_every_method(method):
     assert_equals_plain_refits(method=method)
 

@@ -25,7 +25,7 @@ from foldwise._io.columns import as_factor
 from foldwise._io.experiment import Experiment
 from foldwise._io.reading.files import explained
 from foldwise._io.writing import whole_file
-from foldwise._methods import METHODS
+from foldwise._methods import method_class
 from foldwise._methods.base import Method
 from foldwise._study.study import Study, align
 from foldwise.errors import InputError, listing
@@ -158,17 +158,17 @@ class _LaterRows:
 
 
 def _describe_method(method: Any) -> dict[str, Any]:
-    names = {kind: name for name, kind in METHODS.items()}
-    if type(method) not in names:
+    name = type(method).__name__.lower()
+    if method_class(name) is not type(method):
         raise InputError(f"Only fits of foldwise's own methods can be saved, and {method!r} is not one.")
     options = {field.name: _option(getattr(method, field.name)) for field in fields(method) if field.init}
-    return {"name": names[type(method)], "options": options}
+    return {"name": name, "options": options}
 
 
 def _method(described: dict[str, Any] | None, path: Path) -> Method[Any] | None:
     if described is None:
         return None
-    kind: Any = METHODS.get(described["name"])
+    kind: Any = method_class(described["name"])
     if kind is None or not set(described["options"]) <= {field.name for field in fields(kind)}:
         raise InputError(
             f"{path} needs the method {described['name']!r} with the options {listing(described['options'])}, which "

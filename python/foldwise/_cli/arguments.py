@@ -85,9 +85,9 @@ def _read_ids(path: str) -> list[str]:
 
 
 def _method(name: str, options: dict[str, Any]) -> Any:
-    from foldwise._methods import METHODS
+    from foldwise._methods import method_classes
 
-    methods: dict[str, Any] = METHODS
+    methods: dict[str, Any] = method_classes()
     options = {option.removeprefix("method_"): value for option, value in options.items()}
     for option in options:
         owners = [owner for owner, method in methods.items() if option in {field.name for field in fields(method)}]

@@ -4,7 +4,7 @@ import click
 
 from foldwise._cli.kinds import INPUT_FILE
 
-METHOD_NAMES = ["auto", "edger", "deseq2", "dearseq", "limma", "noiseq", "sam", "ttest", "voom", "wilcoxon"]
+METHOD_NAMES = ["auto", "steady", "edger", "deseq2", "dearseq", "limma", "noiseq", "sam", "ttest", "voom", "wilcoxon"]
 
 
 def _number_or_name(text: str) -> float | str:
