@@ -52,7 +52,12 @@ def altered(tmp_path, change=None, **members):
 
 @pytest.mark.parametrize(
     "method",
-    ["auto", *method_classes(), fw.DESeq2(control_genes=COUNTS.index[90:]), fw.EdgeR("exact", approximate_above=np.inf)],
+    [
+        "auto",
+        *method_classes(),
+        fw.DESeq2(control_genes=COUNTS.index[90:]),
+        fw.EdgeR("exact", approximate_above=np.inf),
+    ],
 )
 def test_every_method_gives_the_same_after_loading(method, tmp_path):
     assert_round_trip(fw.fit(COUNTS, SHEET, "~ group", method=method), tmp_path / "f", CONTRAST)

@@ -37,7 +37,9 @@ def spelled_out(function: Callable[P, R]) -> Callable[P, R]:
             raise TypeError(f"{function.__name__}() has no option {listing(sorted(unknown))}.")
         return function(*arguments, **options)
 
-    described = "".join(f"{name}\n{textwrap.indent(option.description, '    ')}\n" for name, (_, option) in shared.items())
+    described = "".join(
+        f"{name}\n{textwrap.indent(option.description, '    ')}\n" for name, (_, option) in shared.items()
+    )
     checked.__doc__ = re.sub(r"(?m)^(?=\nReturns\n)", lambda _: described, inspect.cleandoc(function.__doc__ or ""))
     checked.__signature__ = signature  # type: ignore[attr-defined]
     return checked

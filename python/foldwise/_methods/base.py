@@ -11,6 +11,7 @@ from scipy import special
 from foldwise._base.arrays import Floats, Mask
 from foldwise._design import Design, Hypothesis, Question
 from foldwise._kernels.adjustment import adjust
+from foldwise._kernels.linear import Observations
 from foldwise._kernels.tails import t_tail
 from foldwise._study.libraries import Prepared
 from foldwise._study.study import Study
@@ -55,6 +56,11 @@ class Model(ABC):
     def test(self, hypothesis: Hypothesis) -> GeneStatistics: ...
 
     @property
+    def observations(self) -> Observations | None:
+        """The log values, weights and block correlation from which later steps take residuals, if it has such."""
+        return None
+
+    @property
     def genes(self) -> dict[str, np.ndarray[Any, Any]]:
         """Columns for `Fit.genes`."""
         return {}
@@ -71,6 +77,7 @@ class Method(ABC, Generic[P]):
     own_adjustment: ClassVar[str | None] = None
     """How it estimates its error rate, as the start of a sentence, if not from p-values. Its statistic ranks genes."""
     takes_random_effects: ClassVar[bool] = False
+    takes_weights: ClassVar[bool] = False
 
     @property
     def name(self) -> str:
