@@ -84,7 +84,7 @@ def normality(counts: Any, samples: Any = None, design: DesignLike | None = None
     libraries.study.require_complete("The test of normality")
     with thread_pool.using(options.get("threads")):
         values = transformed(libraries.values, None if libraries.sizes is None else log_cpm(libraries.sizes))
-    return _table(libraries, _residuals(values, libraries.study.design.matrix), {})
+    return _table(libraries, standardized_residuals(values, libraries.study.design.matrix), {})
 
 
 def _libraries(counts: Any, samples: Any, design: DesignLike | None, options: dict[str, Any]) -> Libraries:
@@ -105,7 +105,7 @@ def _room(matrix: Floats) -> tuple[Floats, Floats]:
     return basis, 1 - np.square(basis).sum(axis=1)
 
 
-def _residuals(values: Floats, matrix: Floats) -> Floats:
+def standardized_residuals(values: Floats, matrix: Floats) -> Floats:
     """Least-squares residuals at one variance. Samples that the design fits exactly are dropped."""
     basis, room = _room(matrix)
     free = room > _NO_ROOM
