@@ -12,9 +12,9 @@ from click.testing import CliRunner
 
 import foldwise as fw
 from foldwise._cli import main
-from foldwise._methods import METHODS
+from foldwise._methods import method_classes
 from foldwise._report import page
-from foldwise._report.methods import TESTS, comparison_sentences
+from foldwise._report.methods import comparison_sentences
 from foldwise._report.references import WORKS, Prose
 
 pytestmark = pytest.mark.usefixtures("default_style")
@@ -111,9 +111,8 @@ def test_reports_of_an_audit_and_a_benchmark(audit, benchmark, tmp_path):
     assert len(rows_of(html)) == len(benchmark.table)
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", method_classes())
 def test_each_method_is_described_and_each_citation_listed(name, compare):
-    assert METHODS[name].__name__ in TESTS
     prose = Prose(comparison_sentences(compare(method=name), 0.05))
     assert {WORKS[cited] for cited in re.findall(r"\(([^()]+, \d{4})\)", prose.text)} == set(prose.references)
 

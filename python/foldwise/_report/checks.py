@@ -8,8 +8,9 @@ import pandas as pd
 from foldwise import plot
 from foldwise._audit.audit_result import Audit
 from foldwise._audit.benchmark_result import Benchmark
+from foldwise._methods import method_class
 from foldwise._report.comparison import COLUMNS, gene_listing
-from foldwise._report.methods import TESTS, comparison_sentences, software
+from foldwise._report.methods import comparison_sentences, software
 from foldwise._report.page import Drawing, Page, Section, pictures
 from foldwise._report.references import Prose
 from foldwise._report.samples import sample_section
@@ -123,7 +124,8 @@ def _benchmark_finding(table: pd.DataFrame) -> str:
 
 
 def _cited(name: str) -> str:
-    works = {method.lower(): Prose([test]).citations for method, test in TESTS.items()}.get(re.split(r"\W", name)[0])
+    method = method_class(re.split(r"\W", name)[0])
+    works = Prose(method().describe("test")).citations if method else []
     return f"{name} ({'; '.join(works)})" if works else name
 
 

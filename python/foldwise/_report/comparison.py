@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from foldwise import plot
-from foldwise._analysis.result import Result, directions
+from foldwise._analysis.result import Result
 from foldwise._qc.expression import best_first
 from foldwise._report.methods import comparison_sentences, software
 from foldwise._report.page import Drawing, Page, Section, pictures
@@ -43,7 +43,7 @@ def gene_listing(table: pd.DataFrame, explanation: str, calls: int) -> Listing:
 def _finding(result: Result, calls: pd.DataFrame, fdr: float) -> str:
     question, contrast = result.hypothesis.question, result.hypothesis.contrast
     kind = "family-wise error rate" if question.adjust in ("holm", "bonferroni") else "false discovery rate"
-    rate = "an adjusted value below" if type(result.method).__name__ == "NOISeq" else f"a {kind} of"
+    rate = "an adjusted value below" if result.method.own_adjustment else f"a {kind} of"
     claim = "differ"
     if question.lfc_threshold:
         claim = (
@@ -56,7 +56,7 @@ def _finding(result: Result, calls: pd.DataFrame, fdr: float) -> str:
         return f"None of {tested:,} tested genes is shown to {claim} at {rate} {100 * fdr:g}%."
     if len(result.hypothesis.constraints) > 1 or question.alternative == "within":
         return f"{finding}."
-    up, down = (directions(calls) > 0).sum(), (directions(calls) < 0).sum()
+    up, down = (calls["log2fc"] > 0).sum(), (calls["log2fc"] < 0).sum()
     if contrast.levels is None:
         return f"{finding}: {up:,} up and {down:,} down."
     above, below = (result.design.factors[contrast.columns[0]].levels[code] for code in contrast.levels)

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy import special
 
-from foldwise._analysis.result import Result, directions
+from foldwise._analysis.result import Result
 from foldwise._base.arrays import Floats, Mask
 from foldwise._qc.expression import best_first, is_expression
 from foldwise.errors import InputError, require_count, require_rate
@@ -111,7 +111,7 @@ def table_of(given: Any, *columns: str) -> pd.DataFrame:
 
 def call_kinds(table: pd.DataFrame, fdr: float) -> list[tuple[Mask, str, str]]:
     """The rows that are not called, down and up, each with a colour and a name."""
-    signs = directions(table).where(table["padj"] < fdr).to_numpy()
+    signs = np.sign(table["log2fc"]).where(table["padj"] < fdr).to_numpy()
     down, up = signs < 0, signs > 0
     return [
         (~down & ~up, GREY, f"Not called at {100 * fdr:g}%"),

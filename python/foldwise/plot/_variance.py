@@ -6,10 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from foldwise._base.arrays import Floats
-from foldwise._kernels.sums import Log2
-from foldwise._methods.limma.least_squares import LinearFit, Observations
+from foldwise._kernels.linear import Observations
 from foldwise._qc.expression import Analysis, Expression
-from foldwise._study.libraries import Libraries
 from foldwise.plot._canvas import BLUE, INK, RED, NothingToPlotError, axes, guide, key, log_scale, points
 
 _CURVE_POINTS = 400
@@ -72,16 +70,11 @@ def quasi_dispersion(analysis: Analysis, *, ax: Axes | None = None) -> Axes:
 
 def voom_trend(analysis: Analysis, *, ax: Axes | None = None) -> Axes:
     """The trend from which a voom fit or result took its weights, as ``voom(plot=TRUE)``."""
-    prepared, weights = Expression.of(analysis).prepared, getattr(analysis.model, "weights", None)
-    if not isinstance(prepared, Libraries) or not hasattr(weights, "knots"):
-        raise NothingToPlotError(f"{type(analysis.method).__name__} has no voom trend. Use method='voom'.")
-    assert weights is not None
-    fit = LinearFit.of(
-        Observations(
-            prepared.values, Log2(np.full_like(weights.offsets, 0.5), weights.offsets), prepared.study.design.matrix
-        ),
-        prepared.study.design,
-    )
+    Expression.of(analysis)
+    observations = analysis.model.observations
+    if observations is None or (weights := observations.voom) is None:
+        raise NothingToPlotError(f"{analysis.method.name} has no voom trend. Use method='voom'.")
+    fit = Observations(observations.values, observations.transform, observations.matrix).fit()
     ax = axes(ax, "Mean log2 count", "Square root of the standard deviation")
     points(ax, fit.mean - weights.offsets.mean(), fit.variance**0.25, "Genes")
     _trend(ax, weights.knots, weights.heights)
@@ -93,7 +86,7 @@ def _estimates(analysis: Analysis, what: str, methods: str, *needed: str) -> dic
     """The model's columns for the tested genes."""
     prepared, genes = Expression.of(analysis).prepared, analysis.model.genes
     if not set(needed) <= set(genes):
-        raise NothingToPlotError(f"This {type(analysis.method).__name__} fit has no {what}. Use {methods}.")
+        raise NothingToPlotError(f"This {analysis.method.name} fit has no {what}. Use {methods}.")
     return {"mean": prepared.mean[prepared.kept]} | genes
 
 
