@@ -29,7 +29,7 @@ class Question:
 
     def __post_init__(self) -> None:
         require_choice("alternative", self.alternative, ["two-sided", "greater", "less", "within"])
-        require_choice("shrink", self.shrink, [None, "normal", "apeglm"])
+        require_choice("shrink", self.shrink, [None, "normal", "apeglm", "ash"])
         require_choice("adjust", self.adjust, ADJUSTMENTS)
         if not (isinstance(self.lfc_threshold, Real) and 0 <= float(self.lfc_threshold) < np.inf):
             raise InputError(f"lfc_threshold must be zero or a positive number, not {self.lfc_threshold!r}.")

@@ -1,10 +1,12 @@
 """Which genes have enough reads, and how large each library is for them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Matrix
+from foldwise._base.citations import cite
 from foldwise._core import normalize as core
 from foldwise._core.normalize import quantile_normalised as quantile_normalised
 from foldwise._kernels.sums import gene_support, sample_totals
@@ -60,12 +62,33 @@ def _rle_factors(counts: Matrix) -> Floats:
     return scale_to_geometric_mean_one(core.sample_quantiles(ratios, 0.5).quantile / sample_totals(counts))
 
 
-NORMALIZATIONS: dict[str, Callable[[Matrix], Floats]] = {
-    "tmm": tmm_factors,
-    "tmmwsp": _tmmwsp_factors,
-    "upperquartile": _upper_quartile_factors,
-    "rle": _rle_factors,
-    "none": lambda counts: np.ones(counts.shape[1]),
+def _unit_factors(counts: Matrix) -> Floats:
+    return np.ones(counts.shape[1])
+
+
+@dataclass(frozen=True)
+class Normalization:
+    """A way to find the factors that turn library sizes into effective ones."""
+
+    factors: Callable[[Matrix], Floats]
+    description: str
+
+    def __call__(self, counts: Matrix) -> Floats:
+        return self.factors(counts)
+
+
+_TMM_PAPER = cite(
+    "Robinson and Oshlack, 2010",
+    "Robinson MD, Oshlack A (2010). A scaling normalization method for differential expression analysis of RNA-seq "
+    "data. Genome Biology 11:R25.",
+)
+TMM = Normalization(tmm_factors, f"the trimmed mean of M-values ({_TMM_PAPER})")
+NORMALIZATIONS = {
+    "tmm": TMM,
+    "tmmwsp": Normalization(_tmmwsp_factors, f"{TMM.description} with singleton pairing"),
+    "upperquartile": Normalization(_upper_quartile_factors, "upper quartiles"),
+    "rle": Normalization(_rle_factors, "the median of ratios"),
+    "none": Normalization(_unit_factors, "library sizes alone"),
 }
 
 

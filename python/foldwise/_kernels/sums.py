@@ -27,6 +27,16 @@ def sample_totals(counts: AnyMatrix) -> Floats:
     return sample_summaries(counts).total
 
 
+def row_ranges(values: Matrix) -> tuple[Floats, Floats]:
+    """Each gene's smallest and largest value, of those that are not missing."""
+    summaries = sample_summaries(Matrix(values.array.T, values.columns, values.rows))
+    lowest, highest = summaries.min.copy(), summaries.max.copy()
+    if (incomplete := np.isnan(summaries.total)).any():
+        rows = values.take(incomplete).dense()
+        lowest[incomplete], highest[incomplete] = np.fmin.reduce(rows, axis=1), np.fmax.reduce(rows, axis=1)
+    return lowest, highest
+
+
 def log_cpm(sizes: Floats, prior_count: float = 2) -> Log2:
     """Log2 counts per million as edgeR's ``cpm`` has them, with the prior count scaled by library size."""
     priors = prior_count * sizes / sizes.mean()

@@ -1,15 +1,23 @@
 """Filtering genes and sizing libraries, as edgeR, voom and the rank tests share them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Matrix
-from foldwise._kernels.size_factors import expressed_genes, scale_to_geometric_mean_one, tmm_factors
-from foldwise._kernels.sums import row_means, sample_totals
+from foldwise._base.citations import cite
+from foldwise._kernels.size_factors import TMM, Normalization, expressed_genes, scale_to_geometric_mean_one
+from foldwise._kernels.sums import row_means, row_ranges, sample_totals
 from foldwise._study.study import Study
 from foldwise.errors import InputError, listing
+
+_FILTER_PAPER = cite(
+    "Chen et al., 2016",
+    "Chen Y, Lun ATL, Smyth GK (2016). From reads to genes to pathways: differential expression analysis of RNA-Seq "
+    "experiments using Rsubread and the edgeR quasi-likelihood pipeline. F1000Research 5:1438.",
+)
+# The log counts per million of a gene without reads are equal only to the last digits, of single precision at worst.
+_ROUNDING = 2e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,25 +58,29 @@ class Libraries(Prepared):
         return _unbiased_counts(self.study)[0].dense() / scale_to_geometric_mean_one(self.sizes)
 
 
-def prepare_libraries(study: Study, normalise: Callable[[Matrix], Floats] = tmm_factors) -> Libraries:
-    """Filter the genes, then find the effective library sizes from those that are left."""
+def prepare_libraries(study: Study, normalise: Normalization = TMM, *, keep_constant: bool = False) -> Libraries:
+    """Filter the genes, then find the effective library sizes from those that are left.
+
+    Normalised values that are the same in every sample would ruin a prior on the variances, and are left out. A method
+    that has no such prior may `keep_constant` rows of linear values, unless they are zero.
+    """
     if study.scale != "counts":
-        mean = row_means(study.values)
-        if (incomplete := np.isnan(mean)).any():
-            mean[incomplete] = np.ma.masked_invalid(study.values.take(incomplete).dense()).mean(axis=1).filled(np.nan)
-        nonzero = (mean != 0) | (study.scale == "log2")
-        if not (kept := nonzero if study.keep is None else nonzero & study.keep).any():
-            raise InputError(f"None of the {len(kept):,} genes is left to test: each is left out, or zero throughout.")
-        return Libraries(study, kept, mean, {}, study.values.take(kept), None)
+        return _already_normalised(study, keep_constant)
     counts, totals = _unbiased_counts(study)
-    kept, values, totals = _filtered(study, counts, totals)
-    factors = normalise(values) if study.factors is None else _given_factors(study.factors, totals)
+    passed, kept, totals = _filtered(study, counts, totals)
+    if study.factors is not None:
+        factors = _given_factors(study.factors, totals)
+    elif study.control_genes is not None:
+        factors = _given_factors(_sizes_by_controls(study, counts, normalise), totals)
+    else:
+        factors = _estimated_factors(study, counts.take(passed), normalise)
     sizes = totals * factors
+    mean = row_means(counts, scale_to_geometric_mean_one(sizes))
     samples = {"library_size": totals, "norm_factor": factors}
-    return Libraries(study, kept, row_means(counts, scale_to_geometric_mean_one(sizes)), samples, values, sizes)
+    return Libraries(study, kept, mean, samples, counts.take(kept), sizes, record=_record(study, kept, normalise))
 
 
-def prepare_offsets(study: Study, normalise: Callable[[Matrix], Floats]) -> tuple[Libraries, Floats]:
+def prepare_offsets(study: Study, normalise: Normalization) -> tuple[Libraries, Floats]:
     """As `prepare_libraries` for a model of the raw counts, with effective sizes by sample or by kept cell.
 
     Lengths become offsets as in tximport's recipe for edgeR.
@@ -78,32 +90,95 @@ def prepare_offsets(study: Study, normalise: Callable[[Matrix], Floats]) -> tupl
         libraries = prepare_libraries(study, normalise)
         assert libraries.sizes is not None
         return libraries, libraries.sizes
-    kept, values, totals = _filtered(study, study.values, study.totals)
+    passed, kept, totals = _filtered(study, study.values, study.totals)
     relative = scale_to_geometric_mean_one(by_cell)
     if study.lengths is not None:
-        corrected = Matrix.of(values.dense() / relative[kept])
-        relative *= scale_to_geometric_mean_one(normalise(corrected) * sample_totals(corrected))
-    samples = {"library_size": totals, "norm_factor": _given_factors(relative[kept], totals)}
-    libraries = Libraries(
-        study, kept, (study.values.dense() / relative).mean(axis=1), samples, values, totals, relative
-    )
+        corrected = Matrix.of(study.values.dense() / relative)
+        if study.control_genes is not None:
+            sizes = _sizes_by_controls(study, corrected, normalise)
+        else:
+            sizes = _estimated_factors(study, corrected.take(passed), normalise) * sample_totals(corrected.take(passed))
+        relative *= scale_to_geometric_mean_one(sizes)
+    mean = (study.values.dense() / relative).mean(axis=1)
+    samples = {"library_size": totals, "norm_factor": _given_factors(relative[passed], totals)}
+    record = _record(study, kept, normalise)
+    libraries = Libraries(study, kept, mean, samples, study.values.take(kept), totals, relative, record=record)
     return libraries, relative[kept] * np.exp(np.log(totals).mean())
 
 
-def _filtered(study: Study, counts: Matrix, totals: Floats) -> tuple[Mask, Matrix, Floats]:
-    """The genes to test, their counts, and each sample's total of those."""
-    if study.keep is None:
-        kept = _require_genes(expressed_genes(counts, totals, study.design.smallest_group()))
+def filtering_record(study: Study, kept: Mask, own_rule: str) -> str:
+    """Which genes were kept. `own_rule` is the method's, as in "had any reads"."""
+    if kept.all():
+        return f"All {len(kept):,} genes were kept."
+    rule = own_rule if study.keep is None or study.keep.all() else "were chosen beforehand"
+    return f"Of {len(kept):,} genes, the {kept.sum():,} that {rule} were kept."
+
+
+def normalisation_record(study: Study, description: str) -> str:
+    """How the counts were normalised. `description` is the method's way, as in "the median of ratios"."""
+    if study.factors is not None:
+        return "Counts were normalised by given factors."
+    lengths = "" if study.lengths is None else " for each gene's effective length in each sample, and"
+    controls = "" if study.control_genes is None else f", using {study.control_genes.sum():,} control genes"
+    return f"Counts were normalised{lengths} by {description}{controls}."
+
+
+def _record(study: Study, kept: Mask, normalise: Normalization) -> tuple[str, ...]:
+    rule = f"had enough reads by the rule of filterByExpr ({_FILTER_PAPER})" if study.keep is None else "had any reads"
+    if study.of_interest is not None:
+        rule += " or were of interest"
+    return filtering_record(study, kept, rule), normalisation_record(study, normalise.description)
+
+
+def _already_normalised(study: Study, keep_constant: bool) -> Libraries:
+    mean = row_means(study.values)
+    if (incomplete := np.isnan(mean)).any():
+        mean[incomplete] = np.ma.masked_invalid(study.values.take(incomplete).dense()).mean(axis=1).filled(np.nan)
+    if keep_constant and study.scale == "linear":
+        kept = mean != 0
     else:
-        kept = _require_genes(study.keep & (row_means(counts) > 0))
-    values = counts.take(kept)
-    totals = sample_totals(values)
+        lowest, highest = row_ranges(study.values)
+        kept = highest - lowest > _ROUNDING * np.abs(highest)
+    if study.keep is not None:
+        kept &= study.keep
+    if not kept.any():
+        raise InputError(f"None of the {len(kept):,} genes is left to test: each is left out, or the same throughout.")
+    record = (
+        filtering_record(study, kept, "had values to test"),
+        f"The values were already normalised, on a {study.scale} scale.",
+    )
+    return Libraries(study, kept, mean, {}, study.values.take(kept), None, record=record)
+
+
+def _filtered(study: Study, counts: Matrix, totals: Floats) -> tuple[Mask, Mask, Floats]:
+    """The genes that pass the filter; those to test, with any of interest; and each sample's total of the first."""
+    if study.keep is None:
+        passed = _require_genes(expressed_genes(counts, totals, study.design.smallest_group()))
+    else:
+        passed = _require_genes(study.keep & (row_means(counts) > 0))
+    totals = sample_totals(counts.take(passed))
     if not totals.all():
         raise InputError(
-            f"None of the {kept.sum():,} genes to test has reads in {listing(study.samples[totals == 0])}. Take such "
+            f"None of the {passed.sum():,} genes to test has reads in {listing(study.samples[totals == 0])}. Take such "
             "samples out of the sheet."
         )
-    return kept, values, totals
+    kept = passed if study.of_interest is None else passed | (study.of_interest & (row_means(counts) > 0))
+    return passed, kept, totals
+
+
+def _estimated_factors(study: Study, counts: Matrix, normalise: Normalization) -> Floats:
+    study.require_genes_to_normalise()
+    return normalise(counts)
+
+
+def _sizes_by_controls(study: Study, counts: Matrix, normalise: Normalization) -> Floats:
+    controls = counts.take(study.control_genes)
+    totals = sample_totals(controls) if controls.shape[0] else np.zeros(len(study.samples))
+    if not totals.all():
+        raise InputError(
+            f"No control gene has reads in {listing(study.samples[totals == 0])}, so there is no size factor for them."
+        )
+    return totals * normalise(controls.take(row_means(controls) > 0))
 
 
 def _given_factors(divisors: Floats, totals: Floats) -> Floats:

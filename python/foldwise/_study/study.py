@@ -9,9 +9,10 @@ import pandas as pd
 from foldwise._base.arrays import Floats, Mask, Matrix
 from foldwise._design import Design, DesignLike, build_design
 from foldwise._io.experiment import Experiment
-from foldwise._io.matching import gene_mask, match_samples, per_cell, require_unique_genes, size_factors_of
+from foldwise._io.matching import gene_mask, match_samples, per_cell, per_sample, require_unique_genes, size_factors_of
 from foldwise._io.values import check_values, numeric_matrix
-from foldwise._kernels.sums import sample_summaries
+from foldwise._kernels.sums import row_means, sample_summaries
+from foldwise._study.selection import MIN_GENES_TO_NORMALISE, is_filter
 from foldwise.errors import InputError, listing, notify, require_choice
 
 
@@ -26,12 +27,20 @@ class Study:
     """The sum of each sample."""
     fractional: bool
     keep: Mask | None = None
-    """The genes to test, or None for the method's own rule."""
+    """A filter of the genes, in place of the method's own rule."""
     lengths: Floats | None = None
     """Effective lengths, genes x samples, all positive."""
     factors: Floats | None = None
     """What to divide the counts by, in place of estimated factors: for each sample, or genes x samples."""
     annotation: pd.DataFrame | None = None
+    of_interest: Mask | None = None
+    """The only genes to show and to adjust for. The analysis is that of all genes, and its filter lets these pass."""
+    control_genes: Mask | None = None
+    """The genes to normalise by, in place of all."""
+    weights: Matrix | None = None
+    """Precision weights, genes x samples, zero or positive."""
+    strict: bool = True
+    """False for a saved fit, which opens even if a later check would refuse its values."""
 
     @property
     def samples(self) -> pd.Index:
@@ -51,6 +60,21 @@ class Study:
                 f"{method} models raw counts, and these values have scale={self.scale!r}. Use Limma or Wilcoxon."
             )
 
+    def require_genes_to_normalise(self) -> None:
+        """Refuse to estimate the samples' sizes from a handful of genes, which may all have changed."""
+        if not self.strict or self.factors is not None or self.control_genes is not None:
+            return
+        # A long table is nearly always settled by its first rows.
+        for rows in (np.arange(min(len(self.genes), 50 * MIN_GENES_TO_NORMALISE)), None):
+            if (genes := np.count_nonzero(row_means(self.values.take(rows)))) >= MIN_GENES_TO_NORMALISE:
+                return
+        raise InputError(
+            f"The table has reads in only {genes} gene{'s' * int(genes != 1)}, too few to normalise by: a change that "
+            "they share would be taken for a difference in depth. Give the whole table and name these genes in keep= "
+            "(--keep), or give the samples' size factors in factors= (--factors), or name genes that do not change in "
+            "control_genes= (--control-genes)."
+        )
+
     def require_complete(self, method: str) -> None:
         if (incomplete := np.isnan(self.totals)).any():
             raise InputError(
@@ -67,7 +91,10 @@ def align(
     keep: Any = "auto",
     lengths: Any = None,
     factors: Any = None,
+    control_genes: Any = None,
+    weights: Any = None,
     scale: str = "counts",
+    strict: bool = True,
 ) -> Study:
     """Match everything by name, and check it."""
     if len(sheet) < 2:
@@ -86,24 +113,37 @@ def align(
         lengths = experiment.lengths
     if lengths is not None and factors is not None:
         raise InputError("Give lengths= or factors=, not both: factors are taken to hold every correction.")
-    if scale != "counts" and (lengths is not None or factors is not None):
-        raise InputError(f"lengths= and factors= normalise counts, and these values have scale={scale!r}.")
+    if factors is not None and control_genes is not None:
+        raise InputError("Give factors= or control_genes=, not both: each says how to normalise.")
+    if scale != "counts" and not (lengths is None and factors is None and control_genes is None):
+        raise InputError(
+            f"lengths=, factors= and control_genes= normalise counts, and these values have scale={scale!r}."
+        )
     # In a table with samples as rows, the columns of text describe samples and not genes.
     annotation = None if experiment.annotation is None or turned else _annotation(experiment.annotation, genes)
     if isinstance(keep, str):
         require_choice("keep", keep, ["auto", "all"])
         keep = None if keep == "auto" else np.ones(len(genes), dtype=bool)
+    built = build_design(design, sheet.copy(), variable)
+    chosen = None if keep is None else gene_mask(keep, genes, "keep=")
+    if chosen is not None and not chosen.any():
+        raise InputError(f"None of the {len(genes):,} genes is left to test: keep= chooses none.")
+    filters = chosen is None or is_filter(chosen, values, totals, scale, built.smallest_group())
     return Study(
         values=values,
         genes=genes,
-        design=build_design(design, sheet.copy(), variable),
+        design=built,
         scale=scale,
         totals=totals,
         fractional=fractional,
-        keep=None if keep is None else gene_mask(keep, genes, "keep="),
+        keep=chosen if filters else None,
         lengths=None if lengths is None else _lengths(lengths, genes, samples),
         factors=None if factors is None else _factors(factors, genes, samples, totals),
         annotation=annotation,
+        of_interest=None if filters else chosen,
+        control_genes=None if control_genes is None else gene_mask(control_genes, genes, "control_genes="),
+        weights=None if weights is None else _weights(weights, genes, samples),
+        strict=strict,
     )
 
 
@@ -131,6 +171,14 @@ def _factors(given: Any, genes: pd.Index, samples: pd.Index, totals: Floats) -> 
     factors = per_cell(given, genes, samples, "factors=")
     _require_all(np.isfinite(factors) & (factors > 0), "factors= must be positive", genes, samples)
     return factors
+
+
+def _weights(given: Any, genes: pd.Index, samples: pd.Index) -> Matrix:
+    if np.ndim(given) < 2:
+        return Matrix(np.broadcast_to(per_sample(given, samples, "weights="), (len(genes), len(samples))))
+    weights = per_cell(given, genes, samples, "weights=")
+    _require_all(np.isfinite(weights) & (weights >= 0), "weights= must be zero or positive", genes, samples)
+    return Matrix.of(weights)
 
 
 def _require_all(valid: Mask, need: str, genes: pd.Index, samples: pd.Index) -> None:
