@@ -95,7 +95,6 @@ def test_odd_column_names_need_no_quoting_in_a_contrast(example):
         ({"design": "~ batch"}, "'group' is not in the design"),
         ({"design": "~ Batch + group"}, "Did you mean 'batch'"),
         ({"design": "y ~ group"}, "nothing left of"),
-        ({"design": "~ group + (1|batch)"}, "formula"),
         ({"design": "~ group + log(age - 100)"}, "no finite value"),
         ({"design": "~ group + nonsense(age)"}, "cannot be evaluated"),
         ({"contrast": ("group", "Treated", "control")}, "Did you mean 'treated'"),
@@ -152,8 +151,8 @@ def cohort(size, genes=15_000):
         (16, "~ group", 15_000, fw.Wilcoxon()),
         (28, "~ pair + group", 15_000, fw.Voom()),
         (29, "~ pair + group", 15_000, fw.Wilcoxon()),
-        (7, "~ group", 5, fw.Voom()),
-        (8, "~ group", 5, fw.Wilcoxon()),
+        (7, "~ group", 10, fw.Voom()),
+        (8, "~ group", 10, fw.Wilcoxon()),
     ],
 )
 def test_auto_takes_ranks_once_a_knocked_out_gene_could_pass(size, design, genes, method):

@@ -14,6 +14,7 @@ from formulaic.transforms import TRANSFORMS
 
 from foldwise._design.matrix import checked, require_size
 from foldwise._design.model import Design, Factor, Term
+from foldwise._design.random import checked_random, random_columns, split_random
 from foldwise._io.columns import (
     as_factor,
     is_numeric,
@@ -51,15 +52,17 @@ def columns_of(design: Design, name: str) -> tuple[str, ...]:
 
 def formula_columns(design: object) -> list[str]:
     """The columns of the sheet that a formula reads. A matrix reads none."""
-    reads = _parse(design)[1] if isinstance(design, str) else {}
-    return list(dict.fromkeys(column for columns in reads.values() for column in columns))
+    if not isinstance(design, str):
+        return []
+    fixed = [column for columns in _parse(design)[1].values() for column in columns]
+    return list(dict.fromkeys([*fixed, *random_columns(split_random(design)[1])]))
 
 
 def from_formula(text: str, sheet: pd.DataFrame) -> Design:
     if isinstance(text, InertFormula):
         raise InputError(f"This needs the saved formula {text!r}, which may hold code. Fit again from the counts.")
     formula, reads = _parse(text)
-    used = formula_columns(text)
+    used = formula_columns(split_random(text)[0])
     require_columns(sheet, used)
     # The expressions that stand for the groups of a column, and that column.
     as_groups = {name: name for name in used if name in reads and not is_numeric(sheet[name])}
@@ -110,6 +113,7 @@ def from_formula(text: str, sheet: pd.DataFrame) -> Design:
         factors={name: factor for name, factor in factors.items() if name in grouped},
         variable=(),
         evaluate=partial(_rows_of, text, spec, table.dtypes),
+        random=checked_random(split_random(text)[1], sheet),
     )
 
 
@@ -130,7 +134,7 @@ def _rows_of(text: str, spec: Any, types: pd.Series, samples: pd.DataFrame) -> A
 def _parse(text: str) -> tuple[SimpleFormula, dict[str, tuple[str, ...]]]:
     """The formula, and the columns that each of its factors reads."""
     try:
-        formula = Formula(re.sub(r"`[^`]*`|\^|\bas\.factor\(", _from_r, text))
+        formula = Formula(re.sub(r"`[^`]*`|\^|\bas\.factor\(", _from_r, split_random(text)[0]))
     except (FormulaicError, SyntaxError) as error:
         raise InputError(f"The design {text!r} is not a valid formula: {str(error).splitlines()[0]}") from error
     if not isinstance(formula, SimpleFormula):

@@ -109,6 +109,8 @@ def _implied(weights: Floats, constraints: Floats) -> bool:
 def _left_out(design: Design, given: DesignLike) -> Floats:
     """The combinations of coefficients that a nested design sets to zero."""
     reduced = unchecked_design(given, design.sheet)
+    if reduced.random and set(reduced.random) != set(design.random):
+        raise InputError("reduced= drops fixed terms only. Keep the random terms as they are, or leave them out of it.")
     places = {name: place for place, name in enumerate(design.coefficients)}
     shared = [places.get(name, 0) for name in reduced.coefficients]
     if len(set(shared)) < len(design.coefficients) and np.array_equal(design.matrix[:, shared], reduced.matrix):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,9 @@ import pandas as pd
 from foldwise._base.arrays import Floats, Positions
 from foldwise._base.codes import combined, equal_rows
 from foldwise.errors import InputError, listing
+
+if TYPE_CHECKING:
+    from foldwise._design.random import RandomTerm
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class Design:
     """The columns that the study is about."""
     evaluate: Callable[[pd.DataFrame], Any] | None
     """Gives the rows of the matrix, not centred, for other samples."""
+    random: tuple["RandomTerm", ...] = ()
+    """Terms such as ``(1 | donor)``. All else here is the fixed part, but for `formula`."""
 
     @property
     def residual_df(self) -> int:
