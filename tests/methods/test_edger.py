@@ -41,6 +41,7 @@ CASES = {
     "ql_weights": (MOMENTS, EdgeR(), {"contrast": [0, 0.5, -1]}),
     "ql_threshold": (MOMENTS, EdgeR(), {"lfc_threshold": 0.5}),
     "ql_trended": (MOMENTS, EdgeR(dispersion="trended"), {}),
+    "ql_classic": (MOMENTS, EdgeR(classic=True), {}),
     "ql_given": (MOMENTS, EdgeR(dispersion=1.2), {}),
     "ql_outliers": (MOMENTS, EdgeR(outlier_weights=True), {}),
     "ql_fractional": (MOMENTS, EdgeR(), {"counts": FRACTIONAL}),
@@ -146,6 +147,10 @@ def test_within_a_threshold_is_the_opposite_of_beyond_it_on_both_sides():
     )
     assert_allclose(within, 1 - np.minimum(greater, less), atol=1e-12)
     assert 50 < (within < 0.05).sum() < 300
+
+
+def test_the_quasi_likelihood_caps_a_given_dispersion():
+    assert compare(EdgeR(dispersion=9)).equals(compare(EdgeR(dispersion=4)))
 
 
 def test_the_exact_test_takes_offsets():

@@ -1,4 +1,4 @@
-# Saves DESeq2's results on simulated counts. Run from this folder with DESeq2 1.46: Rscript make.R
+# Saves DESeq2's results on simulated counts. Run from this folder with DESeq2 1.52: Rscript make.R
 suppressMessages(library(DESeq2))
 set.seed(1)
 genes <- 400
@@ -40,6 +40,7 @@ wald("plain", dds)
 wald("threshold", dds, lfcThreshold = 0.5)
 wald("within", dds, lfcThreshold = 1, altHypothesis = "lessAbs")
 wald("greater", dds, lfcThreshold = 0.5, altHypothesis = "greater")
+keep("weights", dds, results(dds, contrast = c(0, 1, 0)))
 wald("unfiltered", dds, cooksCutoff = FALSE, independentFiltering = FALSE)
 wald("holm", dds, pAdjustMethod = "holm", alpha = 0.05)
 dds$group <- relevel(dds$group, "b")
@@ -70,6 +71,7 @@ wald("gene-factors", run(dds))
 
 wald("all-levels", run(dataset(~group, 1:36), test = "LRT", reduced = ~1))
 wald("reduced", run(dataset(~ batch + age + group, c(1:6, 17:22)), test = "LRT", reduced = ~age))
+wald("replaced-few-beta-prior", run(dataset(~group, c(1:7, 17:23, 33:35)), betaPrior = TRUE))
 dds <- run(dataset(~ age + group))
 keep("slope", dds, results(dds, name = "age"))
 dds <- run(dataset(~ batch * group, c(1:6, 17:22)))
@@ -81,9 +83,16 @@ write.csv(do.call(rbind, tables), gzfile("results.csv.gz"), quote = FALSE, na = 
 
 x <- counts[-5, small[1:6]]
 grouped <- estimateSizeFactors(DESeqDataSetFromMatrix(x, droplevels(samples[small[1:6], ]), ~group))
+with_lengths <- with_factors <- DESeqDataSetFromMatrix(x, samples[small[1:6], ], ~1)
+assays(with_lengths, withDimnames = FALSE)$avgTxLength <- lengths[-5, small[1:6]]
+normalizationFactors(with_factors) <- lengths[-5, small[1:6]] / 1500
 transforms <- list(
   vst = varianceStabilizingTransformation(x), subset = vst(x, nsub = 100), design = assay(vst(grouped, FALSE, 100)),
   mean = varianceStabilizingTransformation(x, fitType = "mean"),
-  local = varianceStabilizingTransformation(x, fitType = "local"), rlog = rlog(x)
+  local = varianceStabilizingTransformation(x, fitType = "local"), rlog = rlog(x),
+  vst_lengths = assay(varianceStabilizingTransformation(with_lengths)), rlog_lengths = assay(rlog(with_lengths)),
+  vst_factors = assay(varianceStabilizingTransformation(with_factors)), rlog_factors = assay(rlog(with_factors)),
+  local_factors = assay(varianceStabilizingTransformation(with_factors, fitType = "local")),
+  subset_factors = assay(vst(with_factors, nsub = 100))
 )
 save(signif(sapply(transforms, as.vector), 7), "transforms")

@@ -1,4 +1,4 @@
-# Saves edgeR 4.4's results on simulated counts. Run from this folder.
+# Saves edgeR 4.10's results on simulated counts. Run from this folder.
 suppressMessages(library(edgeR))
 set.seed(4)
 save <- function(table, name) write.csv(signif(as.matrix(table), 10), gzfile(paste0(name, ".csv.gz")))
@@ -40,7 +40,8 @@ tests <- list(
   ql_all_levels = glmQLFTest(ql, 2:3),
   ql_weights = glmQLFTest(ql, contrast = c(0, 0.5, -1)),
   ql_threshold = glmTreat(ql, 2, lfc = 0.5),
-  ql_trended = glmQLFTest(glmQLFit(plain, groups), 2),
+  ql_trended = glmQLFTest(glmQLFit(plain, groups, dispersion = plain$trended.dispersion), 2),
+  ql_classic = glmQLFTest(glmQLFit(classic, groups), 2),
   ql_given = glmQLFTest(glmQLFit(start(), groups, dispersion = 1.2), 2),
   ql_outliers = glmQLFTest(glmQLFit(weighted, groups), 2),
   ql_fractional = glmQLFTest(glmQLFit(start(fractional), groups), 2),

@@ -20,7 +20,7 @@ from foldwise.errors import InputError, require_choice, require_rate
 
 @dataclass(frozen=True)
 class DESeq2(Method[SizedCounts]):
-    """DESeq2 (Love, Huber and Anders, 2014): R's ``DESeq``, ``results`` and ``lfcShrink``, as of version 1.46.
+    """DESeq2 (Love, Huber and Anders, 2014): R's ``DESeq``, ``results`` and ``lfcShrink``, as of version 1.52.
 
     One fold change gets a Wald test. A term's name, several contrasts or ``reduced=`` get a likelihood ratio test.
 

@@ -15,7 +15,7 @@ from foldwise._methods.edger.dispersion import Dispersions, Fixed, Moderated
 from foldwise._methods.edger.exact import ExactModel
 from foldwise._methods.edger.glm import GlmModel
 from foldwise._methods.edger.outliers import reweighted
-from foldwise._methods.edger.quasi import abundant_dispersion, abundant_trend, adjusted_fit, legacy_fit
+from foldwise._methods.edger.quasi import MAX_DISPERSION, abundant_dispersion, adjusted_fit, legacy_fit
 from foldwise._study.study import Study
 from foldwise.errors import InputError, require_choice
 
@@ -100,17 +100,21 @@ class EdgeR(Method[Counts]):
         elif self.outlier_weights:
             data, estimates = reweighted(prepared, data)
         elif self.test == "ql" and self.dispersion == "auto" and not self.classic:
-            estimates = Fixed(prepared.log_cpm, abundant_dispersion(data, prepared))
+            estimates = Fixed(prepared.log_cpm, abundant_dispersion(data, prepared, prepared.log_cpm))
         else:
             groups = design.cells() if self.classic else None
             estimates = Moderated.of(prepared, data, self.robust, groups, trended=self.trend != "none")
         dispersion = self._chosen(estimates)
+        if self.test == "ql":
+            if self.dispersion == "auto" and (self.classic or self.outlier_weights):
+                dispersion = np.full_like(dispersion, abundant_dispersion(data, prepared, estimates.log_cpm))
+            dispersion = np.minimum(dispersion, MAX_DISPERSION)
         if self.test == "exact":
             return ExactModel(data, estimates, dispersion, self.prior_count, design.cells(), self.approximate_above)
         if self.test == "lrt":
             return GlmModel(data, estimates, dispersion, self.prior_count, design, Fitted.of(data, dispersion))
         if self.test == "ql":
-            fit, quasi = adjusted_fit(data, dispersion[0], estimates.log_cpm, self.robust)
+            fit, quasi = adjusted_fit(data, dispersion, estimates.log_cpm, self.robust)
         else:
             fit, quasi = legacy_fit(data, dispersion, estimates.log_cpm, self.robust)
         return GlmModel(data, estimates, dispersion, self.prior_count, design, fit, quasi)
@@ -122,9 +126,7 @@ class EdgeR(Method[Counts]):
     def _chosen(self, estimates: Dispersions) -> Floats:
         if self.dispersion == "common":
             return np.full_like(estimates.log_cpm, estimates.common)
-        if self.test == "ql":
-            return np.full_like(estimates.log_cpm, abundant_trend(estimates))
-        if self.dispersion == "trended" or (self.dispersion == "auto" and self.test == "ql-legacy"):
+        if self.dispersion == "trended" or (self.dispersion == "auto" and self.test in ("ql", "ql-legacy")):
             return estimates.trend
         return estimates.tagwise
 

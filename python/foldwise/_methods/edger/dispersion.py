@@ -17,8 +17,6 @@ from foldwise.errors import InputError
 
 # A prior worth this many genes is the trend itself.
 _CERTAIN = 1e6
-# Up to this many genes, the trend's window holds them all.
-_FEW_GENES = 50
 
 
 class Dispersions(Protocol):
@@ -92,8 +90,7 @@ class Moderated:
         if not trended:
             flat = np.tile(own.mean(axis=0), (len(own), 1))
             return cls(log_cpm, common, np.full_like(log_cpm, common), informative, data, own, flat, robust, False)
-        span = 0.25 + 0.75 * min(_FEW_GENES / len(own), 1) ** 0.5
-        shared = local_means(log_cpm[informative], own, span)
+        shared = local_means(log_cpm[informative], own, adaptive_span(len(own)))
         fitted = _best(shared)
         trend = np.full_like(log_cpm, fitted[np.argmin(log_cpm[informative])])
         trend[informative] = fitted
@@ -112,6 +109,11 @@ class Moderated:
             weight[:, 0] > _CERTAIN, trend, _best(self.own, self.shared, np.minimum(weight, _CERTAIN))
         )
         return tagwise
+
+
+def adaptive_span(points: float, few: float = 50, min_span: float = 0.3) -> float:
+    """The share of the points in a smoother's window: all of a `few`, and less as they grow."""
+    return float(min(min_span + (1 - min_span) * (few / points) ** (1 / 3), 1))
 
 
 def require_informative(counts: Counts) -> Mask:

@@ -4,16 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise._base.arrays import Floats, Mask, Positions
+from foldwise._base.arrays import Floats, Mask, Matrix, Positions
 from foldwise._core import edger as core
 from foldwise._core.smooth import lowess
 from foldwise._kernels.negbin import CountData
 from foldwise._kernels.squeeze import Squeezed, squeeze
-from foldwise._methods.edger.counts import Counts, Fitted, by_gene, coefficients
-from foldwise._methods.edger.dispersion import Dispersions, mean_deviance, require_informative
+from foldwise._methods.edger.counts import Counts, Fitted, coefficients
+from foldwise._methods.edger.dispersion import adaptive_span, mean_deviance, require_informative
 from foldwise._methods.edger.pooled import cox_reid_dispersions
 
+MAX_DISPERSION = 4.0
+"""The quasi-dispersion takes up any variability beyond this."""
 _SCALE_UPDATES = 2
+# In the log dispersion. Straight lines between tables this close are right to about 2e-4.
+_TABLE_SPACING = 0.125
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +51,16 @@ def legacy_fit(data: CountData, dispersion: Floats, log_cpm: Floats, robust: boo
     return fit, Quasi(variance, df, squeezed, below_poisson=squeezed.posterior * (1 + dispersion * least_mean) < 1)
 
 
-def adjusted_fit(data: CountData, dispersion: float, log_cpm: Floats, robust: bool) -> tuple[Fitted, Quasi]:
+def adjusted_fit(data: CountData, dispersion: Floats, log_cpm: Floats, robust: bool) -> tuple[Fitted, Quasi]:
     """As edgeR 4's ``glmQLFit``, which adjusts the deviances and degrees of freedom of small counts."""
-    moments, first, scale = core.deviance_moments(dispersion), coefficients(data, dispersion), 1.0
+    tables, first, scale = _moment_tables(dispersion), coefficients(data, dispersion), 1.0
 
     def variances(fitted: Floats) -> tuple[Floats, Floats]:
-        deviance, df = core.adjusted_deviances(data, fitted, by_gene(dispersion, data), moments, scale).T
-        return mean_deviance(deviance, df), df
+        sums = np.zeros((2, len(dispersion)))
+        for genes, weights, moments in tables:
+            chosen = data.take(genes), Matrix(fitted).take(genes), dispersion[genes, None]
+            sums[:, genes] += weights * core.adjusted_deviances(*chosen, moments, scale).T
+        return mean_deviance(*sums), sums[1]
 
     order = np.argsort(log_cpm)
     for _ in range(_SCALE_UPDATES):
@@ -65,23 +72,25 @@ def adjusted_fit(data: CountData, dispersion: float, log_cpm: Floats, robust: bo
     return fit, Quasi(variance, df, squeeze(variance, df, log_cpm, robust=robust, legacy=False), scale)
 
 
-def abundant_dispersion(data: CountData, counts: Counts) -> float:
+def _moment_tables(dispersion: Floats) -> list[tuple[Positions, Floats, Floats]]:
+    """Tables of the deviance's moments on a grid that spans the dispersions: each with its genes and their weights."""
+    steps = np.log(dispersion / dispersion[0]) / _TABLE_SPACING if np.ptp(dispersion) else np.zeros_like(dispersion)
+    tables = []
+    for knot in range(int(np.floor(steps.min())), int(np.ceil(steps.max())) + 1):
+        genes = np.flatnonzero(np.abs(steps - knot) < 1)
+        moments = core.deviance_moments(dispersion[0] * np.exp(knot * _TABLE_SPACING))
+        tables.append((genes, 1 - np.abs(steps[genes] - knot), moments))
+    return tables
+
+
+def abundant_dispersion(data: CountData, counts: Counts, log_cpm: Floats) -> float:
     """The common dispersion of the most abundant genes: a share that shrinks as genes and replicates grow."""
-    genes, df = len(counts.log_cpm), data.design.shape[0] - data.design.shape[1]
+    genes, df = len(log_cpm), data.design.shape[0] - data.design.shape[1]
     informative = require_informative(counts)
-    top = _most_abundant(counts.log_cpm, min(0.02 + 0.98 * (20 / (genes * df**0.5)) ** (1 / 3), 1))
+    count = int(np.ceil(adaptive_span(genes * df**0.5, 20, 0.02) * genes))
+    top = np.sort(np.argpartition(-log_cpm, count - 1)[:count])
     top = top[informative[top]] if informative[top].any() else np.flatnonzero(informative)
     return float(cox_reid_dispersions(data.take(top), np.zeros_like(top))[0])
-
-
-def abundant_trend(estimates: Dispersions) -> float:
-    """The mean of the trend over the most abundant tenth of the genes."""
-    return float(estimates.trend[_most_abundant(estimates.log_cpm, 0.1)].mean())
-
-
-def _most_abundant(log_cpm: Floats, share: float) -> Positions:
-    count = int(np.ceil(share * len(log_cpm)))
-    return np.sort(np.argpartition(-log_cpm, count - 1)[:count])
 
 
 def _typical_variance(variance: Floats, df: Floats, log_cpm: Floats, order: Positions) -> float:
