@@ -7,9 +7,10 @@ from os import PathLike
 import pandas as pd
 
 from foldwise._analysis.fit import Fit
+from foldwise._audit.scenarios import SCENARIOS
 from foldwise.errors import InputError
 
-_MEASURES = ["fdr", "power", "power_at_fdr"]
+_MEASURES = ["fdr", "power", "power_at_fdr", "spoilt"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,11 +23,14 @@ class Benchmark:
         A row for each ``method``, ``n`` (samples a group), ``target`` and ``replicate``: the ``calls`` at that target;
         ``fdr``, the share of them that is false; ``power``, the share of the true genes among them; and
         ``power_at_fdr``, the power of the longest list of top genes whose actual share of false ones is within the
-        target, which compares methods at an equal actual FDR.
+        target, which compares methods at an equal actual FDR. A replicate is ``spoilt`` if it has ten false calls or
+        more, and they are over a fifth of its calls.
     truth
         How the true genes were made: ``"real"`` differences that were kept, or ``"thinning"``.
+    scenario
+        The kind of study that thinning imitated, if one was asked for.
     true_genes
-        Their number in each replicate.
+        The number of true genes in each replicate.
     contrast
         What was compared.
     source
@@ -35,6 +39,7 @@ class Benchmark:
 
     runs: pd.DataFrame
     truth: str
+    scenario: str | None
     true_genes: int
     contrast: str
     source: Fit
@@ -58,7 +63,9 @@ class Benchmark:
         if rows.empty:
             raise InputError(f"The benchmark has no target {target!r}. It has {targets.unique().tolist()}.")
         shown = rows[["method", "n"]].copy()
-        for name, title in zip(_MEASURES, ["FDR %", "power %", "power at that actual FDR %"], strict=True):
+        for name, title in zip(
+            _MEASURES, ["FDR %", "power %", "power at that actual FDR %", "spoilt studies %"], strict=True
+        ):
             shown[title] = [f"{100 * a:.1f} +- {100 * b:.1f}" for a, b in rows[[name, f"{name}_se"]].to_numpy()]
         return (
             f"{self.contrast}. {self.replicates} replicates, in each of which {self._true}.\n"
@@ -87,4 +94,5 @@ class Benchmark:
     @property
     def _true(self) -> str:
         made = "keep their real difference" if self.truth == "real" else "differ by thinning"
-        return f"{self.true_genes:,} genes {made}"
+        how = SCENARIOS[self.scenario].description if self.scenario else ""
+        return f"{self.true_genes:,} genes {made}{', ' * bool(how)}{how}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from foldwise._audit.benchmark_result import Benchmark
 from foldwise._audit.contenders import USUAL_METHODS, Contenders, are_thread_safe, by_name, donor_columns, ranking
 from foldwise._audit.refits import Refits
 from foldwise._audit.running import collect_rows, require_differences
-from foldwise._audit.subsets import Groups, analyse, at_sizes, study_for
+from foldwise._audit.scenarios import SCENARIOS
+from foldwise._audit.subsets import ComparedGroups, analyse, at_sizes, study_for
 from foldwise._audit.truth import KeptDifferences, Thinning, clear_genes, require_effect_sizes
 from foldwise._base import thread_pool
 from foldwise._base.arrays import Floats, Mask
@@ -27,7 +28,8 @@ TARGETS = (0.00001, 0.0001, 0.001, 0.01, 0.05)
 _MIN_CLEAR = 50
 # In smaller groups, many shuffled genes would fall back into their real order by chance.
 _MIN_TO_SHUFFLE = 5
-_COLUMNS = ["method", "n", "target", "replicate", "calls", "fdr", "power", "power_at_fdr"]
+_COLUMNS = ["method", "n", "target", "replicate", "calls", "fdr", "power", "power_at_fdr", "spoilt"]
+_SPOILT_FALSE_CALLS, _SPOILT_FDR = 10, 0.2
 
 
 def benchmark(
@@ -40,6 +42,7 @@ def benchmark(
     replicates: int = 50,
     targets: Sequence[float] = TARGETS,
     truth: str = "auto",
+    scenario: str | None = None,
     share: float | None = None,
     log2fc: tuple[float, float] = (0.5, 2.0),
     calibrate: int = 0,
@@ -67,8 +70,12 @@ def benchmark(
         ``"real"`` keeps the difference of some clearly differential genes and shuffles each other gene (Li et al.,
         2022), after normalising. ``"thinning"`` shuffles the samples, then removes reads of some genes at random in
         one group. ``"auto"`` takes the first if the data have 50 clear genes and five samples a group.
+    scenario
+        The kind of study that thinning imitates: ``"scattered"`` (the default), ``"null"``, ``"dense"``, ``"module"``,
+        ``"one-way"``, ``"depth"``, ``"shallow"``, ``"uneven"``, ``"spread"``, ``"lopsided"`` or ``"covariate"``.
     share
-        The part that is true: of the clear genes (by default half), or with thinning of the expressed ones (a tenth).
+        The part that is true: of the clear genes (by default half), or with thinning of the expressed ones (by default
+        the scenario's, most often a tenth).
     log2fc
         For thinning, the range from which the size of each true log2 fold change is drawn evenly.
     calibrate
@@ -87,10 +94,15 @@ def benchmark(
     """
     named, targets = by_name(methods), np.atleast_1d(np.asarray(targets)).tolist()
     _check(replicates, targets, truth, share, log2fc, calibrate, seed)
+    require_choice("scenario", scenario, [None, *SCENARIOS])
+    if scenario and truth == "real":
+        raise InputError("A scenario is made by thinning, so it does not go with truth='real'.")
+    truth, setting = "thinning" if scenario else truth, SCENARIOS[scenario or "scattered"]
     libraries, hypothesis = study_for(counts, samples, contrast, threads, options)
     study, question = libraries.study, hypothesis.question
     require_differences(question.alternative)
-    groups = Groups.of(study, hypothesis)
+    groups = ComparedGroups.of(study, hypothesis, setting.ratio)
+    sizes = max(groups.smallest, 2) if sizes is None and setting.ratio > 1 else sizes
     chosen = None if sizes is None else groups.checked_sizes(sizes)
     exchange = Exchange.of(study.design, hypothesis, donor_columns(named.values()))
     too_few = truth == "auto" and groups.smallest < _MIN_TO_SHUFFLE
@@ -105,12 +117,14 @@ def benchmark(
             if truth == "auto":
                 lack = f"{groups.smallest} samples in a group" if too_few else f"{clear.sum()} clear differences"
                 notify(f"The data have only {lack}, so the truth is made by thinning.")
-            truth, maker = "thinning", Thinning.of(libraries, exchange, hypothesis, share or 0.1, log2fc)
-    job = _Replicates(maker, question, named, chosen, sorted(set(targets)), calibrate, seed)
+            setting = replace(setting, share=share or setting.share)
+            truth, maker = "thinning", Thinning.of(libraries, exchange, hypothesis, log2fc, setting)
+    job = _Replicates(maker, question, named, chosen, setting.ratio, sorted(set(targets)), calibrate, seed)
     runs = collect_rows(
         job, replicates, "replicate", _COLUMNS, are_thread_safe(named.values()), executor, threads, progress
     )
-    return Benchmark(runs, truth, maker.count, hypothesis.contrast.label, Fit(study, threads=threads, progress=False))
+    source = Fit(study, threads=threads, progress=False)
+    return Benchmark(runs, truth, scenario, maker.count, hypothesis.contrast.label, source)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,19 +133,21 @@ class _Replicates:
     question: Question
     methods: dict[str, MethodLike]
     sizes: list[int] | None
+    ratio: int
     targets: list[float]
     calibrate: int
     seed: int
 
     def __call__(self, replicate: int) -> Iterator[tuple[Any, ...]]:
         whole, true = self.maker.make(np.random.default_rng([self.seed, replicate]))
-        for size, study in at_sizes(whole, self.question, self.sizes, self.seed, replicate):
+        for size, study in at_sizes(whole, self.question, self.sizes, self.seed, replicate, ratio=self.ratio):
             for name, order, adjusted in self._answers(study, replicate):
                 for target, best in zip(self.targets, power_at_fdr(order, true, self.targets), strict=True):
                     called = adjusted < target
                     calls, right = int(called.sum()), int((called & true).sum())
-                    fdr, power = (calls - right) / max(calls, 1), right / true.sum()
-                    yield name, size, target, replicate, calls, fdr, power, best
+                    fdr, power = (calls - right) / max(calls, 1), _share(right, true)
+                    spoilt = calls - right >= _SPOILT_FALSE_CALLS and fdr > _SPOILT_FDR
+                    yield name, size, target, replicate, calls, fdr, power, best, spoilt
 
     def _answers(self, study: Study, replicate: int) -> Iterator[tuple[str, Floats, Floats]]:
         """Each method's name, what orders its genes, and what it compares with the target."""
@@ -151,7 +167,11 @@ def power_at_fdr(pvalues: Floats, true: Mask, targets: Sequence[float]) -> list[
     # A list cannot end between two genes that tie.
     ends = np.flatnonzero(np.diff(pvalues[order], append=np.inf))
     right = np.cumsum(true[order])[ends]
-    return [right.max(where=ends + 1 - right <= target * (ends + 1), initial=0) / true.sum() for target in targets]
+    return [_share(right.max(where=ends + 1 - right <= rate * (ends + 1), initial=0), true) for rate in targets]
+
+
+def _share(found: int, true: Mask) -> float:
+    return found / true.sum() if true.any() else np.nan
 
 
 def _check(

@@ -10,9 +10,9 @@ import numpy as np
 from foldwise._analysis.entry import fit_for
 from foldwise._analysis.fit import Fit
 from foldwise._analysis.result import Result
-from foldwise._base.arrays import Floats, Positions
+from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._base.codes import cross_table
-from foldwise._design import ContrastLike, Hypothesis, Question, build_design
+from foldwise._design import Contrast, ContrastLike, Design, Hypothesis, Question, build_design
 from foldwise._design.shuffles import compared_samples
 from foldwise._methods import MethodLike
 from foldwise._study.libraries import Libraries
@@ -23,18 +23,20 @@ _MAX_DRAWS = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Groups:
+class ComparedGroups:
     """The groups of a study that a contrast compares."""
 
     study: Study
     codes: Positions
     """Each sample's group, whether compared or not."""
     blocks: Positions
+    multiples: Positions
+    """How many samples of each sample's group a draw takes, for each one of the first group."""
     smallest: int
-    """The size of the smallest compared group."""
+    """The most that a draw can take of the first group. With equal multiples, the smallest compared group's size."""
 
     @classmethod
-    def of(cls, study: Study, hypothesis: Hypothesis) -> Self:
+    def of(cls, study: Study, hypothesis: Hypothesis, ratio: int = 1) -> Self:
         design, contrast = study.design, hypothesis.contrast
         if not contrast.columns or not set(contrast.columns) <= set(design.factors):
             raise InputError(
@@ -42,8 +44,9 @@ class Groups:
             )
         own = [*contrast.columns, *(name for name in contrast.at if name in design.factors)]
         codes, blocks = design.groups(own), design.groups([name for name in design.factors if name not in own])
-        sizes = np.unique(codes[compared_samples(design, hypothesis)], return_counts=True)[1]
-        return cls(study, codes, blocks, int(sizes.min()))
+        multiples = np.where(first_group(design, contrast), 1, ratio)
+        sizes = (np.bincount(codes)[codes] // multiples)[compared_samples(design, hypothesis)]
+        return cls(study, codes, blocks, multiples, int(sizes.min()))
 
     def checked_sizes(self, sizes: int | Iterable[int], spare: int = 0) -> list[int]:
         """Sizes of groups that can be drawn, with `spare` samples left in each."""
@@ -51,8 +54,12 @@ class Groups:
         for size in chosen or [chosen]:
             require_count("A group's size", size, 2)
             if size + spare > self.smallest:
+                ratio = self.multiples.max()
                 raise InputError(
-                    f"Groups of {size} cannot be drawn: the smallest group has {self.smallest} samples"
+                    f"Groups of {size} and {size * ratio} cannot be drawn: there are samples for {self.smallest} and "
+                    f"{self.smallest * ratio}."
+                    if ratio > 1
+                    else f"Groups of {size} cannot be drawn: the smallest group has {self.smallest} samples"
                     + (f", and {spare} must be left over." if spare else ".")
                 )
         return list(dict.fromkeys(map(int, chosen)))
@@ -73,12 +80,19 @@ class Groups:
         places = places_within(self.blocks * table.shape[1] + self.codes, rng.random(len(self.codes)))
         members = (table[self.blocks] > places[:, None]).sum(axis=1)
         spread = (places + rng.random(len(table))[self.blocks]) / table.max(axis=1)[self.blocks]
-        return np.flatnonzero(places_within(self.codes, spread - members) < size)
+        return np.flatnonzero(places_within(self.codes, spread - members) < size * self.multiples)
 
 
-def at_sizes(study: Study, question: Question, sizes: list[int] | None, *seed: int) -> Iterator[tuple[int, Study]]:
+def first_group(design: Design, contrast: Contrast) -> Mask:
+    """The samples of the numerator or, in a test of all levels, of the first."""
+    return design.factors[contrast.columns[0]].codes == (contrast.levels or [0])[0]
+
+
+def at_sizes(
+    study: Study, question: Question, sizes: list[int] | None, *seed: int, ratio: int = 1
+) -> Iterator[tuple[int, Study]]:
     """Each size of group with a study drawn at that size, or with no sizes the whole study."""
-    groups = Groups.of(study, question.on(study.design))
+    groups = ComparedGroups.of(study, question.on(study.design), ratio)
     for size in sizes or [groups.smallest]:
         yield size, groups.sample(size, np.random.default_rng([*seed, size])) if sizes else study
 

@@ -6,11 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from foldwise._audit.subsets import analyse
+from foldwise._audit.scenarios import Scenario
+from foldwise._audit.subsets import analyse, first_group
 from foldwise._base.arrays import Floats, Mask, Matrix, Positions
-from foldwise._design import Hypothesis, Question
+from foldwise._design import Hypothesis, Question, build_design
 from foldwise._design.shuffles import Exchange
 from foldwise._kernels.size_factors import scale_to_geometric_mean_one
+from foldwise._kernels.sums import transformed
+from foldwise._methods.limma.log_scale import log_scale
 from foldwise._methods.rank.plan import NoRankTestError
 from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise._study.study import Study
@@ -20,14 +23,17 @@ from foldwise.errors import InputError
 # below the second, so that it does not rest on an outlier.
 _CLEAR_TO_LINEAR = 1e-4
 _CLEAR_TO_RANKS = 1e-2
-_LARGEST_LOG2FC = 20
+_MAX_LOG2FC = 20
+# Added noise is cut off at so many standard deviations.
+_REACH = 2.5
+_COVARIATE_SHARE, _COVARIATE_SLOPE = 0.1, 0.4
 
 
 def require_effect_sizes(log2fc: object) -> None:
     ends = np.asarray(log2fc)
-    if ends.shape != (2,) or ends.dtype.kind not in "iuf" or not 0 < ends[0] <= ends[1] <= _LARGEST_LOG2FC:
+    if ends.shape != (2,) or ends.dtype.kind not in "iuf" or not 0 < ends[0] <= ends[1] <= _MAX_LOG2FC:
         raise InputError(
-            f"log2fc must be the least and the greatest size, above 0 and at most {_LARGEST_LOG2FC}, as in (0.5, 2), "
+            f"log2fc must be the least and the greatest size, above 0 and at most {_MAX_LOG2FC}, as in (0.5, 2), "
             f"not {log2fc!r}."
         )
 
@@ -68,7 +74,7 @@ class KeptDifferences:
 
     def make(self, rng: np.random.Generator) -> tuple[Study, Mask]:
         real = self.study.values.dense()
-        true = _chosen(rng, self.candidates, self.count, len(real))
+        true = np.isin(np.arange(len(real)), rng.choice(self.candidates, self.count, replace=False))
         values, null = real.copy(), np.flatnonzero(~true)
         for pool in self.exchange.pools:
             units = rng.permuted(np.broadcast_to(np.arange(len(pool)), (len(null), len(pool))), axis=1)
@@ -83,32 +89,66 @@ class Thinning:
     Depths, outliers and the correlation between genes stay as they are, and each method normalises for itself.
     """
 
-    study: Study
+    libraries: Libraries
     exchange: Exchange
-    candidates: Positions
     count: int
     first_group: Mask
     log2fc: tuple[float, float]
+    scenario: Scenario
 
     @classmethod
     def of(
-        cls, libraries: Libraries, exchange: Exchange, hypothesis: Hypothesis, share: float, log2fc: tuple[float, float]
+        cls,
+        libraries: Libraries,
+        exchange: Exchange,
+        hypothesis: Hypothesis,
+        log2fc: tuple[float, float],
+        scenario: Scenario,
     ) -> Self:
-        design, contrast = libraries.study.design, hypothesis.contrast
+        study, contrast = libraries.study, hypothesis.contrast
         if len(contrast.columns) > 1:
             raise InputError(f"Thinning makes differences between groups, and cannot make those of {contrast.label!r}.")
-        first = design.factors[contrast.columns[0]].codes == (contrast.levels or [0])[0]
-        candidates = np.flatnonzero(libraries.kept)
-        return cls(libraries.study, exchange, candidates, _count(share, len(candidates)), first, log2fc)
+        if scenario.depth < 1:
+            study.require_counts("A scenario of depths")
+        first = first_group(study.design, contrast)
+        count = _count(scenario.share, int(libraries.kept.sum())) if scenario.share else 0
+        return cls(libraries, exchange, count, first, log2fc, scenario)
 
     def make(self, rng: np.random.Generator) -> tuple[Study, Mask]:
-        values = self.study.values.dense().copy()
-        true = _chosen(rng, self.candidates, self.count, len(values))
-        thinned = self.first_group == (rng.random((self.count, 1)) < 0.5)
-        losses = rng.uniform(*self.log2fc, (self.count, 1)) * thinned
+        study, scenario = self.libraries.study, self.scenario
+        directions = self._directions(rng)
         order = self.exchange.draw(int(rng.integers(2**63)))
-        values[true] = _thin(values[true], losses[:, order], self.study.scale, rng)
-        return replace(_with_values(self.study, values), design=self.exchange.relabelled(order)), true
+        design, first = self.exchange.relabelled(order), self.first_group[order]
+        sizes = np.abs(directions) * rng.uniform(*self.log2fc, len(directions))
+        losses = sizes[:, None] * (first == (directions < 0)[:, None]) - np.log2(scenario.depth) * ~first
+        if scenario.spread:
+            # Reads can only be taken away, so all samples lose enough for the first group's to vary either way.
+            losses += scenario.spread * (_REACH - first * rng.normal(size=losses.shape).clip(-_REACH, _REACH))
+        if scenario.confounded:
+            covariate = rng.normal(first, 1)
+            slopes = _COVARIATE_SLOPE * (rng.random(len(losses)) < _COVARIATE_SHARE)
+            losses += np.outer(slopes, covariate.max() - covariate)
+            sheet = design.sheet.assign(made_up_covariate=covariate)
+            design = replace(build_design(f"{design.formula} + made_up_covariate", sheet), variable=design.variable)
+        values, thinned = study.values.dense().copy(), losses.any(axis=1)
+        values[thinned] = _thin(values[thinned], losses[thinned], study.scale, rng)
+        factors = study.factors if study.factors is None else study.factors * scenario.depth**~first
+        return replace(_with_values(study, values), design=design, factors=factors), directions != 0
+
+    def _directions(self, rng: np.random.Generator) -> Floats:
+        """For each gene: 1 if it is to be higher in the first group, -1 if lower, and else 0."""
+        libraries = self.libraries
+        candidates, directions = np.flatnonzero(libraries.kept), np.zeros(len(libraries.kept))
+        if self.scenario.module:
+            logs = transformed(libraries.values, log_scale(libraries))
+            logs = np.nan_to_num(logs - np.nanmean(logs, axis=1, keepdims=True))
+            likeness = logs @ rng.choice(logs) / np.maximum(np.linalg.norm(logs, axis=1), np.finfo(float).eps)
+            chosen = np.argsort(-np.abs(likeness))[: self.count]
+            directions[candidates[chosen]] = np.copysign(1, likeness[chosen])
+        else:
+            signs = rng.choice([1] if self.scenario.one_way else [-1, 1], self.count)
+            directions[rng.choice(candidates, self.count, replace=False)] = signs
+        return directions
 
 
 def _thin(values: Floats, losses: Floats, scale: str, rng: np.random.Generator) -> Floats:
@@ -120,12 +160,6 @@ def _thin(values: Floats, losses: Floats, scale: str, rng: np.random.Generator) 
 
 def _count(share: float, genes: int) -> int:
     return max(round(share * genes), 1)
-
-
-def _chosen(rng: np.random.Generator, candidates: Positions, count: int, genes: int) -> Mask:
-    chosen = np.zeros(genes, dtype=bool)
-    chosen[rng.choice(candidates, count, replace=False)] = True
-    return chosen
 
 
 def _with_values(study: Study, values: Floats) -> Study:

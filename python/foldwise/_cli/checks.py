@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from foldwise._audit.scenarios import SCENARIOS
 from foldwise._cli.arguments import analysis_arguments
 from foldwise._cli.kinds import OUTPUT_FILE, Several
 from foldwise._cli.method_options import METHOD_NAMES
@@ -73,6 +74,7 @@ def audit(
 @click.option("--replicates", type=click.IntRange(1), help="The number of data sets.  [default: 50]")
 @click.option("--targets", type=Several(_RATE), help="The FDRs to ask for.  [default: 1e-5,1e-4,0.001,0.01,0.05]")
 @click.option("--truth", type=click.Choice(["auto", "real", "thinning"]), help="How to make it.  [default: auto]")
+@click.option("--scenario", type=click.Choice(list(SCENARIOS)), help="The kind of study that thinning imitates.")
 @click.option(
     "--share", type=float, help="The true part: of clear genes, or with thinning of all.  [default: 0.5, 0.1]"
 )

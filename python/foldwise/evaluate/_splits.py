@@ -13,7 +13,7 @@ from foldwise._analysis.entry import take_inputs
 from foldwise._analysis.result import directions
 from foldwise._audit.contenders import USUAL_METHODS, Contenders, are_thread_safe, by_name, donor_columns
 from foldwise._audit.running import collect_rows, require_differences
-from foldwise._audit.subsets import Groups, analyse, at_sizes, study_for, subset
+from foldwise._audit.subsets import ComparedGroups, analyse, at_sizes, study_for, subset
 from foldwise._base.arrays import Mask
 from foldwise._design import ContrastLike, Question
 from foldwise._design.contrast import is_pair
@@ -54,7 +54,7 @@ def held_out(
     named = by_name(methods)
     _check(splits, fdr, seed)
     libraries, hypothesis = study_for(counts, samples, contrast, threads, options)
-    groups = Groups.of(libraries.study, hypothesis)
+    groups = ComparedGroups.of(libraries.study, hypothesis)
     job = _HeldOut(groups, hypothesis.question, named, groups.checked_sizes(size, spare=2)[0], fdr, seed)
     columns = ["split", "method", "verifier", "calls", "verified", "shared"]
     table = collect_rows(job, splits, "split", columns, are_thread_safe(named.values()), executor, threads, progress)
@@ -63,7 +63,7 @@ def held_out(
 
 @dataclass(frozen=True, eq=False)
 class _HeldOut:
-    groups: Groups
+    groups: ComparedGroups
     question: Question
     methods: dict[str, MethodLike]
     size: int
@@ -131,7 +131,7 @@ def null_splits(
     sheet = _halved(sheet, contrast, formula_columns(options.get("design")), donors, seed)
     with muted():  # The other conditions are left out on purpose.
         libraries, hypothesis = study_for(experiment, sheet, contrast, threads, options)
-    chosen = None if sizes is None else Groups.of(libraries.study, hypothesis).checked_sizes(sizes)
+    chosen = None if sizes is None else ComparedGroups.of(libraries.study, hypothesis).checked_sizes(sizes)
     exchange = Exchange.of(libraries.study.design, hypothesis, donors)
     job = _NullSplits(libraries.study, exchange, hypothesis.question, named, chosen, alphas, fdr, seed)
     columns = ["split", "method", "n", "alpha", "false_positive_rate", "calls"]
