@@ -46,7 +46,7 @@ struct Pivot {
 }
 
 impl System {
-    pub(super) fn new(size: usize, cells: &[Cell]) -> Self {
+    pub(crate) fn new(size: usize, cells: &[Cell]) -> Self {
         let mut tied = vec![false; size * size];
         for cell in cells {
             for &(a, _) in &cell.entries {
