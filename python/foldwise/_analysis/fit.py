@@ -183,7 +183,7 @@ class Fit:
             self.study.require_unchanged()
 
     def _choose(self, hypothesis: Hypothesis | None) -> tuple[Method[Any], str | None]:
-        return auto.choose(self._libraries, hypothesis) if self.requested is None else (self.requested, None)
+        return auto.choose(self.study) if self.requested is None else (self.requested, None)
 
     def _model(self, method: Method[Any]) -> Model:
         if method not in self._models:
