@@ -1,6 +1,10 @@
 """The report of one comparison."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
+from os import PathLike
+from typing import Any
 
 import pandas as pd
 
@@ -17,6 +21,20 @@ COLUMNS = (
     "mean is the mean normalised value, log2fc the log2 fold change, and padj the p-value adjusted for the number of "
     "genes."
 )
+
+
+def write_report(
+    results: Mapping[str, Result],
+    path: str | PathLike[str],
+    fdr: float,
+    title: str | None = None,
+    sets: Any = None,
+    skipped: Mapping[str, str] | None = None,
+) -> None:
+    if len(results) > 1 or sets is not None or skipped:
+        raise NotImplementedError("A report takes one result so far.")
+    [(name, result)] = results.items()
+    replace(comparison_page(result, fdr), title=title or name).write(path)
 
 
 def comparison_page(result: Result, fdr: float) -> Page:
