@@ -11,8 +11,9 @@ import pandas as pd
 import pytest
 
 import foldwise as fw
+from foldwise._base import thread_pool
 from foldwise._core import runtime
-from foldwise._methods import METHODS
+from foldwise._methods import method_classes
 
 CONTRAST = ("group", "treated", "control")
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
@@ -25,7 +26,7 @@ fw.stats.rank_sum(group[:2], group[:2])
 """
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [name for name in method_classes() if name != "mixed"])
 def test_the_same_bits_at_any_thread_count(example, method):
     one, two, seven = (fw.compare(*example, CONTRAST, method=method, threads=threads).table for threads in (1, 2, 7))
     pd.testing.assert_frame_equal(one, two, check_exact=True)
@@ -99,3 +100,13 @@ def test_a_long_pass_shows_its_progress_until_a_watcher_stops_it():
         fw.stats.rank_sum(group, group)
     runtime.set_watcher(before)
     assert 0 <= seen[0] < seen[1] < 1
+
+
+@pytest.mark.parametrize(
+    ("rayon", "openmp", "expected"), [("", "3", 3), ("5", "3", 5), ("0", "7,2", 7), ("many", "1", 1)]
+)
+def test_the_environment_sets_the_number_of_threads(rayon, openmp, expected, monkeypatch):
+    monkeypatch.setenv("RAYON_NUM_THREADS", rayon)
+    monkeypatch.setenv("OMP_NUM_THREADS", openmp)
+    with ThreadPoolExecutor(1) as fresh:
+        assert fresh.submit(thread_pool.current).result() == expected

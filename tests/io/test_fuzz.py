@@ -44,36 +44,36 @@ number = st.integers(0, 10**15) | st.floats(allow_nan=False, allow_infinity=Fals
 def test_the_core_reads_what_the_csv_module_writes(rows, separator, piece):
     buffer = io.StringIO()
     csv.writer(buffer, delimiter=separator, lineterminator="\n").writerows(rows)
-    count, numbers, texts, fault = read_rows(in_pieces(buffer.getvalue(), piece), separator, ".", "tntn")
-    assert (count, fault) == (len(rows), None)
-    assert numbers.tolist() == [value for row in rows for value in row[1::2]]
-    assert texts == ["".join(row[column].strip() + "\0" for row in rows) for column in (0, 2)]
+    body = read_rows(in_pieces(buffer.getvalue(), piece), separator, ".", "tntn")
+    assert (body.count, body.fault) == (len(rows), None)
+    assert body.numbers.tolist() == [value for row in rows for value in row[1::2]]
+    assert body.texts == ["".join(row[column].strip() + "\0" for row in rows) for column in (0, 2)]
 
 
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from([*'a ,,"é\n', "a,b\n", '"a",']), max_size=12).map("".join), st.integers(1, 9))
 def test_what_the_core_accepts_it_reads_as_the_csv_module_does(text, piece):
-    _, _, texts, fault = read_rows(in_pieces(f"{text}\n", piece), ",", ".", "tt")
-    if not fault:
+    body = read_rows(in_pieces(f"{text}\n", piece), ",", ".", "tt")
+    if not body.fault:
         # Only the core drops the quotes in what follows a quoted part, as DEXSeq's ids need.
         rows = [[cell.replace('"', "").strip() for cell in row] for row in cells_by_csv(text, ",") if any(row)]
-        ours = zip(*(column.replace('"', "").split("\0")[:-1] for column in texts), strict=True)
+        ours = zip(*(column.replace('"', "").split("\0")[:-1] for column in body.texts), strict=True)
         assert [[a.strip(), b.strip()] for a, b in ours if (a + b).strip()] == [row[:2] for row in rows if any(row)]
 
 
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from([*"019.,+-e '", "234", "234"]), min_size=1, max_size=7).map("".join), st.booleans())
 def test_a_number_is_what_float_makes_of_it(cell, comma):
-    _, numbers, _, fault = read_rows([f"x\t{cell}\n"], "\t", "," if comma else ".", "tn")
+    body = read_rows([f"x\t{cell}\n"], "\t", "," if comma else ".", "tn")
     plain = cell.strip().translate(str.maketrans(".,", ",.") if comma else {})
     if re.fullmatch(r"[-+]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*(e[-+]?\d+)?)?", plain):
         plain = re.sub("[, ']", "", plain)
     try:
         expected = [float(plain or "nan")]
     except ValueError:
-        assert fault
+        assert body.fault
     else:
-        np.testing.assert_array_equal(numbers, expected)
+        np.testing.assert_array_equal(body.numbers, expected)
 
 
 @settings(max_examples=200)

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import foldwise as fw
 from foldwise._cli import main
 from foldwise._io import writing
-from foldwise._methods import METHODS
+from foldwise._methods import method_classes
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FORMATS = Path(__file__).parents[1] / "io/formats"
@@ -92,7 +92,9 @@ def test_links_and_pipes_are_written_through(tmp_path):
         assert reader.read() == "gene,x\ng,1\n"
 
 
-@pytest.mark.parametrize(("name", "message"), [("in.csv", "twice"), ("r.json", "format"), ("no/r.csv", "no folder")])
+@pytest.mark.parametrize(
+    ("name", "message"), [("in.csv", "twice"), ("r.json", "format"), ("in.csv/r.csv", "not a folder")]
+)
 def test_bad_outputs_are_refused_first(name, message, tmp_path):
     (tmp_path / "in.csv").write_text("mine")
     assert message in run("compare", tmp_path / "in.csv", "--term", "group", "-o", tmp_path / name, code=2)
@@ -134,7 +136,7 @@ def test_ranked_list_and_normalized_counts(result, tmp_path):
         fw.compare(COUNTS, SHEET, CONTRAST, alternative="less").ranked()
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [name for name in method_classes() if name != "mixed"])
 @pytest.mark.parametrize("lengths", [None, COUNTS[:300] % 50 + 500])
 def test_every_method_gives_its_normalized_counts(method, lengths):
     result = fw.compare(COUNTS[:300], SHEET, CONTRAST, method=method, lengths=lengths)

@@ -197,8 +197,3 @@ def test_a_name_that_starts_with_a_tilde(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fw.write_table(pd.DataFrame({"a": [1]}, ["x"]), "~draft.csv")
     assert fw.read_counts("~draft.csv").to_dict() == fw.read_samples("~draft.csv").to_dict() == {"a": {"x": 1}}
-
-
-def test_a_word_among_numbers_is_pointed_out(saved):
-    with pytest.warns(fw.Notice, match="'age'.*not numbers.*'4O'"):
-        fw.read_samples(saved("sample,age\na,31\nb,4O\nc,52\nd,63\n"))

@@ -11,7 +11,10 @@ MAX_THREADS = 1024
 
 @contextmanager
 def using(threads: int | None) -> Iterator[None]:
-    """Run this Python thread's calls on so many threads. None keeps the setting, which starts as all cores."""
+    """Run this Python thread's calls on so many threads. None keeps the setting.
+
+    It starts as RAYON_NUM_THREADS, or else OMP_NUM_THREADS, or else all the cores that the process may use.
+    """
     if threads is None:
         yield
         return

@@ -1,6 +1,5 @@
 """Where the commands write."""
 
-import os
 import sys
 from itertools import islice
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import click
 
 from foldwise._base import limits
-from foldwise._base.paths import as_path
+from foldwise._base.paths import as_path, identity, reserved
 from foldwise._cli.kinds import OUTPUT_FILE
 
 output_option = click.option(
@@ -17,7 +16,7 @@ output_option = click.option(
     "--output",
     type=OUTPUT_FILE,
     callback=lambda _, __, path: None if path == Path("-") else path,
-    help="Write a .csv, .tsv, .parquet or .xlsx file, not to standard output.",
+    help="Write a .csv, .tsv, .parquet, .xlsx or .rnk file, not to standard output.",
 )
 report_option = click.option("--report", type=OUTPUT_FILE, help="Write a report with plots, as one HTML file.")
 fdr_option = click.option(
@@ -31,37 +30,36 @@ fdr_option = click.option(
 
 def check_outputs(flags: dict[str, Any], tables: list[Path | None], others: list[Path | None]) -> None:
     """Before any work, refuse files that cannot be written, or that would replace an input or each other."""
+    from foldwise._io.destination import is_stream, require_writable
     from foldwise._io.reading.folders import matching
-    from foldwise._io.writing import require_folder, table_format
+    from foldwise._io.writing import table_format
 
-    files = (
-        option.name for option in click.get_current_context().command.params if isinstance(option.type, click.Path)
-    )
+    context = click.get_current_context()
+    files = (option.name for option in context.command.params if isinstance(option.type, click.Path))
     values = [flags.get(str(name)) for name in (*files, "keep")]
     paths = (path for value in values for path in (value if isinstance(value, tuple) else [value]) if path)
-    outputs = [as_path(path) for path in (*tables, *others) if path]
+    outputs = [as_path(path) for path in (*tables, *others) if path and not is_stream(as_path(path))]
     # Only a file that exists can be an input, and the inputs may be folders of many files.
     found = (match for path in paths for match in matching(as_path(path))) if any(map(Path.is_file, outputs)) else ()
     within = (islice(path.rglob("*"), limits.MAX_FILES) if path.is_dir() else [path] for path in found)
-    taken = {_identity(file) for files in within for file in files}
+    taken = {identity(file) for files in within for file in files}
     for path in filter(None, [*tables, *others]):
-        (table_format if path in tables else require_folder)(path)
-        if (file := _identity(as_path(path))) is not None and file in taken:
+        (table_format if path in tables else require_writable)(path)
+    for path in outputs:
+        if identity(path) in taken:
             raise click.UsageError(f"{path} is named twice: as an output, and as an input or another output.")
-        taken.add(file)
-
-
-def _identity(path: Path) -> object:
-    """What all names of a file share, even where case does not count. None for a pipe or a device."""
-    if not path.exists():
-        return os.path.realpath(path)
-    return (path.stat().st_dev, path.stat().st_ino or path.resolve()) if path.is_file() else None
+        taken.add(identity(path))
+    # An input may lead to other files, as nf-core's counts do to their lengths.
+    context.with_resource(reserved(outputs))
 
 
 def show(result: Any, output: Path | None, fdr: float, row: str = "gene") -> None:
-    """Write a result's table, and its summary to standard error."""
+    """Write a result, and its summary to standard error."""
     summary = result.summary(fdr)
-    emit(result.table, output, row)
+    if output is None:
+        emit(result.table, None, row)
+    else:
+        result.write(output)
     click.echo(summary, err=True)
 
 

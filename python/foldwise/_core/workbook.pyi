@@ -1,5 +1,5 @@
-from typing import Any
+from collections.abc import Sequence
 
-from numpy.typing import NDArray
+from foldwise._io.workbook import Part
 
-def format_workbook(headings: list[str], columns: list[NDArray[Any] | list[str]]) -> bytes: ...
+def pack_workbook(parts: Sequence[Part]) -> bytes: ...

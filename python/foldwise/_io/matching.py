@@ -9,6 +9,7 @@ import pandas as pd
 
 from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._io.experiment import Experiment
+from foldwise._io.ids import as_text, match_ids
 from foldwise._io.reading import as_sheet
 from foldwise._io.reading.header import names_ids
 from foldwise._io.reading.names import sample_name
@@ -107,10 +108,11 @@ def gene_mask(given: Any, genes: pd.Index, option: str) -> Mask:
             f"{option} needs a list of gene ids, or True or False for each of the {len(genes):,} genes, not shape "
             f"{chosen.shape}."
         )
-    ids = pd.Index(chosen).astype(str)
-    if len(unknown := ids.difference(genes.astype(str))):
-        raise InputError(f"{option} names genes that the counts do not have: {listing(unknown)}.")
-    return genes.astype(str).isin(ids)
+    ids = as_text(chosen)
+    rows = match_ids(ids, genes)
+    if (rows < 0).any():
+        raise InputError(f"{option} names genes that the counts do not have: {listing(ids[rows < 0].unique())}.")
+    return genes.isin(genes[rows])
 
 
 def per_cell(given: Any, genes: pd.Index, samples: pd.Index, option: str) -> Floats:
@@ -161,7 +163,7 @@ def size_factors_of(given: Any, samples: pd.Index, totals: Floats, option: str) 
 
 
 def _names(index: pd.Index) -> list[str]:
-    return [str(name).strip() for name in index.tolist()]
+    return [name.strip() for name in as_text(index).tolist()]
 
 
 def _locate(have: pd.Index, wanted: pd.Index, option: str, kind: str) -> Positions:
@@ -170,7 +172,7 @@ def _locate(have: pd.Index, wanted: pd.Index, option: str, kind: str) -> Positio
     names = pd.Index(_names(have))
     if names.has_duplicates:
         raise InputError(f"{option} repeats these {kind}: {repeats(names)}.")
-    positions = names.get_indexer(_names(wanted))
+    positions = match_ids(_names(wanted), names, versions=kind == "genes")
     if (positions < 0).any():
         raise InputError(f"{option} has nothing for these {kind}: {listing(wanted[positions < 0])}.")
     return positions

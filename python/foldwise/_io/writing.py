@@ -1,13 +1,8 @@
-"""Tables as CSV, TSV, Parquet or xlsx. A file appears whole or not at all."""
+"""Tables as CSV, TSV, Parquet or xlsx."""
 
 import gzip
 import os
-import re
-import secrets
-import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import groupby
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,15 +12,16 @@ import pandas as pd
 from foldwise._base.optional import optional
 from foldwise._base.paths import as_path
 from foldwise._core.delimited import format_rows
-from foldwise._core.workbook import format_workbook
+from foldwise._io.core_columns import core_columns, text_cells
+from foldwise._io.destination import require_writable, whole_file
+from foldwise._io.labels import FORMULA_LIKE
+from foldwise._io.workbook import workbook
 from foldwise.errors import InputError
+
+__all__ = ["FORMULA_LIKE", "delimited", "table_format", "whole_file", "write_table", "write_workbook"]
 
 _SEPARATORS = {"": ",", ".csv": ",", ".tsv": "\t", ".txt": "\t", ".tab": "\t", ".rnk": "\t"}
 _CELLS_AT_ONCE = 1 << 22
-_WORKSHEET_ROWS, _WORKSHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
-# A spreadsheet would run these as formulas. A lone sign, as for a strand, and a number are harmless.
-_FORMULA = re.compile(r"\s*([=@]|[-+](?![\d.]*$))")
-_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def write_table(table: pd.DataFrame | pd.Series, path: str | os.PathLike[str], *, index_label: str = "gene") -> None:
@@ -33,17 +29,34 @@ def write_table(table: pd.DataFrame | pd.Series, path: str | os.PathLike[str], *
 
     Parameters
     ----------
+    table
+        Its index becomes the first column.
     path
         Ending in ``.csv``, ``.tsv`` or ``.txt`` (each perhaps with ``.gz``), ``.parquet``, ``.xlsx``, or ``.rnk`` for
-        GSEA's list without a header. Use xlsx for spreadsheets: there gene names such as ``MARCH1`` stay text.
+        GSEA's list of one score a gene. Use xlsx for spreadsheets: there gene names such as ``MARCH1`` stay text.
+        Missing folders are made.
     index_label
         The heading of the first column.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> fw.write_table(fw.read_counts("examples/counts.csv"), "results/counts.tsv.gz")
     """
     path, kind = as_path(path), table_format(path)
     table = pd.DataFrame(table)
+    if kind == ".rnk" and table.shape[1] != 1:
+        raise InputError(
+            f"Cannot write {path}: a ranked list has one score for each gene, and this table has {table.shape[1]} "
+            "columns. End the name in .csv or .tsv."
+        )
     with whole_file(path) as file:
         if kind == ".xlsx":
-            file.write(_workbook(table, index_label))
+            file.write(workbook({"foldwise": table}, index_label))
         elif kind == ".parquet":
             _write_parquet(table, file, index_label)
         elif path.suffix.lower() == ".gz":
@@ -51,6 +64,38 @@ def write_table(table: pd.DataFrame | pd.Series, path: str | os.PathLike[str], *
                 packed.writelines(delimited(table, _SEPARATORS[kind], index_label, header=kind != ".rnk"))
         else:
             file.writelines(delimited(table, _SEPARATORS[kind], index_label, header=kind != ".rnk"))
+
+
+def write_workbook(
+    tables: Mapping[Any, pd.DataFrame], path: str | os.PathLike[str], *, index_label: str | None = "gene"
+) -> None:
+    """Write several tables as the worksheets of one xlsx workbook. Text stays text, even if it looks like a formula.
+
+    Parameters
+    ----------
+    tables
+        The tables by name. A name that Excel would refuse is cut to 31 characters, gets ``_`` for ``[]:*?/\\``, and is
+        numbered if it then repeats.
+    path
+        Ending in ``.xlsx``. Missing folders are made.
+    index_label
+        The heading of each first column, or None for the name of each table's index.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> write_workbook({"counts": fw.read_counts("examples/counts.csv")}, "results/study.xlsx")
+    """
+    if table_format(path) != ".xlsx":
+        raise InputError(f"Cannot write a workbook to {path}. End its name in .xlsx.")
+    if not tables:
+        raise InputError(f"There are no tables to write to {path}.")
+    with whole_file(path) as file:
+        file.write(workbook({name: pd.DataFrame(table) for name, table in tables.items()}, index_label))
 
 
 def table_format(path: str | os.PathLike[str]) -> str:
@@ -61,85 +106,27 @@ def table_format(path: str | os.PathLike[str]) -> str:
         optional("pyarrow.parquet", "parquet", f"Writing {path}")
     elif kind not in _SEPARATORS and not name.endswith(".xlsx"):
         raise InputError(f"Cannot tell the format of {path}. End its name in .csv, .tsv, .csv.gz, .parquet or .xlsx.")
-    require_folder(path)
+    require_writable(path)
     return kind
-
-
-def require_folder(path: str | os.PathLike[str]) -> None:
-    if not (folder := as_path(path).parent).is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {folder}.")
-
-
-@contextmanager
-def whole_file(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once all of it is written."""
-    require_folder(path)
-    path = as_path(path)
-    if path.exists() and not path.is_file():
-        # A pipe or a device must be written to, not replaced.
-        with path.open("wb") as file:
-            yield file
-        return
-    path = path.resolve()
-    partial = path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}")
-    try:
-        with partial.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, partial)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def delimited(
     table: pd.DataFrame, separator: str = ",", index_label: str = "gene", *, header: bool = True
-) -> Iterator[bytes]:
-    """The table as UTF-8 text, a piece at a time. Missing values are empty."""
+) -> Iterator[Any]:
+    """The table as UTF-8 text, a buffer at a time. Missing values are empty."""
     if header:
         yield (separator.join(_protected([index_label, *map(str, table.columns)], separator)) + "\n").encode()
-    columns = _columns(table)
+    columns = [_protected(column, separator) if isinstance(column, list) else column for column in core_columns(table)]
     step = max(1, _CELLS_AT_ONCE // (table.shape[1] + 1))
     for start in range(0, len(table), step):
-        piece = _piece(columns, slice(start, start + step), lambda cells: _protected(cells, separator))
-        yield from format_rows(piece, separator)
-
-
-def _columns(table: pd.DataFrame) -> list[Any]:
-    """Lists of text, and arrays of int64 or float64 that each hold a run of columns, since a cohort has thousands."""
-    columns: list[Any] = [_text(table.index)]
-    end = 0
-    for dtype, run in groupby(table.dtypes):
-        start, end = end, end + len(list(run))
-        part = table.iloc[:, start:end]
-        if dtype.kind == "f":
-            # Given a value for the missing, pandas copies.
-            values = part.to_numpy() if dtype == np.float64 else part.to_numpy(np.float64, na_value=np.nan)
-            columns.append(np.require(values, requirements="A"))
-        elif dtype.kind in "iu" and not part.isna().any(axis=None):
-            columns.append(np.require(part.to_numpy(np.int64), requirements="A"))
-        else:
-            columns += [_text(column) for _, column in part.items()]
-    return columns
-
-
-def _piece(columns: list[Any], rows: slice, protect: Callable[[list[str]], list[str]]) -> list[Any]:
-    return [protect(column[rows]) if isinstance(column, list) else column[rows] for column in columns]
-
-
-def _text(values: pd.Series | pd.Index) -> list[str]:
-    cells = values.tolist()
-    if set(map(type, cells)) <= {str}:
-        return cells
-    return ["" if pd.isna(cell) is True else str(cell) for cell in cells]
+        yield from map(memoryview, format_rows([column[start : start + step] for column in columns], separator))
 
 
 def _protected(cells: list[str], separator: str) -> list[str]:
+    """Cells that a spreadsheet would run get an apostrophe, and those with special characters get quotes."""
     joined = "\0".join(["", *cells])
-    if any(f"\0{start}" in joined for start in "=+-@ \t\r\n"):
-        cells = [f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells]
+    if any(start in joined and f"\0{start}" in joined for start in "=+-@ \t\r\n"):
+        cells = [f"'{cell}" if FORMULA_LIKE.match(cell) else cell for cell in cells]
     special = f'{separator}"\r\n'
     if any(mark in joined for mark in special):
         cells = [_quoted(cell) if any(mark in cell for mark in special) else cell for cell in cells]
@@ -153,20 +140,5 @@ def _quoted(cell: str) -> str:
 def _write_parquet(table: pd.DataFrame, file: IO[bytes], index_label: str) -> None:
     # A column of Python objects may mix types, which Parquet cannot.
     mixed = {name: "string" for name, dtype in table.dtypes.items() if dtype == np.dtype(object)}
-    table = table.astype(mixed).rename(columns=str).set_axis(pd.Index(_text(table.index), name=index_label))
+    table = table.astype(mixed).rename(columns=str).set_axis(pd.Index(text_cells(table.index), name=index_label))
     table.to_parquet(file)
-
-
-def _workbook(table: pd.DataFrame, index_label: str) -> bytes:
-    if len(table) >= _WORKSHEET_ROWS or table.shape[1] >= _WORKSHEET_COLUMNS:
-        raise InputError(
-            f"A table of {len(table):,} x {table.shape[1]:,} does not fit a worksheet. Write CSV or Parquet."
-        )
-    columns = _piece(_columns(table), slice(None), _for_xml)
-    return format_workbook(_for_xml([index_label, *map(str, table.columns)]), columns)
-
-
-def _for_xml(cells: list[str]) -> list[str]:
-    if len(longest := max(cells, key=len, default="")) > _CELL_CHARACTERS:
-        raise InputError(f"The text {longest[:40]!r}... does not fit a worksheet's cell. Write CSV or Parquet.")
-    return [_NOT_IN_XML.sub("\ufffd", cell) for cell in cells]

@@ -1,59 +1,87 @@
-//! A table as an xlsx workbook.
+//! Packs the parts of an xlsx workbook, with its worksheets compressed side by side.
 
-use std::ops::Range;
+use std::io::{Cursor, Write};
 
+use foldwise_core::delimited::worksheet::write_rows;
 use foldwise_core::delimited::write::Column;
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
-use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
+use zip::ZipWriter;
+use zip::result::ZipResult;
+use zip::write::{SimpleFileOptions, ZipFileBuilder};
 
 use crate::delimited::{Cells, borrow};
+use crate::runtime::{raise, run};
 
-crate::exports!(format_workbook);
+crate::exports!(pack_workbook);
 
-/// So much is written between looks for Ctrl-C.
-const CELLS_AT_ONCE: usize = 1 << 18;
+/// Each part grows by so much between looks for Ctrl-C, and by so much at a time, which stays in cache.
+const CELLS_IN_A_TURN: usize = 1 << 19;
+const CELLS_AT_ONCE: usize = 1 << 11;
 
-/// The bytes of a workbook with one worksheet. The caller has checked that the table fits.
-#[pyfunction]
-fn format_workbook<'py>(py: Python<'py>, headings: Vec<String>, columns: Vec<Cells<'py>>) -> PyResult<Vec<u8>> {
-    let failed = |error: XlsxError| PyOSError::new_err(format!("Cannot write the workbook: {error}"));
-    let columns = borrow(&columns);
-    let rows = Column::rows(&columns).map_err(crate::runtime::raise)?;
-    let headings: Vec<_> = headings.iter().map(|heading| Column::Text(vec![heading])).collect();
-    let mut book = Workbook::new();
-    let sheet = new_sheet(&mut book).map_err(failed)?;
-    write_rows(sheet, &headings, 0..1, 0).map_err(failed)?;
-    let step = CELLS_AT_ONCE.div_ceil(columns.len().max(1));
-    for start in (0..rows).step_by(step) {
-        py.detach(|| write_rows(sheet, &columns, start..rows.min(start + step), 1)).map_err(failed)?;
-        py.check_signals()?;
-    }
-    py.detach(|| book.save_to_buffer()).map_err(failed)
+/// A file in the archive: some XML, then perhaps a table, and more XML.
+#[derive(FromPyObject)]
+struct Part<'py> {
+    name: String,
+    start: String,
+    headings: Vec<String>,
+    columns: Vec<Cells<'py>>,
+    end: String,
 }
 
-fn new_sheet(book: &mut Workbook) -> Result<&mut Worksheet, XlsxError> {
-    let sheet = book.add_worksheet_with_constant_memory()?;
-    sheet.set_name("foldwise")?.set_freeze_panes(1, 1)?.set_column_width(0, 22)
+struct Packer<'a> {
+    columns: Vec<Column<'a>>,
+    rows: std::ops::Range<usize>,
+    xml: String,
+    file: ZipFileBuilder,
+    written: std::io::Result<()>,
 }
 
-fn write_rows(sheet: &mut Worksheet, columns: &[Column], rows: Range<usize>, below: u32) -> Result<(), XlsxError> {
-    // With this format a name stays text even when someone edits its cell.
-    let text = Format::new().set_num_format("@");
-    for row in rows {
-        let y = row as u32 + below;
-        for (x, column) in (0..).zip(columns) {
-            match column {
-                Column::Floats(values) if values[row].is_nan() => continue,
-                Column::Text(cells) if cells[row].is_empty() => continue,
-                Column::Floats(values) if values[row].is_infinite() => {
-                    sheet.write_string_with_format(y, x, values[row].to_string(), &text)?
-                }
-                Column::Floats(values) => sheet.write_number(y, x, values[row])?,
-                Column::Integers(values) => sheet.write_number(y, x, values[row] as f64)?,
-                Column::Text(cells) => sheet.write_string_with_format(y, x, cells[row], &text)?,
-            };
+impl Packer<'_> {
+    fn take_turn(&mut self) {
+        let step = CELLS_AT_ONCE.div_ceil(self.columns.len().max(1));
+        for _ in 0..CELLS_IN_A_TURN.div_ceil(step * self.columns.len().max(1)) {
+            if self.rows.is_empty() || self.written.is_err() {
+                return;
+            }
+            let start = self.rows.start;
+            self.rows.start = self.rows.end.min(start + step);
+            write_rows(&self.columns, start..self.rows.start, &mut self.xml);
+            self.written = self.file.write_all(self.xml.as_bytes());
+            self.xml.clear();
         }
     }
-    Ok(())
+
+    fn finish(mut self, end: &str, archive: &mut ZipWriter<Cursor<Vec<u8>>>) -> ZipResult<()> {
+        self.written?;
+        self.file.write_all((self.xml + end).as_bytes())?;
+        archive.add_prepared_file(self.file.finish()?)
+    }
+}
+
+/// The bytes of the archive. The caller has checked that each table fits a worksheet.
+#[pyfunction]
+fn pack_workbook<'py>(py: Python<'py>, parts: Vec<Part<'py>>) -> PyResult<Vec<u8>> {
+    let failed = |error| PyOSError::new_err(format!("Cannot write the workbook: {error}"));
+    let options = SimpleFileOptions::default().compression_level(Some(1));
+    let mut packers = Vec::new();
+    for part in &parts {
+        let (columns, mut xml) = (borrow(&part.columns), part.start.clone());
+        let headings: Vec<_> = part.headings.iter().map(|heading| Column::Text(vec![heading])).collect();
+        write_rows(&headings, 0..Column::rows(&headings).map_err(raise)?, &mut xml);
+        let rows = 0..Column::rows(&columns).map_err(raise)?;
+        let file = ZipFileBuilder::new(&part.name, options).map_err(failed)?;
+        packers.push(Packer { columns, rows, xml, file, written: Ok(()) });
+    }
+    run(py, |runner| {
+        while packers.iter().any(|packer| !packer.rows.is_empty() && packer.written.is_ok()) {
+            runner.for_each(packers.iter_mut(), || (), |(), packer| packer.take_turn())?;
+        }
+        Ok(())
+    })?;
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+    for (packer, part) in packers.into_iter().zip(&parts) {
+        packer.finish(&part.end, &mut archive).map_err(failed)?;
+    }
+    Ok(archive.finish().map_err(failed)?.into_inner())
 }

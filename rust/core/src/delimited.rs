@@ -4,10 +4,14 @@
 
 mod cells;
 mod number;
+mod split;
+pub mod worksheet;
 pub mod write;
 
 use crate::{Result, Runner};
 use cells::Cells;
+pub use number::MISSING;
+pub use split::{Row, Split, split_rows};
 
 /// Text for one job: small enough that its numbers are still in cache when they join the matrix.
 const JOB_BYTES: usize = 1 << 17;
@@ -21,6 +25,14 @@ pub enum Role {
     Skip,
     Text,
     Number,
+    /// A number, or else missing. For a column that the analysis will not use.
+    LenientNumber,
+}
+
+impl Role {
+    fn is_number(self) -> bool {
+        matches!(self, Self::Number | Self::LenientNumber)
+    }
 }
 
 pub struct Layout {
@@ -118,15 +130,16 @@ impl Rows {
             if cells.row_ended() {
                 return Err(Problem::Width { cells: column });
             }
-            if *role == Role::Number
+            if role.is_number()
                 && let Some(count) = cells.plain_integer()
             {
                 numbers.push(count);
                 continue;
             }
             let cell = cells.take();
-            if *role == Role::Number {
+            if role.is_number() {
                 let value = number::parse(&cell, layout.decimal)
+                    .or((*role == Role::LenientNumber).then_some(f64::NAN))
                     .ok_or_else(|| Problem::NotANumber { column, cell: cell.into_owned() })?;
                 self.fractional |= !(value.abs() < 9e15 && value == value as i64 as f64);
                 numbers.push(value);
@@ -179,7 +192,7 @@ impl Reader {
             jobs.push(&rest[..end]);
             rest = &rest[end..];
         }
-        let width = self.layout.roles.iter().filter(|&&role| role == Role::Number).count();
+        let width = self.layout.roles.iter().filter(|role| role.is_number()).count();
         // A cell takes at least the byte that ends it.
         let rooms: Vec<usize> = jobs.iter().map(|job| (count_lines(job) * width).min(job.len())).collect();
         let parse = |job: usize, numbers: &mut Vec<f64>| Rows::parse(jobs[job], &self.layout, numbers);

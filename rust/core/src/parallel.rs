@@ -2,6 +2,7 @@
 
 mod extend;
 
+use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -9,6 +10,8 @@ use arc_swap::ArcSwapOption;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::{Error, Result};
+
+const MAX_THREADS: usize = 1024;
 
 /// How work is run: on how many threads, and who may stop it.
 #[derive(Clone, Copy)]
@@ -18,9 +21,13 @@ pub struct Runner<'a> {
 }
 
 impl Default for Runner<'_> {
-    /// All cores, never interrupted.
+    /// As many threads as the environment allows, or else all cores. Never interrupted.
     fn default() -> Self {
-        Self::new(std::thread::available_parallelism().map_or(1, usize::from))
+        // OpenMP takes a list, with a number for each level of nesting.
+        let limit = |name: &str| std::env::var(name).ok()?.split(',').next()?.trim().parse::<NonZero<usize>>().ok();
+        let cores = std::thread::available_parallelism().ok();
+        let threads = limit("RAYON_NUM_THREADS").or_else(|| limit("OMP_NUM_THREADS")).or(cores);
+        Self::new(threads.map_or(1, usize::from).min(MAX_THREADS))
     }
 }
 

@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 
 from foldwise._base import limits
 from foldwise._io.experiment import Experiment
-from foldwise._io.reading.columns import typed
+from foldwise._io.reading.columns import typed_annotation
 from foldwise._io.reading.files import open_text, read_each
 from foldwise._io.reading.formats import HEADERLESS, TABLE, Format, Part, recognise
 from foldwise._io.reading.grouping import Grouping, fill_lengths
 from foldwise._io.reading.names import sample_names
 from foldwise._io.reading.options import Options
 from foldwise._io.reading.rows import check_ids, gene_rows
-from foldwise._io.reading.text import Text, key
+from foldwise._io.reading.text import Text
 from foldwise._io.reading.transcripts import group_transcripts
 from foldwise.errors import InputError, listing, notify, repeats
 
@@ -149,11 +149,7 @@ def _state_strand(kind: str, parts: list[Part], samples: pd.Index, options: Opti
 
 
 def _annotation(part: Part, rows: slice | NDArray[np.intp], genes: pd.Index) -> pd.DataFrame | None:
-    columns = {}
-    for name, packed in part.annotation.items():
-        cells = packed.index[rows]
-        measured = re.search("(length|width|start|end|gc|gccontent)$", key(name))
-        columns[name] = typed(cells.tolist()) if measured else cells.where(cells != "")
+    columns = {name: typed_annotation(name, packed.index[rows]) for name, packed in part.annotation.items()}
     return pd.DataFrame(columns, genes) if columns else None
 
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from foldwise._base import limits
 from foldwise._base.arrays import Positions
+from foldwise._io.labels import is_number
 from foldwise._io.methylation import LONGEST_CHROMOSOME, Methylation
 from foldwise._io.reading.files import open_text, read_each
 from foldwise._io.reading.folders import Paths, as_paths, walk
-from foldwise._io.reading.header import is_number
 from foldwise._io.reading.names import sample_names
 from foldwise._io.reading.text import Text
 from foldwise.errors import InputError, listing, repeats

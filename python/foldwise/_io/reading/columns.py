@@ -5,10 +5,11 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from foldwise._io.labels import is_missing, key
 from foldwise._io.reading.decimals import MAYBE_THOUSANDS
-from foldwise._io.reading.header import MISSING
 
 # No leading zeros, and no bare exponent: 007 and the well 1E3 are ids.
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})")
@@ -16,8 +17,8 @@ _DECIMAL = re.compile(r"[-+]?(((0|[1-9][0-9]*)?\.[0-9]+)([eE][-+]?[0-9]+)?|[1-9]
 
 
 def typed(cells: Sequence[str]) -> NDArray[Any]:
-    """A column of text as numbers if that is what all of it is. Empty cells are missing."""
-    given = {cell for cell in cells if cell not in MISSING and cell != "NaN"}
+    """A column of text as numbers if that is what all of it is, but for missing values."""
+    given = {cell for cell in set(cells) if not is_missing(cell)}
     if given and all(map(_INTEGER.fullmatch, given)) and given.issuperset(cells) and not _merges(given):
         return np.array(cells, dtype=object).astype(np.int64)
     # 1,234 may be a fraction or thousands, so it stays text unless another cell settles that.
@@ -29,7 +30,15 @@ def typed(cells: Sequence[str]) -> NDArray[Any]:
         and not _merges(pointed.values())
     ):
         return np.array([float(pointed.get(cell, "nan")) for cell in cells])
-    return np.array([cell or np.nan for cell in cells], dtype=object)
+    # Among words, NA may be North America and None a treatment. A design that uses the column judges those.
+    return np.array([np.nan if cell.upper() in ("", "N/A", "#N/A") else cell for cell in cells], dtype=object)
+
+
+def typed_annotation(heading: str, cells: pd.Index) -> NDArray[Any]:
+    """A column about genes. Only measures become numbers, since the rest may be ids."""
+    if re.search("(length|width|start|end|gc|gccontent)$", key(heading)):
+        return typed(cells.tolist())
+    return cells.where(cells != "").to_numpy()
 
 
 def _merges(spellings: Collection[str]) -> bool:

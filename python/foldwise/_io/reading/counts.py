@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from foldwise._base.keywords import spelled_out
 from foldwise._base.optional import optional
 from foldwise._io.experiment import Experiment
 from foldwise._io.reading.assemble import read_text_files
@@ -22,17 +23,36 @@ from foldwise._io.reading.transcripts import group_transcripts
 from foldwise.errors import InputError, notify
 
 
+@spelled_out
 def read_counts(source: Paths, **options: Unpack[Keywords]) -> pd.DataFrame:
     """Read a table of genes x samples. This is `read_experiment`, keeping only the counts.
 
     For salmon, kallisto and RSEM, give `fit` the experiment or the path instead, so that the lengths reach it too.
+
+    Parameters
+    ----------
+    source
+        A file, a folder, a pattern or a list of them.
+
+    Returns
+    -------
+    The counts, indexed by gene id as text.
+
+    Examples
+    --------
+    >>> read_counts("examples/counts.csv").shape
+    (2000, 12)
     """
     experiment = read_experiment(source, **options)
     if experiment.lengths is not None:
-        notify("read_counts leaves out the effective lengths. To correct for them, use read_experiment or the path.")
+        notify(
+            "read_counts leaves out the effective lengths, which is right for 3' tags. To correct whole-transcript "
+            "counts for them, use read_experiment or the path."
+        )
     return experiment.counts
 
 
+@spelled_out
 def read_experiment(source: Any, **options: Unpack[Keywords]) -> Experiment:
     """Read counts, with the lengths, gene annotation and sample sheet that their files hold.
 
@@ -43,26 +63,22 @@ def read_experiment(source: Any, **options: Unpack[Keywords]) -> Experiment:
     ----------
     source
         A file, a folder, a pattern such as ``"quants/*/quant.sf"``, or a list of them. Or any object that `fit` takes.
-    tx2gene
-        Sums transcripts to genes, as R's ``tximport`` does: a GTF file, a table or its path, or a mapping.
-    strand
-        The column of STAR's and GDC's files: ``"unstranded"``, ``"forward"`` or ``"reverse"``. By default STAR's is
-        told from the reads, and GDC's is the unstranded one.
-    decimal
-        ``"."`` or ``","``, for a file whose numbers (such as ``1,234``) do not show which is the decimal mark.
-    worksheet
-        The worksheet of a workbook, if it has several.
-    layer
-        The matrix of an AnnData: a layer's name, ``"X"`` or ``"raw"``. By default, the one that holds counts.
-    repeated_genes
-        ``"sum"`` adds up rows with the same id, and ``"keep"`` numbers them. By default `fit` refuses them.
+
+    Returns
+    -------
+    An `Experiment`, which `fit` and `compare` take in place of counts.
+
+    Examples
+    --------
+    >>> read_experiment("examples/counts.csv").counts.shape
+    (2000, 12)
     """
     return _experiment(source, Options(**options), sparse=True)
 
 
-def as_experiment(counts: Any, **options: Unpack[Keywords]) -> Experiment:
+def as_experiment(counts: Any, *, sheet: pd.DataFrame | None = None, **options: Unpack[Keywords]) -> Experiment:
     """Whatever a user passed as counts. A DataFrame of numbers is not copied, and an array's axes are numbered."""
-    return _experiment(counts, Options(**options), sparse=False)
+    return _experiment(counts, Options(**options, sheet=sheet), sparse=False)
 
 
 def _experiment(source: Any, options: Options, *, sparse: bool) -> Experiment:

@@ -1,9 +1,9 @@
 """Opening a file by what its first bytes say it is."""
 
-import csv
 import io
 import os
 import re
+import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 from foldwise._base import limits, thread_pool
+from foldwise._base.paths import STANDARD_INPUT, require_not_output
 from foldwise._io.reading.workbook import worksheet_text
 from foldwise.errors import InputError
 
@@ -27,7 +28,7 @@ _SAVE_AS_UTF8 = "Save it as UTF-8 (in Excel, 'CSV UTF-8'); an R object must firs
 
 def container(path: Path) -> str:
     """The kind of file: ``"text"`` or one of the signatures above. A pipe, which cannot be read twice, is text."""
-    if not os.path.isfile(path):
+    if path == STANDARD_INPUT or not os.path.isfile(path):
         return "text"
     with explained(path), path.open("rb") as file:
         return _signed(file.read(8))
@@ -50,8 +51,9 @@ def read_each(paths: Sequence[Path], read: Callable[[Path], T]) -> list[T]:
 
 @contextmanager
 def explained(path: Path, *also: type[Exception]) -> Iterator[None]:
-    """Turn the ways in which reading fails into messages."""
-    failures: tuple[type[Exception], ...] = (OSError, zlib.error, csv.Error, *also)
+    """Every file is read in this context, which turns the ways in which that fails into messages."""
+    failures: tuple[type[Exception], ...] = (OSError, zlib.error, *also)
+    require_not_output(path)
     try:
         yield
     except InputError:
@@ -71,8 +73,7 @@ def explained(path: Path, *also: type[Exception]) -> Iterator[None]:
 @contextmanager
 def open_text(path: Path, worksheet: str | None = None, likely: str = "count") -> Iterator[IO[str]]:
     """A file's text, with every line end as ``\\n``. The other arguments choose a workbook's worksheet."""
-    with explained(path), path.open("rb") as file:
-        limits.require_within(path.stat().st_size, limits.MAX_TEXT_BYTES, "bytes of text", path)
+    with explained(path), _open(path) as file:
         kind = _signed(file.peek(8))
         if kind == "xlsx":
             yield worksheet_text(path, file, worksheet, likely)
@@ -86,6 +87,13 @@ def open_text(path: Path, worksheet: str | None = None, likely: str = "count") -
                 yield text
         else:
             raise InputError(f"{path} is in the {kind} format, which is not read here. Save it as CSV or xlsx.")
+
+
+def _open(path: Path) -> io.BufferedReader:
+    if path == STANDARD_INPUT:
+        return io.BufferedReader(io.BytesIO(sys.stdin.buffer.read()))
+    limits.require_within(path.stat().st_size, limits.MAX_TEXT_BYTES, "bytes of text", path)
+    return path.open("rb")
 
 
 def require_text(path: Path, text: str) -> str:

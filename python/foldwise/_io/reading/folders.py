@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from foldwise._base import limits
-from foldwise._base.paths import as_path
+from foldwise._base.paths import STANDARD_INPUT, as_path
 from foldwise._io.reading.cells import is_anndata
 from foldwise._io.reading.files import container, open_text
 from foldwise._io.reading.formats import HEADERLESS, TABLE, recognise
@@ -41,7 +41,11 @@ def as_paths(source: Any) -> list[Path] | None:
 
 def matching(path: Path) -> list[Path]:
     """The path if it exists, or else what it matches as a pattern such as ``*.sf``."""
-    return [path] if os.path.exists(path) else sorted(map(Path, glob.glob(str(path), recursive=True)))
+    return (
+        [path]
+        if path == STANDARD_INPUT or os.path.exists(path)
+        else sorted(map(Path, glob.glob(str(path), recursive=True)))
+    )
 
 
 def _expand(paths: Iterable[object]) -> list[Path]:

@@ -12,12 +12,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from foldwise._base import limits
+from foldwise._io.labels import key
 from foldwise._io.reading.columns import typed
 from foldwise._io.reading.header import Header, column_roles, find_header
 from foldwise._io.reading.names import sample_names
 from foldwise._io.reading.options import Options
 from foldwise._io.reading.rows import tallies_at_ends
-from foldwise._io.reading.text import Packed, Text, key
+from foldwise._io.reading.text import Packed, Text
 from foldwise.errors import InputError
 
 STRANDS = ("unstranded", "forward", "reverse")

@@ -9,8 +9,9 @@ import pandas as pd
 from foldwise._base import limits
 from foldwise._base.optional import optional
 from foldwise._io.experiment import Experiment
+from foldwise._io.labels import MISSING_NUMBERS
 from foldwise._io.reading.files import explained
-from foldwise._io.reading.header import MISSING, holds_counts, id_column, names_annotation, names_ids
+from foldwise._io.reading.header import holds_counts, id_column, names_annotation, names_ids
 from foldwise.errors import InputError
 
 
@@ -61,6 +62,6 @@ def _numbers(column: pd.Series) -> pd.Series:
         return column
     numbers = pd.to_numeric(column.astype(object), errors="coerce")
     for gene, cell in column[numbers.isna().to_numpy() & column.notna().to_numpy()].items():
-        if str(cell).strip().upper() not in MISSING:
+        if str(cell).strip().upper() not in MISSING_NUMBERS:
             raise InputError(f"{cell!r} in row {gene!r} and column {column.name!r} of the counts is not a number.")
     return numbers

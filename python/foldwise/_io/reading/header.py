@@ -3,11 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from foldwise._io.reading.text import Row, Text, key, usual_width
+from foldwise._io.labels import MISSING_NUMBERS, is_number, key
+from foldwise._io.reading.text import Row, Text, usual_width
 from foldwise.errors import InputError
 
-MISSING = frozenset({"", "NA", "N/A", "#N/A", "NULL"})
-_NUMBER = re.compile(r"[-+]?(\.?\d[\d.,'\u2019\s]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _IDS = re.compile(
     r"(ensembl|entrez|hgnc|ncbi|refseq|target|tracking|row)?(gene|transcript|tx|feature|exon|probe|locus|mirna)?"
     r"(stable)?(id|identifier|name|symbol|ref)?s?(version)?|sample(id|name)?s?|x|index|unnamed0"
@@ -25,10 +24,6 @@ class Header:
     cells: list[str]
     line: int
     named: bool = True
-
-
-def is_number(cell: str) -> bool:
-    return cell.isdigit() or bool(_NUMBER.fullmatch(cell))
 
 
 def names_ids(heading: object) -> bool:
@@ -75,7 +70,7 @@ def find_header(text: Text) -> Header:
         or (width > 2 and not row.is_comment)
         or (text.separator == " " and text.is_quoted(row))
     ]
-    named = [row for row in fitting if not MISSING.issuperset(row.cells[margin + 1 :] or row.cells)]
+    named = [row for row in fitting if not MISSING_NUMBERS.issuperset(row.cells[margin + 1 :] or row.cells)]
     if named:
         return _complete(text, ([row for row in named if not row.is_comment] or named)[-1])
     start = min(row.line for row in [*fitting, first])
@@ -162,5 +157,5 @@ def _are_counts_not_ids(heading: str, cells: list[str]) -> bool:
 
 def holds_counts(cells: list[str]) -> bool:
     """Whether a column is one of numbers. A few words in it are mistakes to report, and do not make it annotation."""
-    given = [cell for cell in cells if cell.upper() not in MISSING]
+    given = [cell for cell in cells if cell.upper() not in MISSING_NUMBERS]
     return 5 * sum(map(is_number, given)) >= len(given)

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from foldwise._base.paths import as_path
+from foldwise._io.labels import is_number, key
 from foldwise._io.reading.decimals import MAYBE_THOUSANDS
 from foldwise._io.reading.files import open_text
 from foldwise._io.reading.frames import as_frame
-from foldwise._io.reading.header import is_number
-from foldwise._io.reading.text import Text, key
+from foldwise._io.reading.text import Text
 from foldwise.errors import InputError, listing
 
 _COLUMNS = ["chromosome", "start", "end", "name"]

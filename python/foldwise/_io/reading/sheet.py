@@ -1,7 +1,6 @@
 """Sample sheets."""
 
 import re
-from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from foldwise._base.paths import as_path
+from foldwise._io.labels import key
 from foldwise._io.reading.columns import typed
 from foldwise._io.reading.files import container, open_text
 from foldwise._io.reading.frames import as_frame, read_parquet
-from foldwise._io.reading.text import Row, Text, key, usual_width
-from foldwise.errors import InputError, listing, notify, repeats
+from foldwise._io.reading.text import Row, Text, usual_width
+from foldwise.errors import InputError, listing, repeats
 
 _SAMPLE = re.compile(r"samples?(id|name)?s?")
 
@@ -42,23 +42,24 @@ def read_samples(
     path = as_path(path, "the sample sheet")
     if container(path) == "parquet":
         return _indexed(read_parquet(path), sample_column, path)
-    with open_text(path, worksheet, "sample|meta|design|pheno") as stream:
+    sheet = _indexed(read_text_table(path, worksheet, "sample|meta|design|pheno"), sample_column, path)
+    for name, cells in list(sheet.items()):
+        sheet[name] = typed(cells.tolist())
+    return sheet
+
+
+def read_text_table(path: Path, worksheet: str | None = None, likely: str = "") -> pd.DataFrame:
+    """A small table's cells as text under its header. In a workbook, `likely` matches the worksheet's name."""
+    with open_text(path, worksheet, likely) as stream:
         text = Text(path, stream)
         headings, rows = _headings_and_rows(text)
     columns = zip(*(row.padded(len(headings)) for row in rows), strict=True)
     named = [(heading, cells) for heading, cells in zip(headings, columns, strict=True) if heading or any(cells)]
-    sheet = pd.DataFrame(dict(enumerate(cells for _, cells in named)), dtype=object)
-    sheet.columns = [heading or (f"column {i + 1}" if i else "") for i, (heading, _) in enumerate(named)]
-    sheet = _indexed(sheet, sample_column, path)
+    table = pd.DataFrame(dict(enumerate(cells for _, cells in named)), dtype=object)
+    table.columns = [heading or (f"column {i + 1}" if i else "") for i, (heading, _) in enumerate(named)]
     # R quotes its text and not its NA. Elsewhere NA among words may be a name, such as North America's.
     from_r = '"NA"' not in "".join(text.lines) and text.is_quoted(rows[0])
-    for name, cells in list(sheet.items()):
-        sheet[name] = typed(["" if from_r and cell == "NA" else cell for cell in cells])
-        if sheet[name].dtype.kind == "O" and (words := _words_among_numbers(sheet[name].dropna().unique())):
-            notify(f"Column {name!r} of {path} is read as groups, not numbers, since it has {listing(words)}.")
-        elif "NA" in sheet[name].tolist():
-            notify(f"Column {name!r} of {path} has 'NA', which is read as a name. Leave a cell empty if it is unknown.")
-    return sheet
+    return table.mask(table == "NA", "") if from_r else table
 
 
 def as_sheet(samples: Any) -> pd.DataFrame:
@@ -69,11 +70,6 @@ def as_sheet(samples: Any) -> pd.DataFrame:
     if sheet is None:
         raise InputError(f"The sample sheet must be a table or a path, not {type(samples).__name__}.")
     return sheet
-
-
-def _words_among_numbers(cells: Sequence[str]) -> list[str]:
-    words = [cell for cell in cells if not re.fullmatch(r"[-+]?[0-9]+(\.[0-9]+)?", cell)]
-    return words if 4 * len(words) <= len(cells) else []
 
 
 def _headings_and_rows(text: Text) -> tuple[list[str], list[Row]]:

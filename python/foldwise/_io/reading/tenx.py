@@ -86,10 +86,10 @@ def _matrix_market(path: Path, stream: IO[str], genes: int, cells: int) -> Any:
             "Is a file cut off?"
         )
     pieces = chain(iter(lambda: stream.read(1 << 22).replace("\t", " "), ""), "\n")
-    count, numbers, _, fault = read_rows(pieces, " ", ".", "nnn")
-    if fault or count != stored:
-        raise InputError(f"{path} is damaged or cut off: it announces {stored:,} values, and {count:,} can be read.")
-    gene, cell, values = numbers.reshape(-1, 3).T
+    body = read_rows(pieces, " ", ".", "nnn")
+    if body.fault or body.count != stored:
+        raise InputError(f"{path} is damaged or cut off: it announces {stored:,} values, and {body.count:,} are whole.")
+    gene, cell, values = body.numbers.reshape(-1, 3).T
     for places, size in (gene, genes), (cell, cells):
         if not ((places >= 1) & (places <= size) & (places == places.round())).all():
             raise InputError(f"{path} has a value outside its {genes:,} x {cells:,} places, which count from 1.")

@@ -1,21 +1,20 @@
 """Delimited text: its separator, its first rows, and the rest through the core's reader."""
 
-import csv
-import re
-import unicodedata
+import io
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, Self
 
 import pandas as pd
 from numpy.typing import NDArray
 
 from foldwise._base import limits
-from foldwise._core.delimited import read_rows
+from foldwise._core.delimited import read_rows, split_rows
+from foldwise._io.labels import is_plain, plain
 from foldwise._io.reading import decimals
 from foldwise._io.reading.files import require_text
 from foldwise.errors import InputError, notify
@@ -25,9 +24,6 @@ _SEPARATORS = "\t;,| "
 _HEAD_LINES, _MIN_HEAD_LINES, _HEAD_CHARACTERS = 60, 20, 1 << 16
 _PIECE = 1 << 22
 
-# The comment in which featureCounts lists a cohort's BAM files is one cell, and longer than csv takes by default.
-csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE))
-
 
 class Row(NamedTuple):
     """Cells without the blanks around them, up to the last that is not empty."""
@@ -36,8 +32,8 @@ class Row(NamedTuple):
     line: int
     size: int
     """The number of cells, with the empty ones at the end."""
-    stray_quote: int
-    """The line of a quote that has joined several rows into this one, or 0."""
+    stray_quote: int | None
+    """The line of a quote that has joined several rows into this one."""
 
     @property
     def is_comment(self) -> bool:
@@ -49,7 +45,7 @@ class Row(NamedTuple):
 
     @property
     def headings(self) -> list[str]:
-        return [self.cells[0].lstrip("# "), *self.cells[1:]]
+        return [plain(self.cells[0].lstrip("# ")), *self.cells[1:]]
 
     @property
     def filled(self) -> int:
@@ -62,14 +58,13 @@ class Packed:
 
     text: str
 
+    @classmethod
+    def of(cls, cells: Iterable[str]) -> Self:
+        return cls("\0".join([*cells, ""]))
+
     @cached_property
     def index(self) -> pd.Index:
         return pd.Index(self.text.split("\0")[:-1])
-
-
-def key(heading: object) -> str:
-    """A heading without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", str(heading).casefold())
 
 
 def usual_width(rows: Iterable[Row]) -> int:
@@ -78,31 +73,19 @@ def usual_width(rows: Iterable[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def _split(lines: list[str], separator: str) -> Iterator[Row]:
+def _split(text: str, separator: str) -> tuple[list[Row], int | None]:
+    """The rows that are not empty, and the line of a last one whose quote is not closed."""
     if separator == " ":
-        lines = [f"{line.strip()}\n" for line in lines]
-    reader, end = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
-    for raw in reader:
-        start, end = end, reader.line_num
-        joined = end > start + 1 and _joins_rows(lines[start:end], separator)
-        cells = list(map(str.strip, raw))
-        if not "".join(cells).isascii():
-            # macOS writes an accent as a character of its own.
-            cells = [unicodedata.normalize("NFC", cell) for cell in cells]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield Row(cells, end, len(raw), start + 1 if joined else 0)
+        text = "\n".join(map(str.strip, text.split("\n")))
+    split = split_rows(f"{text}\n", separator, Row if is_plain(text) else _plain_row)
+    return [row for row in split.rows if row.cells], split.open_quote
 
 
-def _joins_rows(lines: list[str], separator: str) -> bool:
-    """A cell may hold line breaks. But one that has taken in rows holds their separators too, or does not end well."""
-    try:
-        (cells,) = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    except csv.Error:
-        return True
-    within = (cell.count(separator) for cell in cells if "\n" in cell)
-    return any(count and count % max(len(cells) - 1, 1) == 0 for count in within)
+def _plain_row(cells: list[str], line: int, size: int, stray_quote: int | None) -> Row:
+    cells = list(map(plain, cells))
+    while cells and not cells[-1]:
+        cells.pop()
+    return Row(cells, line, size, stray_quote)
 
 
 class Text:
@@ -112,14 +95,13 @@ class Text:
         self.path, self._stream = path, stream
         self.lines: list[str] = []
         self._ended = True
-        characters = 0
-        while len(self.lines) < (_HEAD_LINES if characters < _HEAD_CHARACTERS else _MIN_HEAD_LINES):
-            if not (line := self._line()):
-                break
-            self.lines.append(line)
-            characters += len(line)
+        characters, whole = 0, False
+        while not whole and len(self.lines) < (_HEAD_LINES if characters < _HEAD_CHARACTERS else _MIN_HEAD_LINES):
+            if not (whole := not (line := self._line())):
+                self.lines.append(line)
+                characters += len(line)
         self.separator = self._find_separator()
-        self.head = self._rows(self.lines)
+        self.head = self._rows("".join(self.lines), whole=whole)
         if not self.head:
             raise InputError(f"{path} is empty.")
 
@@ -135,53 +117,57 @@ class Text:
             return present[0]
 
         def fit(separator: str) -> int:
-            sizes = Counter(row.size for row in _split(lines, separator) if row.size > 1)
+            sizes = Counter(row.size for row in _split("".join(lines), separator)[0] if row.size > 1)
             # Spaces are in titles and names too, so they separate only where nothing else does.
             return max(sizes.values(), default=0) * (2 if separator == " " else 3)
 
         return max(present, key=fit)
 
-    def _rows(self, lines: list[str], *, whole: bool = False) -> list[Row]:
-        rows = list(_split(lines, self.separator))
-        for row in rows:
-            # Unless these are all the lines, the last cell may go on below them.
-            if row.stray_quote and (whole or row.line < len(lines)):
-                raise InputError(self._open_quote(row.stray_quote))
+    def _rows(self, text: str, *, whole: bool = False) -> list[Row]:
+        rows, open_quote = _split(text, self.separator)
+        # Unless this is all the text, the last cell may go on below it.
+        faults = [*(row.stray_quote for row in rows), open_quote if whole or len(rows) < 2 else None]
+        if line := next(filter(None, faults), None):
+            raise InputError(self._open_quote(line))
         return rows
 
     def first_rows(self, count: int) -> list[Row]:
         """So many rows, even if `head` has fewer."""
         while len(self.head) < count and (more := list(islice(iter(self._line, ""), max(count, len(self.lines))))):
             self.lines += more
-            self.head = self._rows(self.lines)
+            self.head = self._rows("".join(self.lines))
         return self.head[:count]
 
-    def rows(self) -> list[Row]:
-        """Every row, for a small table of text."""
+    def whole(self) -> str:
+        """All the text, for a small table."""
         rest = require_text(self.path, self._stream.read(limits.MAX_SHEET_CHARACTERS + 1))
         limits.require_within(len(rest), limits.MAX_SHEET_CHARACTERS, "characters in a table of text", self.path)
-        return self._rows([*self.lines, *(f"{line}\n" for line in f"{rest}\n".split("\n"))], whole=True)
+        self._stream = io.StringIO(rest)
+        return "".join([*self.lines, rest])
+
+    def rows(self) -> list[Row]:
+        """Every row, for a small table."""
+        return self._rows(self.whole(), whole=True)
 
     def is_quoted(self, row: Row) -> bool:
         """Whether a row starts with a quote, as R's do. The last of the first lines stands for those below it."""
         return self.lines[min(row.line, len(self.lines)) - 1].startswith('"')
 
     def body(self, after: int, headings: Sequence[str], roles: str, decimal: str) -> tuple[NDArray[Any], list[Packed]]:
-        """The numbers and text columns below line `after`. Each role is ``n``umber, ``t``ext or ``s``kip."""
+        """The numbers and text columns below line `after`. `read_rows` says what `roles` are."""
         mark = self._find_decimal(after, roles) if decimal == "auto" else decimal
         pieces = self._pieces(after, len(roles))
-        count, numbers, texts, fault = read_rows(pieces, self.separator, mark, roles)
-        if fault:
-            kind, line, column, cell = fault
-            line += after + 1
-            if kind != "number":
-                raise InputError(
-                    self._open_quote(line) if kind == "quote" else self.wrong_width(line, column, len(roles))
-                )
-            hint = f" {decimals.HINT}" if decimal == "auto" and decimals.MARKED_NUMBER.fullmatch(cell) else ""
-            raise InputError(
-                f"{self.path}, line {line}: {cell[:60]!r} in column {headings[column]!r} is not a number.{hint}"
-            )
+        body = read_rows(pieces, self.separator, mark, roles)
+        count, numbers = body.count, body.numbers
+        if fault := body.fault:
+            line = fault.line + after + 1
+            if fault.kind == "quote":
+                raise InputError(self._open_quote(line))
+            if fault.kind == "width":
+                raise InputError(self.wrong_width(line, fault.cells, len(roles)))
+            hint = f" {decimals.HINT}" if decimal == "auto" and decimals.MARKED_NUMBER.fullmatch(fault.cell) else ""
+            cell = f"{fault.cell[:60]!r} in column {headings[fault.column]!r}"
+            raise InputError(f"{self.path}, line {line}: {cell} is not a number.{hint}")
         if not count:
             raise InputError(f"{self.path} has a header and no rows below it. Is it cut off?")
         if decimal == "auto" and mark == ".":
@@ -190,7 +176,8 @@ class Text:
             if roles[-1] == "n" and pd.isna(numbers[-1]):
                 raise InputError(f"{self.path} is cut off: it stops before the last value of its last row.")
             notify(f"{self.path} does not end with a line break. Check that it is not cut off.")
-        return numbers.reshape(count, -1), [Packed(text) for text in texts]
+        texts = [Packed(t) if is_plain(t) else Packed.of(map(plain, t.split("\0")[:-1])) for t in body.texts]
+        return numbers.reshape(count, -1), texts
 
     def _pieces(self, after: int, width: int) -> Iterator[str]:
         lines = 0

@@ -1,82 +1,69 @@
 """Finding each transcript's gene, though the ids of the counts and of the map may be spelled otherwise."""
 
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from foldwise._base.arrays import Positions
+from foldwise._io.ids import as_text, count_matches, match_ids
+from foldwise._io.labels import key
 from foldwise._io.reading.grouping import Grouping
-from foldwise._io.reading.text import key
-from foldwise._io.reading.tx2gene import as_map
+from foldwise._io.reading.id_tables import as_id_table
 from foldwise.errors import InputError, listing, notify, repeats
-
-_VERSION = re.compile(r"\.\d+(?=(_PAR_Y)?$)")
 
 
 def group_transcripts(ids: pd.Index, tx2gene: Any) -> Grouping | None:
     """Find each transcript's gene. None if the rows are genes already."""
-    table = as_map(tx2gene)
-    ids = ids.astype(str)
-    # Either column may come first: BioMart and RSEM put the gene there.
-    stems = set(_stems(ids[:: max(1, len(ids) // 2000)]))
-    headed = [i for i, name in enumerate(table) if re.match(r"(ensembl)?(transcript|tx|target)", key(name))]
-    if not headed:
-        sizes = [table.iloc[:, i].nunique() for i in range(2)]
-        reverse = sizes[1] > sizes[0] or (sizes[1] == sizes[0] and not stems.isdisjoint(_stems(table.iloc[:, 1])))
-        headed = [int(reverse)]
-    source = max(headed, key=lambda i: table.iloc[:, i].isin(ids).sum()) if headed[1:] else headed[0]
-    others = [i for i in range(table.shape[1]) if i != source]
-    target = next((i for i in others if "gene" in key(table.columns[i])), others[0])
-    named = [i for i in others if i != target and re.search("genename|symbol", key(table.columns[i]))][:1]
-    table = table.iloc[:, [source, target, *named]].set_axis(
-        ["transcript", "gene", "gene_name"][: 2 + len(named)], axis=1
-    )
-    table = table[(table["transcript"] != "") & (table["gene"] != "")].drop_duplicates(["transcript", "gene"])
+    ids = as_text(ids)
+    table = _transcripts_and_genes(as_id_table(tx2gene, "tx2gene"), ids)
     known = pd.Index(table["transcript"])
     if known.has_duplicates:
         raise InputError(f"tx2gene gives more than one gene for {repeats(known)}.")
-
-    rows = _match(ids, known)
-    if (rows < 0).all() and not stems.isdisjoint(_stems(table["gene"])):
+    rows = match_ids(ids, known)
+    matched = rows >= 0
+    if not matched.any() and count_matches(ids, table["gene"]):
         notify("The counts are by gene already, so tx2gene is not used.")
         return None
-    if (rows < 0).any():
-        unused = known.delete(rows[rows >= 0])
+    if not matched.all():
+        unused = known.delete(rows[matched])
         sides = (
-            f"The counts have {listing(ids[rows < 0], 3)}; tx2gene has {listing(unused if len(unused) else known, 3)}."
+            f"The counts have {listing(ids[~matched], 3)}; tx2gene has {listing(unused if len(unused) else known, 3)}."
         )
-        if (rows < 0).all():
+        if not matched.any():
             raise InputError(f"None of the {len(ids):,} transcripts is in tx2gene. {sides}")
-        notify(f"{(rows < 0).sum():,} of {len(ids):,} transcripts are not in tx2gene, and are left out. {sides}")
-    found = table.iloc[rows[rows >= 0]]
+        notify(f"{(~matched).sum():,} of {len(ids):,} transcripts are not in tx2gene, and are left out. {sides}")
+    found = table.iloc[rows[matched]]
+    _state_versions(ids[matched], known[rows[matched]])
     codes, genes = pd.factorize(found["gene"].to_numpy())
     every = np.full(len(ids), len(genes))
-    every[rows >= 0] = codes
-    names = found.drop_duplicates("gene").set_index("gene")[["gene_name"]] if named else None
+    every[matched] = codes
+    names = found.drop_duplicates("gene").set_index("gene")[["gene_name"]] if "gene_name" in found else None
     return Grouping(every, pd.Index(genes), names)
 
 
-def _stems(ids: Iterable[str]) -> list[str]:
-    return [_VERSION.sub("", name.partition("|")[0]) for name in ids]
+def _transcripts_and_genes(table: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
+    """The columns ``transcript``, ``gene`` and perhaps ``gene_name``. BioMart and RSEM put the gene first."""
+    # Without a header, a third column is the gene's name, as in nf-core's and kallisto's maps.
+    keys = ["symbol" if heading == 2 else key(heading) for heading in table]
+    headed = [i for i, name in enumerate(keys) if re.match(r"(ensembl)?(transcript|tx|target)", name)]
+    if not headed:
+        sizes = [table.iloc[:, i].nunique() for i in range(2)]
+        headed = [int(sizes[1] > sizes[0] or (sizes[1] == sizes[0] and count_matches(ids, table.iloc[:, 1]) > 0))]
+    source = max(headed, key=lambda i: table.iloc[:, i].isin(ids).sum()) if headed[1:] else headed[0]
+    others = [i for i in range(len(keys)) if i != source]
+    target = next((i for i in others if "gene" in keys[i]), others[0])
+    named = [i for i in others if i != target and re.search("genename|symbol", keys[i])]
+    columns = zip(["transcript", "gene", "gene_name"], [source, target, *named], strict=False)
+    table = pd.DataFrame({name: as_text(table.iloc[:, i]).to_numpy() for name, i in columns})
+    return table[(table["transcript"] != "") & (table["gene"] != "")].drop_duplicates(["transcript", "gene"])
 
 
-def _match(ids: pd.Index, known: pd.Index) -> Positions:
-    rows = known.get_indexer(ids)
-    if (missed := rows < 0).any():
-        rows[missed] = known.get_indexer([name.partition("|")[0] for name in ids[missed]])
-    if (missed := rows < 0).any():
-        # The number after the dot is a version only if no two ids differ by it alone: Arabidopsis numbers isoforms so.
-        ours, theirs = pd.Index(_stems(ids)), pd.Series(np.arange(len(known)), _stems(known))
-        theirs = theirs[~theirs.index.duplicated(keep=False)]
-        loose = theirs.reindex(ours, fill_value=-1).to_numpy()
-        if (versioned := missed & (loose >= 0) & ~ours.duplicated(keep=False)).any():
-            rows[versioned] = loose[versioned]
-            first = versioned.argmax()
-            notify(
-                f"{versioned.sum():,} transcript ids differ from tx2gene's only in their version, such as "
-                f"{ids[first]!r} and {known[rows[first]]!r}. They are matched without it."
-            )
-    return rows
+def _state_versions(ours: pd.Index, theirs: pd.Index) -> None:
+    unequal = ours != theirs
+    pairs = zip(ours[unequal].tolist(), theirs[unequal].tolist(), strict=True)
+    if versioned := [pair for pair in pairs if pair[0].partition("|")[0] != pair[1].partition("|")[0]]:
+        notify(
+            f"{len(versioned):,} transcript ids differ from tx2gene's only in their version, such as "
+            f"{versioned[0][0]!r} and {versioned[0][1]!r}. They are matched without it."
+        )

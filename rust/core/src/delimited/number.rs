@@ -1,6 +1,7 @@
 //! Numbers as R, pipelines and spreadsheets write them.
 
-const MISSING: [&str; 5] = ["", "NA", "N/A", "#N/A", "NULL"];
+/// What stands for a missing number, in any letter case.
+pub const MISSING: [&str; 5] = ["", "NA", "N/A", "#N/A", "NULL"];
 
 /// The cell's value, NaN if it is marked as missing, or `None` if it is no number.
 pub fn parse(cell: &str, decimal: u8) -> Option<f64> {

@@ -15,7 +15,7 @@ pub enum Column<'a> {
     /// NaN leaves the cell empty.
     Floats(ArrayView1<'a, f64>),
     Integers(ArrayView1<'a, i64>),
-    /// Already quoted where that is needed.
+    /// For delimited text, already quoted where that is needed.
     Text(Vec<&'a str>),
 }
 
@@ -35,7 +35,8 @@ impl Column<'_> {
         }
     }
 
-    fn write(&self, row: usize, text: &mut String) {
+    #[inline]
+    pub(super) fn write(&self, row: usize, text: &mut String) {
         match self {
             Self::Floats(values) if values[row].is_nan() => {}
             // Zmij would spell out the zeros, which pandas counts among the 17 digits that it reads.
