@@ -54,7 +54,7 @@ def read_annotation(source: Any, genes: Iterable[Any]) -> pd.DataFrame:
     by_transcript = "transcript" in key(table.columns[column])
     others = [i for i, name in enumerate(table) if i != column and (by_transcript or name != "transcript_id")]
     table = _rows(table.iloc[:, others], rows, genes)
-    if table.shape[1] and isinstance(table.columns[0], int):
+    if table.columns.dtype.kind == "i":
         table = table.rename(columns=lambda i: "gene_name" if i == others[0] else f"column {i + 1}")
     return pd.DataFrame({heading: _tidied(heading, cells) for heading, cells in table.items()}, genes)
 
