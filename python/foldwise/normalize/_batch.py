@@ -35,7 +35,12 @@ def remove_batch(
         What must be kept: each sample's group, or a design matrix. Without either, whatever part of the groups'
         difference goes with the batches is removed too.
     covariates
-        Numbers to regress out, one or more for each sample. As in R they are not centred.
+        Numbers to regress out, one or more for each sample. As in R they are centred, so the level is kept.
+
+    Returns
+    -------
+    DataFrame or ndarray
+        The corrected values, labelled if `values` is.
 
     Examples
     --------
@@ -57,7 +62,7 @@ def remove_batch(
     removed = _indicators(_columns(batch, samples, "batch"), centred=True) if batch is not None else kept[:, :0]
     if covariates is not None:
         numbers = numeric_matrix(pd.concat(_columns(covariates, samples, "covariates"), axis=1), "covariates")
-        removed = np.hstack([removed, numbers.dense()])
+        removed = np.hstack([removed, numbers.dense() - numbers.dense().mean(axis=0)])
     both = np.hstack([kept, removed])
     own = kept.shape[1]
     if np.linalg.matrix_rank(both) < np.linalg.matrix_rank(kept) + np.linalg.matrix_rank(removed):
