@@ -51,8 +51,17 @@ def test_a_contrast_of_two_coefficients_agrees_with_r():
 @given(st.lists(st.lists(st.floats(0, 1), min_size=2, max_size=6), min_size=1, max_size=5))
 def test_simes_agrees_with_its_definition(genes):
     codes, pvalues = np.repeat(np.arange(len(genes)), list(map(len, genes))), np.concatenate(genes)
-    slow = [min(p * ((len(gene) - 1) / rank) for rank, p in enumerate(sorted(gene)[:-1], 1)) for gene in genes]
+    slow = [min(p * (len(gene) / rank) for rank, p in enumerate(sorted(gene), 1)) for gene in genes]
     assert_allclose(Families(codes[::-1]).simes(pvalues[::-1]), slow)
+
+
+@pytest.mark.parametrize("method", ["edger", fw.EdgeR(test="lrt"), "voom"])
+def test_genes_without_a_change_keep_the_error_rate(method):
+    random = np.random.default_rng(0)
+    counts = random.negative_binomial(20, 20 / (20 + random.uniform(50, 500, (9000, 1))), (9000, len(SHEET)))
+    counts = pd.DataFrame(counts, [f"g{row // 3}:{row % 3}" for row in range(9000)], SHEET.index)
+    genes = fit(method, counts).test_usage(TREATED).gene_table
+    assert (genes[["pvalue", "simes_pvalue"]] < 0.01).mean().max() < 0.014
 
 
 def test_every_form_of_parents_gives_one_result(tmp_path):

@@ -15,13 +15,11 @@ from foldwise._methods.edger.glm import MIN_VARIANCE, GlmModel
 from foldwise._usage.families import Families, UsageTests
 
 _GENE_PRIOR_COUNT = 0.125
-# A gene with less than one degree of freedom in all takes the prior's variance.
-_MIN_DF = 0.99
 
 
 def glm_usage(model: GlmModel, weights: Floats, rows: Mask, families: Families) -> UsageTests:
     """Test each of the `rows` against a model in which it changes as much as its gene's total does."""
-    data, gene, others = model.data.take(rows), families.codes, families.sizes - 1
+    data, gene, sizes = model.data.take(rows), families.codes, families.sizes
     overall = np.einsum("gc,c->g", _gene_coefficients(data, families), weights)
     offsets = np.outer(data.design @ weights / (weights @ weights), overall[gene]).T
     offsets += data.offsets.one_or_all_rows()
@@ -33,22 +31,21 @@ def glm_usage(model: GlmModel, weights: Floats, rows: Mask, families: Families) 
         name = "likelihood ratio test of usage"
         return UsageTests(
             GeneStatistics(name, ratio, f_tail(ratio, 1, np.inf), log2fc),
-            GeneStatistics(name, total, f_tail(total / others, others, np.inf), overall),
+            GeneStatistics(name, total, f_tail(total / sizes, sizes, np.inf), overall),
         )
     df = families.total(quasi.df[rows])
     variance = mean_deviance(families.total((quasi.variance * quasi.df)[rows]), df)
-    df[df < _MIN_DF] = 0
     squeezed = squeeze(variance, df, robust=np.ndim(quasi.squeezed.prior_df) > 0)
     # The prior cannot be worth more than all the genes that it came from.
     df, variance = np.minimum(df + squeezed.prior_df, df.sum()), np.maximum(squeezed.posterior, MIN_VARIANCE)
-    statistic, joint = ratio / variance[gene], total / others / variance
+    statistic, joint = ratio / variance[gene], total / sizes / variance
     pvalue = f_tail(statistic, 1, df[gene])
     if quasi.below_poisson is not None:
         low = variance[gene] < 1
         pvalue[low] = np.maximum(pvalue[low], f_tail(ratio[low], 1, np.inf))
     name = "quasi-likelihood F test of usage"
     return UsageTests(
-        GeneStatistics(name, statistic, pvalue, log2fc), GeneStatistics(name, joint, f_tail(joint, others, df), overall)
+        GeneStatistics(name, statistic, pvalue, log2fc), GeneStatistics(name, joint, f_tail(joint, sizes, df), overall)
     )
 
 

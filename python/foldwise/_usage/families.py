@@ -32,11 +32,11 @@ class Families:
         return features, Families((np.cumsum(chosen) - 1)[self.codes[features]])
 
     def simes(self, pvalues: Floats) -> Floats:
-        """Simes' p-value of each gene. A gene's changes sum to zero, so its features count as one test fewer."""
+        """Simes' p-value of each gene."""
         rising, count = np.argsort(pvalues), len(pvalues)
         genes, places = np.divmod(np.sort(self.codes[rising] * count + np.arange(count)), count)
         starts = np.cumsum(self.sizes) - self.sizes
-        penalties = np.maximum((self.sizes[genes] - 1) / (np.arange(1, count + 1) - starts[genes]), 1)
+        penalties = self.sizes[genes] / (np.arange(1, count + 1) - starts[genes])
         return np.minimum.reduceat(pvalues[rising[places]] * penalties, starts)
 
 

@@ -17,8 +17,9 @@ def linear_usage(
 
     `everyone` groups the `usable` features. Genes with only one are not tested, but help to fit the prior.
     """
-    df = everyone.total(np.broadcast_to(fit.df, len(usable))[usable])
-    squeezed = squeeze(everyone.total(fit.variance[usable]) / everyone.sizes, df, robust=robust)
+    own_df = np.broadcast_to(fit.df, len(usable))[usable]
+    df, squares = everyone.total(own_df), everyone.total(np.where(own_df > 0, fit.variance[usable] * own_df, 0))
+    squeezed = squeeze(squares / np.maximum(df, 1), df, robust=robust, legacy=False)
     several = everyone.sizes > 1
     rows, families = everyone.of_genes(several)
     # The prior cannot be worth more than all the genes that it came from.

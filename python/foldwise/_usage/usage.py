@@ -74,7 +74,7 @@ def usage_of(
     orphans, usable = codes == count, np.ones(len(codes), dtype=bool)
     if isinstance(model, ModeratedModel):
         change, unscaled = (column[:, 0] for column in model.fit.contrasts(weights[None]))
-        usable = np.isfinite(change + unscaled + model.fit.variance)
+        usable = np.isfinite(change + unscaled)
     # A feature with no gene is a family of one.
     codes = np.where(orphans, count + np.cumsum(orphans) - 1, codes)
     sizes = np.bincount(codes[usable], minlength=count + orphans.sum())

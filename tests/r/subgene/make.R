@@ -32,7 +32,7 @@ voom_usage <- function(name, robust) {
        pvalue = found$gene.F.p.value[, 3], simes_pvalue = found$gene.simes.p.value[, 3])
 }
 voom_usage("voom", FALSE)
-# The robust tests get some outliers. Without any, diffSplice gives NA for all genes but the first.
+# The robust tests get some outliers.
 counts <- as.matrix(read.csv("examples/exons.csv", row.names = 1))
 counts[1:10, c(1, 8)] <- 100 * counts[1:10, c(1, 8)]
 y <- prepared(counts); genes <- sub(":.*", "", rownames(y))
