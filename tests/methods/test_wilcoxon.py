@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
 import foldwise as fw
-from foldwise._core.scores import ordinal_residuals
+from foldwise._audit.ranked import Ranked
+from foldwise._kernels.scores import ordinal_residuals
 from foldwise.evaluate import simulate
 
 SAVED = Path(__file__).parents[1] / "r" / "wilcoxon"
@@ -70,14 +71,16 @@ def test_residuals_at_the_edges():
 
 def test_adjusted_test_holds_its_fdr_under_confounding_and_outliers():
     counts, samples, truth = simulate(3000, 50, outliers=0.02, covariate=1, confounding=1.5)
-    adjusted = fw.compare(counts, samples, TREATED, design="~ covariate + group")
-    assert adjusted.method == fw.Wilcoxon()
+    adjusted = fw.compare(counts, samples, TREATED, design="~ covariate + group", method="wilcoxon")
     calls = adjusted.significant()
     true = truth.loc[calls.index]
     assert true["differential"].mean() > 0.92
     assert true["differential"].sum() > 200
     assert (np.sign(calls["log2fc"]) == np.sign(true["log2fc"]))[true["differential"]].all()
-    assert truth.loc[fw.compare(counts, samples, TREATED).significant().index, "differential"].mean() < 0.5
+    assert (
+        truth.loc[fw.compare(counts, samples, TREATED, method="wilcoxon").significant().index, "differential"].mean()
+        < 0.5
+    )
 
 
 def test_adjusted_test_ignores_units_and_order_and_follows_the_direction():
@@ -105,25 +108,42 @@ def test_factors_are_crossed_until_that_wastes_samples():
     assert "covariates" in test("~ a + b + c + group")
 
 
-def test_pairs_with_a_covariate_are_left_to_voom():
+def test_pairs_with_a_covariate_are_refused():
     with pytest.raises(fw.InputError, match="needs at least 39 samples"):
         fw.compare(COUNTS, SAMPLES, B_VS_A, design="~ pair + age + group", method="wilcoxon")
-    assert fw.compare(COUNTS, SAMPLES, B_VS_A, design="~ pair + age + group").method == fw.Voom()
 
 
-@pytest.mark.parametrize(
-    ("genes", "size", "paired", "method"),
-    [
-        (20, 7, False, fw.Voom()),
-        (20, 8, False, fw.Wilcoxon()),
-        (15_000, 15, False, fw.Voom()),
-        (15_000, 16, False, fw.Wilcoxon()),
-        (15_000, 28, True, fw.Voom()),
-        (15_000, 29, True, fw.Wilcoxon()),
-    ],
-)
-def test_auto_turns_to_ranks_once_a_knockout_can_pass(genes, size, paired, method):
-    counts, samples, _ = simulate(genes, size)
-    samples["pair"] = [f"p{i}" for i in range(size)] * 2
-    design = "~ pair + group" if paired else "~ group"
-    assert fw.fit(counts, samples, design, keep="all").method == method
+@pytest.mark.parametrize("design", ["~ group", "~ batch + group", "~ pair + group", "~ age + batch + group"])
+def test_an_outlier_does_not_turn_a_fold_change_against_the_ranks(design):
+    random = np.random.default_rng(0)
+    logs = random.normal(8, 0.3, (200, 24)) + np.outer(np.arange(200) < 20, SAMPLES["group"] == "b")
+    logs[:20, 0] += 16
+    counts = pd.DataFrame(2**logs, columns=SAMPLES.index).round()
+    table = fw.compare(counts, SAMPLES, B_VS_A, design=design, method="wilcoxon", factors=np.ones(24)).table
+    assert (table["log2fc"][:20] > 0).all()
+    if design == "~ group":
+        assert table["log2fc"][:20].median() == pytest.approx(1, abs=0.25)
+    greater = fw.compare(
+        counts, SAMPLES, B_VS_A, design=design, method="wilcoxon", factors=np.ones(24), alternative="greater"
+    ).table
+    assert (greater["log2fc"][greater["pvalue"] < 0.5] > 0).all()
+    assert not {"direction", "adjusted_log2fc"} & set(table)
+
+
+@pytest.mark.parametrize("contrast", [B_VS_A, "group"])
+def test_the_fold_change_is_that_within_unbalanced_batches(contrast):
+    random = np.random.default_rng(0)
+    sheet = pd.DataFrame({"group": ["a"] * 30 + ["b"] * 30, "batch": list("x" * 24 + "y" * 6 + "x" * 6 + "y" * 24)})
+    truth = random.choice([-0.5, 0.5], 300)
+    logs = 9 + np.outer(truth, sheet["group"] == "b") + np.outer(random.normal(0, 2, 300), sheet["batch"] == "y")
+    counts = np.round(2 ** (logs + random.normal(0, 0.2, logs.shape)))
+    table = fw.compare(counts, sheet, contrast, design="~ batch + group", method="wilcoxon", factors=np.ones(60)).table
+    np.testing.assert_allclose(table["log2fc"], truth, atol=0.25)
+
+
+@pytest.mark.parametrize("design", ["~ group", "~ pair + group"])
+def test_the_audit_is_exact_with_ties_too(design):
+    counts = COUNTS.where(np.random.default_rng(0).random(COUNTS.shape) > 0.4, 0)
+    result = fw.compare(counts, SAMPLES, B_VS_A, design=design, method="wilcoxon", keep="all")
+    (pvalues,) = Ranked.of(result).pvalues(np.arange(24)[None])
+    np.testing.assert_allclose(pvalues, result.table["pvalue"], rtol=1e-12)

@@ -1,11 +1,14 @@
-"""The rank kernels and the corrections, held to SciPy's answers."""
+"""The rank kernels and the corrections, held to SciPy's answers, R's, and plain counting."""
+
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
-from scipy import sparse, stats
+from scipy import sparse, special, stats
 
 import foldwise as fw
 
@@ -44,8 +47,18 @@ def samples(draw, count, paired=False):
     return [store(group) for group in groups], [group.astype(float) for group in groups]
 
 
-def has_ties(*values):
-    return len(np.unique(np.concatenate(values))) < sum(map(len, values))
+def exact_pvalue(ways, observed, alternative):
+    less, greater = ways[: observed + 1].sum() / ways.sum(), ways[observed:].sum() / ways.sum()
+    return {"less": less, "greater": greater}.get(alternative, min(2 * less, 2 * greater, 1))
+
+
+def subsets(ranks):
+    """The number of subsets of the ranks, by size and doubled sum."""
+    ways = np.zeros((len(ranks) + 1, int(2 * ranks.sum()) + 1))
+    ways[0, 0] = 1
+    for rank in (2 * ranks).astype(int):
+        ways[1:, rank:] += ways[:-1, :-rank].copy()
+    return ways
 
 
 def assert_agrees(found, expected):
@@ -58,8 +71,10 @@ def test_rank_sum(groups, alternative, continuity):
     def expected(x, y):
         if len(np.unique([*x, *y])) == 1:
             return len(x) * len(y) / 2, 1
-        method = "asymptotic" if has_ties(x, y) or max(len(x), len(y)) >= 50 else "exact"
-        return stats.mannwhitneyu(x, y, continuity, alternative, method=method)
+        test, ranks = stats.mannwhitneyu(x, y, continuity, alternative, method="asymptotic"), stats.rankdata([*x, *y])
+        if max(len(x), len(y)) >= 50:
+            return test
+        return test.statistic, exact_pvalue(subsets(ranks)[len(x)], int(2 * ranks[: len(x)].sum()), alternative)
 
     stored, plain = groups
     found = fw.stats.rank_sum(*stored, alternative=alternative, continuity=continuity)
@@ -75,8 +90,11 @@ def test_signed_rank(groups, alternative, continuity):
         if len(gaps) == 0:
             return 0, 1
         signed = np.sign(gaps) * stats.rankdata(np.abs(gaps))
-        method = "exact" if len(gaps) == len(x) < 50 and not has_ties(np.abs(gaps)) else "approx"
-        test = stats.wilcoxon(signed, correction=continuity, alternative=alternative, method=method)
+        if len(x) < 50:
+            signed += np.sign(gaps) * (len(x) - len(gaps))
+            positive = signed[signed > 0].sum()
+            return positive, exact_pvalue(subsets(np.abs(signed)).sum(axis=0), int(2 * positive), alternative)
+        test = stats.wilcoxon(signed, correction=continuity, alternative=alternative, method="approx")
         return signed[signed > 0].sum(), test.pvalue
 
     stored, plain = groups
@@ -135,6 +153,22 @@ def test_long_rows_at_any_thread_count(store):
 def test_a_missing_value_spoils_only_its_gene(test, store):
     found = test(store(np.array([[1, np.nan, 3], [1, 2, 3]])), np.array([[4, 5, 7], [4, 6, 8]]))
     np.testing.assert_array_equal(np.isnan(found), [[True, False], [True, False]])
+
+
+@pytest.mark.parametrize("alternative", ["two-sided", "greater", "less"])
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_ties_are_exact_as_in_r(alternative, store):
+    saved = pd.read_csv(Path(__file__).parents[1] / "r/wilcoxon/tied.csv.gz", index_col=0)
+    values = saved.to_numpy()[:, :24]
+    unpaired = fw.stats.rank_sum(store(values[:, :9]), store(values[:, 9:]), alternative=alternative)
+    np.testing.assert_allclose(unpaired.pvalue, saved[f"rank_sum {alternative}"], rtol=1e-10)
+    paired = fw.stats.signed_rank(store(values[:, :12]), store(values[:, 12:]), alternative=alternative)
+    assert_agrees(paired, saved[[f"v {alternative}", f"signed_rank {alternative}"]])
+
+
+def test_a_tied_gene_keeps_its_far_tail():
+    found = fw.stats.rank_sum(np.arange(1.0, 41), np.zeros(40))
+    assert found.pvalue == pytest.approx(2 / special.comb(80, 40), rel=1e-12, abs=0)
 
 
 def test_sparse_differences():

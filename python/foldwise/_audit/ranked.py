@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from foldwise._analysis.result import Result
 from foldwise._base.arrays import Floats, Positions
-from foldwise._core import scores as core
+from foldwise._kernels import scores as core
 from foldwise._methods.rank.plan import Kind, RankPlan, plan_rank_test
 from foldwise._methods.rank.wilcoxon import Wilcoxon
 from foldwise._study.libraries import Libraries
@@ -17,7 +17,7 @@ from foldwise._study.libraries import Libraries
 @dataclass(frozen=True, eq=False)
 class Ranked:
     plan: RankPlan
-    scores: Floats
+    scores: Any
     groups: Positions
     """The real group of every sample of the study, or -1 if it is not compared."""
     alternative: str
@@ -31,7 +31,7 @@ class Ranked:
         plan = plan_rank_test(result.design, result.hypothesis)
         values, sizes = plan.chosen(libraries.values, libraries.sizes)
         if plan.covariates is not None:
-            scores = plan.covariates.residuals(values, sizes)
+            scores: Any = plan.covariates.residuals(values, sizes)
         elif plan.kind is Kind.SIGNED_RANK:
             scores = core.pair_scores(values, sizes)
         elif plan.kind in (Kind.RANK_SUM, Kind.VAN_ELTEREN):

@@ -1,23 +1,43 @@
 from collections.abc import Sequence
+from typing import type_check_only
 
 from foldwise._base.arrays import AnyMatrix, Floats
 from foldwise._base.sparse import Compressed
 
+@type_check_only
+class RankTest:
+    statistic: Floats
+    pvalue: Floats
+    z: Floats
+
+@type_check_only
+class ChiSquared:
+    statistic: Floats
+    df: Floats
+
+@type_check_only
+class UStatistics:
+    u: Floats
+    variance: Floats
+    tied: Floats
+    first_size: Floats
+    second_size: Floats
+
 def rank_sum(
     groups: tuple[AnyMatrix, AnyMatrix], sizes: Floats | None, alternative: str, exact: bool | None, continuity: bool
-) -> Floats: ...
+) -> RankTest: ...
 def signed_rank(
     sides: tuple[AnyMatrix, AnyMatrix], sizes: Floats | None, alternative: str, exact: bool | None, continuity: bool
-) -> Floats: ...
+) -> RankTest: ...
 def van_elteren(
     values: AnyMatrix, sizes: Floats | None, groups: Sequence[int], block_sizes: Sequence[int], alternative: str
-) -> Floats: ...
+) -> RankTest: ...
 def compare_groups(
     parts: Sequence[AnyMatrix], sizes: Floats | None, groups: Sequence[int], block_sizes: Sequence[int]
-) -> Floats: ...
-def u_statistics(groups: tuple[AnyMatrix, AnyMatrix]) -> Floats: ...
+) -> ChiSquared: ...
+def u_statistics(groups: tuple[AnyMatrix, AnyMatrix]) -> UStatistics: ...
 def u_distribution(first: int, second: int) -> Floats: ...
 def sparse_pair(
     matrix: Compressed, first: int | None, alternative: str, exact: bool | None, continuity: bool
-) -> Floats: ...
-def sparse_kruskal(matrix: Compressed, sizes: Sequence[int]) -> Floats: ...
+) -> RankTest: ...
+def sparse_kruskal(matrix: Compressed, sizes: Sequence[int]) -> ChiSquared: ...

@@ -44,11 +44,19 @@ def rank_sum(
     alternative
         ``"two-sided"``, or ``"greater"`` or ``"less"`` for `x` against `y`.
     exact
-        Whether genes without ties get exact p-values. By default they do below 50 samples a group.
+        Whether p-values are exact, given each gene's ties. By default they are below 50 samples a group. Past 200
+        samples in all, genes with ties always get the normal approximation.
     continuity
         Whether the normal approximation corrects for continuity.
     axis
         The axis of samples.
+    threads
+        How many to use. By default, all that the process may.
+
+    Returns
+    -------
+    RankTest
+        Each gene's ``statistic`` and ``pvalue``.
 
     Examples
     --------
@@ -62,7 +70,7 @@ def rank_sum(
             found = core.rank_sum((parts[0], parts[1]), None, alternative, exact, continuity)
         else:
             found = core.sparse_pair(_joined(parts), parts[0].shape[1], alternative, exact, continuity)
-    return _shaped(*found.T, shape=shape)
+    return _shaped(found.statistic, found.pvalue, shape=shape)
 
 
 def signed_rank(
@@ -77,8 +85,20 @@ def signed_rank(
 ) -> RankTest:
     """The Wilcoxon signed-rank test of ``x - y`` for each gene, as R's ``wilcox.test(x, y, paired = TRUE)``.
 
-    Without `y`, `x` holds the differences. Pairs that do not differ are dropped, and then the test is not exact. The
-    statistic is the sum of the positive ranks. The options are those of `rank_sum`.
+    The statistic is the sum of the positive ranks. Pairs that do not differ take the lowest ranks in the exact test
+    (Pratt, 1959), and are dropped in the normal approximation.
+
+    Parameters
+    ----------
+    x, y
+        The pairs' two sides, genes x samples, dense or sparse. Without `y`, `x` holds the differences.
+    alternative, exact, continuity, axis, threads
+        As in `rank_sum`.
+
+    Returns
+    -------
+    RankTest
+        Each gene's ``statistic`` and ``pvalue``.
 
     Examples
     --------
@@ -93,14 +113,26 @@ def signed_rank(
         raise InputError(f"Pairs need as many samples in x as in y, not {first.shape[1]} and {second.shape[1]}.")
     with thread_pool.using(threads):
         if isinstance(first, Matrix):
-            found = core.signed_rank((first, second), None, alternative, exact, continuity)[:, :2]
+            found = core.signed_rank((first, second), None, alternative, exact, continuity)
         else:
             found = core.sparse_pair(_joined([first, second]), None, alternative, exact, continuity)
-    return _shaped(*found.T, shape=shape)
+    return _shaped(found.statistic, found.pvalue, shape=shape)
 
 
 def kruskal(*groups: ArrayLike, axis: int = -1, threads: int | None = None) -> RankTest:
     """The Kruskal-Wallis test of two groups or more for each gene, as R's ``kruskal.test``.
+
+    Parameters
+    ----------
+    groups
+        Each genes x samples, dense or sparse.
+    axis, threads
+        As in `rank_sum`.
+
+    Returns
+    -------
+    RankTest
+        Each gene's chi-squared ``statistic`` and ``pvalue``.
 
     Examples
     --------
@@ -114,10 +146,10 @@ def kruskal(*groups: ArrayLike, axis: int = -1, threads: int | None = None) -> R
     with thread_pool.using(threads):
         if isinstance(parts[0], Matrix):
             labels = [group for group, size in enumerate(sizes) for _ in range(size)]
-            statistic, df = core.compare_groups(parts, None, labels, [len(labels)]).T
+            found = core.compare_groups(parts, None, labels, [len(labels)])
         else:
-            statistic, df = core.sparse_kruskal(_joined(parts), sizes).T
-    return _shaped(statistic, chi_squared_pvalue(statistic, df), shape=shape)
+            found = core.sparse_kruskal(_joined(parts), sizes)
+    return _shaped(found.statistic, chi_squared_pvalue(found.statistic, found.df), shape=shape)
 
 
 def chi_squared_pvalue(statistic: Floats, df: Floats) -> Floats:

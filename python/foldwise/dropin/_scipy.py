@@ -12,7 +12,7 @@ from scipy import sparse, special
 from scipy.stats import mannwhitneyu as scipy_mannwhitneyu
 
 from foldwise._base.arrays import Floats, Mask, Matrix
-from foldwise._core import ranks as core
+from foldwise._kernels.scores import u_distribution, u_statistics
 from foldwise.errors import InputError
 
 # SciPy's "auto" is exact if a sample has no more values than this, and none tie.
@@ -61,7 +61,8 @@ def mannwhitneyu(
         return MannwhitneyuResult(*by_scipy(x, y, axis=axis, nan_policy=nan_policy, keepdims=keepdims))
 
     (first, second), shape = layout
-    u, variance, tied, *sizes = core.u_statistics((_present(first), _present(second))).T
+    found = u_statistics((_present(first), _present(second)))
+    u, variance, tied, sizes = found.u, found.variance, found.tied, [found.first_size, found.second_size]
     incomplete = sizes[0] + sizes[1] < first.shape[1] + second.shape[1]
     spoiled = np.zeros(len(u), bool)
     if incomplete.any() and nan_policy != "omit":
@@ -122,5 +123,5 @@ def _pvalues(
     for pair in np.unique(pairs[exact]):
         chosen = exact & (pairs == pair)
         below = most[chosen] - np.floor(upper[chosen])
-        tail[chosen] = core.u_distribution(int(pair.real), int(pair.imag))[below.astype(np.intp)]
+        tail[chosen] = u_distribution(int(pair.real), int(pair.imag))[below.astype(np.intp)]
     return np.minimum(2 * tail if alternative == "two-sided" else tail, 1)

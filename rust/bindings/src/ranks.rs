@@ -1,9 +1,10 @@
-use foldwise_core::ranks::{self, Alternative, Layout, Null, Options, Scale, sparse};
+use foldwise_core::ranks::{self, Alternative, Layout, Null, Options, RankTest, Scale, sparse};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use crate::arrays::{AnyMatrix, NewTable, NewVector, Vector};
-use crate::runtime::{named, run, run_table};
+use crate::arrays::{AnyMatrix, NewVector, Vector};
+use crate::fields::{self, Named};
+use crate::runtime::{named, run};
 use crate::sparse::run_on_genes;
 
 crate::exports!(
@@ -26,6 +27,10 @@ pub fn scale<'a>(sizes: &'a Option<Vector>, with_sizes: fn(&'a [f64]) -> Scale<'
     sizes.as_ref().map_or(Ok(Scale::Given), |sizes| Ok(with_sizes(sizes.as_slice()?)))
 }
 
+fn rank_test(py: Python, test: RankTest) -> PyResult<Named> {
+    fields::named!(py, test => statistic, pvalue, z)
+}
+
 #[pyfunction]
 fn rank_sum<'py>(
     py: Python<'py>,
@@ -34,10 +39,10 @@ fn rank_sum<'py>(
     alternative: &str,
     exact: Option<bool>,
     continuity: bool,
-) -> PyResult<NewTable<'py>> {
+) -> PyResult<Named<'py>> {
     let (groups, scale) = ([groups.0.view()?, groups.1.view()?], scale(&sizes, Scale::Cpm)?);
     let options = Options { alternative: direction(alternative)?, exact, continuity };
-    run_table(py, |runner| ranks::rank_sum(runner, groups, scale, options))
+    rank_test(py, run(py, |runner| ranks::rank_sum(runner, groups, scale, options))?)
 }
 
 #[pyfunction]
@@ -48,10 +53,10 @@ fn signed_rank<'py>(
     alternative: &str,
     exact: Option<bool>,
     continuity: bool,
-) -> PyResult<NewTable<'py>> {
+) -> PyResult<Named<'py>> {
     let (sides, scale) = ([sides.0.view()?, sides.1.view()?], scale(&sizes, Scale::LogCpm)?);
     let options = Options { alternative: direction(alternative)?, exact, continuity };
-    run_table(py, |runner| ranks::signed_rank(runner, sides, scale, options))
+    rank_test(py, run(py, |runner| ranks::signed_rank(runner, sides, scale, options))?)
 }
 
 #[pyfunction]
@@ -62,9 +67,12 @@ fn van_elteren<'py>(
     groups: Vec<usize>,
     block_sizes: Vec<usize>,
     alternative: &str,
-) -> PyResult<NewTable<'py>> {
+) -> PyResult<Named<'py>> {
     let (values, scale, alternative) = (values.view()?, scale(&sizes, Scale::Cpm)?, direction(alternative)?);
-    run_table(py, |runner| ranks::van_elteren(runner, values, scale, &Layout::new(&groups, &block_sizes)?, alternative))
+    rank_test(
+        py,
+        run(py, |runner| ranks::van_elteren(runner, values, scale, &Layout::new(&groups, &block_sizes)?, alternative))?,
+    )
 }
 
 #[pyfunction]
@@ -74,16 +82,18 @@ fn compare_groups<'py>(
     sizes: Option<Vector>,
     groups: Vec<usize>,
     block_sizes: Vec<usize>,
-) -> PyResult<NewTable<'py>> {
+) -> PyResult<Named<'py>> {
     let parts = parts.iter().map(AnyMatrix::view).collect::<PyResult<Vec<_>>>()?;
     let scale = scale(&sizes, Scale::Cpm)?;
-    run_table(py, |runner| ranks::compare_groups(runner, &parts, scale, &Layout::new(&groups, &block_sizes)?))
+    let test = run(py, |runner| ranks::compare_groups(runner, &parts, scale, &Layout::new(&groups, &block_sizes)?))?;
+    fields::named!(py, test => statistic, df)
 }
 
 #[pyfunction]
-fn u_statistics<'py>(py: Python<'py>, groups: (AnyMatrix, AnyMatrix)) -> PyResult<NewTable<'py>> {
+fn u_statistics<'py>(py: Python<'py>, groups: (AnyMatrix, AnyMatrix)) -> PyResult<Named<'py>> {
     let groups = [groups.0.view()?, groups.1.view()?];
-    run_table(py, |runner| ranks::u_statistics(runner, groups))
+    let found = run(py, |runner| ranks::u_statistics(runner, groups))?;
+    fields::named!(py, found => u, variance, tied, first_size, second_size)
 }
 
 #[pyfunction]
@@ -100,16 +110,17 @@ fn sparse_pair<'py>(
     alternative: &str,
     exact: Option<bool>,
     continuity: bool,
-) -> PyResult<NewTable<'py>> {
+) -> PyResult<Named<'py>> {
     let options = Options { alternative: direction(alternative)?, exact, continuity };
     let results = run_on_genes(matrix, &mut |runner, source| match first {
         Some(first) => sparse::rank_sum(runner, source, first, options),
         None => sparse::signed_rank(runner, source, options),
     })?;
-    Ok(results.into_pyarray(matrix.py()))
+    rank_test(matrix.py(), results)
 }
 
 #[pyfunction]
-fn sparse_kruskal<'py>(matrix: &Bound<'py, PyAny>, sizes: Vec<usize>) -> PyResult<NewTable<'py>> {
-    Ok(run_on_genes(matrix, &mut |runner, source| sparse::kruskal(runner, source, &sizes))?.into_pyarray(matrix.py()))
+fn sparse_kruskal<'py>(matrix: &Bound<'py, PyAny>, sizes: Vec<usize>) -> PyResult<Named<'py>> {
+    let test = run_on_genes(matrix, &mut |runner, source| sparse::kruskal(runner, source, &sizes))?;
+    fields::named!(matrix.py(), test => statistic, df)
 }

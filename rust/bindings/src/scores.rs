@@ -3,8 +3,9 @@ use foldwise_core::{ordinal, shuffled};
 use pyo3::prelude::*;
 
 use crate::arrays::{AnyMatrix, NewTable, Table, Vector};
+use crate::fields::{Named, named};
 use crate::ranks::{direction, scale};
-use crate::runtime::run_table;
+use crate::runtime::{run, run_table};
 
 crate::exports!(group_scores, pair_scores, pvalues, ordinal_residuals);
 
@@ -15,27 +16,36 @@ fn group_scores<'py>(
     sizes: Option<Vector>,
     groups: Vec<usize>,
     block_sizes: Vec<usize>,
-) -> PyResult<NewTable<'py>> {
+) -> PyResult<Named<'py>> {
     let (values, scale) = (values.view()?, scale(&sizes, Scale::Cpm)?);
-    run_table(py, |runner| shuffled::group_scores(runner, values, scale, &Layout::new(&groups, &block_sizes)?))
+    let scored = run(py, |runner| shuffled::group_scores(runner, values, scale, &Layout::new(&groups, &block_sizes)?))?;
+    named!(py, scored => scores, variance, tied)
 }
 
 #[pyfunction]
-fn pair_scores<'py>(py: Python<'py>, values: AnyMatrix, sizes: Option<Vector>) -> PyResult<NewTable<'py>> {
+fn pair_scores<'py>(py: Python<'py>, values: AnyMatrix, sizes: Option<Vector>) -> PyResult<Named<'py>> {
     let (values, scale) = (values.view()?, scale(&sizes, Scale::LogCpm)?);
-    run_table(py, |runner| shuffled::pair_scores(runner, values, scale))
+    named!(py, run(py, |runner| shuffled::pair_scores(runner, values, scale))? => scores, variance, tied)
+}
+
+#[derive(FromPyObject)]
+struct Scored<'py> {
+    scores: Table<'py>,
+    variance: Vector<'py>,
+    tied: Vector<'py>,
 }
 
 /// `sizes` are those of the two groups, or the number of pairs, or empty for the plain normal approximation.
 #[pyfunction]
 fn pvalues<'py>(
     py: Python<'py>,
-    scores: Table,
+    scored: Scored,
     weights: Table,
     sizes: Vec<usize>,
     alternative: &str,
 ) -> PyResult<NewTable<'py>> {
-    let (scores, weights) = (scores.as_array(), weights.as_array());
+    let (Scored { scores, variance, tied }, weights) = (&scored, weights.as_array());
+    let scored = shuffled::Scored { scores: scores.as_array(), variance: variance.as_array(), tied: tied.as_array() };
     let options = Options { alternative: direction(alternative)?, ..Options::default() };
     run_table(py, |runner| {
         let null = match sizes[..] {
@@ -43,7 +53,7 @@ fn pvalues<'py>(
             [pairs] => Null::signed_rank(pairs, options),
             _ => Null::signed_rank(0, Options { exact: Some(false), continuity: false, ..options }),
         };
-        shuffled::pvalues(runner, scores, weights, &null?)
+        shuffled::pvalues(runner, scored, weights, &null?)
     })
 }
 

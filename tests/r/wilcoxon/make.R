@@ -25,6 +25,12 @@ p <- suppressWarnings(t(apply(v, 1, function(r) c(
   greater = wilcox.test(r[b], r[!b], "greater")$p.value,
   paired = wilcox.test(log2(r[b] + 1), log2(r[!b] + 1), paired = TRUE)$p.value,
   blocked = blocked(r), kruskal = kruskal.test(r, s$kind)$p.value, adjusted = adjusted(r)))))
+# Small counts, so that ties are everywhere. The first 30 rows tie only in their zeros.
+tied <- rbind(matrix(sample(720) * (runif(720) > runif(30, 0, 0.8)), 30), matrix(rpois(960, exp(runif(40, -1, 4))), 40))
+tests <- t(apply(tied, 1, function(r) sapply(c("two.sided", "greater", "less"), function(side) c(
+  wilcox.test(r[1:9], r[10:24], side)$p.value, with(wilcox.test(r[1:12], r[13:24], side, paired = TRUE), c(statistic, p.value))))))
+colnames(tests) <- outer(c("rank_sum", "v", "signed_rank"), c("two-sided", "greater", "less"), paste)
+write.csv(data.frame(tied, tests, check.names = FALSE), gzfile("tied.csv.gz"))
 write.csv(x, gzfile("counts.csv.gz"))
 write.csv(s, "samples.csv")
 write.csv(p, gzfile("pvalues.csv.gz"))

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import special
 
 from foldwise._base.arrays import Floats, Matrix, Positions
-from foldwise._core.scores import ordinal_residuals
+from foldwise._kernels.scores import ordinal_residuals
 from foldwise._kernels.sums import weighted_sums
 from foldwise._kernels.tails import f_tail, t_tail
 
@@ -66,13 +65,6 @@ class Covariates:
         if alternative == "two-sided":
             return t, f_tail(np.square(t), 1, df)
         return t, t_tail(t if alternative == "greater" else -t, df)
-
-    def best_pvalue(self, groups: Positions, alternative: str) -> float:
-        """About the p-value of a gene that separates the groups perfectly, by the normal approximation."""
-        count, sizes = len(groups), np.bincount(groups).astype(float)
-        separation = 1 - (sizes**3 - sizes).sum() / (count**3 - count)
-        statistic = (count - 1 - self.basis.shape[1]) * separation * self.free_share(groups)
-        return float(special.chdtrc(groups.max(), statistic) / (1 if alternative == "two-sided" else 2))
 
     def _free_part(self, groups: Positions) -> Floats:
         members = np.equal.outer(groups, np.arange(groups.max() + 1)) - np.bincount(groups) / len(groups)

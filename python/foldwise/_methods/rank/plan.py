@@ -7,9 +7,9 @@ import numpy as np
 
 from foldwise._base.arrays import Floats, Matrix, Positions
 from foldwise._base.codes import cross_table, renumbered
-from foldwise._core import ranks as core
 from foldwise._design import Design, Hypothesis
 from foldwise._kernels.ranks import chi_squared_pvalue
+from foldwise._kernels.scores import compare_groups, rank_sum, signed_rank, van_elteren
 from foldwise._methods.rank.adjusted import Covariates
 from foldwise.errors import InputError, listing
 
@@ -53,39 +53,38 @@ class RankPlan:
         """The values and library sizes of `samples`."""
         return values.take(columns=self.samples), None if sizes is None else sizes[self.samples]
 
-    def run(
-        self, values: Matrix, sizes: Floats | None, alternative: str, exact: bool | None = None
-    ) -> tuple[Floats, Floats, Floats]:
-        """Each gene's statistic and p-value, and for a test of two levels a number whose sign is its direction.
+    def run(self, values: Matrix, sizes: Floats | None, alternative: str) -> tuple[Floats, Floats, Floats]:
+        """Each gene's statistic and p-value, and for a test of two levels its z.
 
         `sizes` turn counts into counts per million.
         """
         values, sizes = self.chosen(values, sizes)
         sides = values.take(columns=self.groups == 0), values.take(columns=self.groups == 1)
-        if self.kind is Kind.RANK_SUM:
-            statistic, pvalue = core.rank_sum(sides, sizes, alternative, exact, True).T
-            return statistic, pvalue, statistic - sides[0].shape[1] * sides[1].shape[1] / 2
-        if self.kind is Kind.SIGNED_RANK:
-            statistic, pvalue, excess = core.signed_rank(sides, sizes, alternative, exact, True).T
-            return statistic, pvalue, excess
         if self.covariates is not None:
             statistic, pvalue = self.covariates.test(values, sizes, self.groups, alternative)
-        elif self.kind is Kind.VAN_ELTEREN:
-            statistic, pvalue = core.van_elteren(values, sizes, self.groups.tolist(), self.block_sizes, alternative).T
+            return statistic, pvalue, statistic
+        if self.kind in (Kind.KRUSKAL, Kind.BLOCKED_KRUSKAL):
+            several = compare_groups([values], sizes, self.groups.tolist(), self.block_sizes)
+            return several.statistic, chi_squared_pvalue(several.statistic, several.df), several.statistic
+        if self.kind is Kind.VAN_ELTEREN:
+            test = van_elteren(values, sizes, self.groups.tolist(), self.block_sizes, alternative)
         else:
-            statistic, df = core.compare_groups([values], sizes, self.groups.tolist(), self.block_sizes).T
-            pvalue = chi_squared_pvalue(statistic, df)
-        return statistic, pvalue, statistic
+            test = (rank_sum if self.kind is Kind.RANK_SUM else signed_rank)(sides, sizes, alternative, None, True)
+        return test.statistic, test.pvalue, test.z
 
-    def best_pvalue(self, alternative: str) -> float:
-        """The p-value of a gene that separates the groups perfectly, by the normal approximation that ties force."""
-        if self.covariates is not None:
-            return self.covariates.best_pvalue(self.groups, alternative)
-        count = len(self.samples)
-        separated = np.zeros((1, self.samples.max() + 1))
-        separated[0, self.samples] = (self.groups.max() + 1 - self.groups) * (count + np.arange(count) / count)
-        side = "two-sided" if alternative == "two-sided" else "greater"
-        return float(self.run(Matrix(separated), None, side, exact=False)[1][0])
+    def adjusted(self, rows: Floats) -> Floats:
+        """What least squares leaves of each row of values of `samples`, given the blocks or the covariates."""
+        if self.kind is Kind.SIGNED_RANK:
+            return (rows - np.roll(rows, len(self.block_sizes), axis=1)) / 2
+        sums = np.add.reduceat(rows, np.cumsum(self.block_sizes) - self.block_sizes, axis=1)
+        rows = rows - np.repeat(sums / self.block_sizes, self.block_sizes, axis=1)
+        return rows if self.covariates is None else rows - rows @ self.covariates.basis @ self.covariates.basis.T
+
+    @property
+    def residual_share(self) -> float:
+        """The share of the samples' degrees of freedom that `adjusted` leaves."""
+        covariates = 0 if self.covariates is None else self.covariates.basis.shape[1]
+        return 1 - (len(self.block_sizes) + covariates) / len(self.samples)
 
 
 def plan_rank_test(design: Design, hypothesis: Hypothesis) -> RankPlan:

@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 
-use super::{Alternative, Null, Options, Scale};
+use super::{Alternative, ChiSquared, Conditional, Null, Options, RankTest, Scale};
 use crate::genewise::map_rows;
 use crate::order::Sorter;
 use crate::simd::sum_by;
@@ -140,32 +140,27 @@ impl<'a> Scores<'a> {
     }
 }
 
-fn test_genes(
+fn test_genes<const N: usize, W>(
     runner: &Runner,
     parts: &[Matrix],
     scale: Scale,
     layout: &Layout,
-    test: impl Fn(&mut Scores) -> [f64; 2] + Sync,
+    workspace: impl Fn() -> W + Sync,
+    test: impl Fn(&mut Scores, &[f64], &mut W) -> [f64; N] + Sync,
 ) -> Result<Array2<f64>> {
     layout.check(parts.iter().map(Matrix::columns).sum())?;
     scale.check(layout.groups.len())?;
-    map_rows(
-        runner,
-        parts,
-        2,
-        || Scores::new(layout),
-        |scores, _, values, results| {
-            if scale.apply(values) {
-                scores.fill(values);
-                results.copy_from_slice(&test(scores));
-            } else {
-                results.fill(f64::NAN);
-            }
-        },
-    )
+    let workspace = || (Scores::new(layout), workspace());
+    map_rows(runner, parts, N, workspace, |(scores, own), _, values, results| {
+        if !scale.apply(values) {
+            return results.fill(f64::NAN);
+        }
+        scores.fill(values);
+        results.copy_from_slice(&test(scores, values, own));
+    })
 }
 
-/// The Wilcoxon rank-sum test. The columns of the result are the first group's U and the p-value.
+/// The Wilcoxon rank-sum test. The statistic is the first group's U.
 ///
 /// ```
 /// use foldwise_core::ranks::{Options, Scale, rank_sum};
@@ -173,38 +168,40 @@ fn test_genes(
 ///
 /// let (treated, control) = (array![[7, 8, 9]], array![[1, 2, 3]]);
 /// let groups = [treated.view().into(), control.view().into()];
-/// assert_eq!(rank_sum(&Runner::default(), groups, Scale::Given, Options::default())?, array![[9.0, 0.1]]);
+/// assert_eq!(rank_sum(&Runner::default(), groups, Scale::Given, Options::default())?.pvalue[0], 0.1);
 /// # Ok::<(), foldwise_core::Error>(())
 /// ```
-pub fn rank_sum(runner: &Runner, groups: [Matrix; 2], scale: Scale, options: Options) -> Result<Array2<f64>> {
+pub fn rank_sum(runner: &Runner, groups: [Matrix; 2], scale: Scale, options: Options) -> Result<RankTest> {
     let [first, second] = groups.map(|group| group.columns());
     let layout = Layout::new(&[vec![0; first], vec![1; second]].concat(), &[first + second])?;
     let null = Null::rank_sum(first, second, options)?;
-    test_genes(runner, &groups, scale, &layout, |scores| {
-        let excess = scores.sums[0];
-        [excess + (first * second) as f64 / 2.0, null.pvalue(excess, scores.first_variance(), scores.tied)]
-    })
+    let test = |scores: &mut Scores, values: &[f64], null: &mut Conditional| {
+        let (excess, variance) = (scores.sums[0], scores.first_variance());
+        let pvalue = null.pvalue(values, excess, variance, scores.tied);
+        RankTest::row(excess + (first * second) as f64 / 2.0, pvalue, excess, variance)
+    };
+    Ok(test_genes(runner, &groups, scale, &layout, || Conditional::new(&null), test)?.into())
 }
 
-/// Van Elteren's test of group 0 against the rest, within blocks. The columns are z and the p-value.
+/// Van Elteren's test of group 0 against the rest, within blocks. The statistic is z.
 pub fn van_elteren(
     runner: &Runner,
     values: Matrix,
     scale: Scale,
     layout: &Layout,
     alternative: Alternative,
-) -> Result<Array2<f64>> {
-    test_genes(runner, &[values], scale, layout, |scores| match scores.first_variance() {
-        0.0 => [0.0, 1.0],
+) -> Result<RankTest> {
+    let test = |scores: &mut Scores, _: &[f64], (): &mut ()| match scores.first_variance() {
+        0.0 => [0.0, 1.0, 0.0],
         variance => {
             let z = scores.sums[0] / variance.sqrt();
-            [z, alternative.normal(z)]
+            [z, alternative.normal(z), z]
         }
-    })
+    };
+    Ok(test_genes(runner, &[values], scale, layout, || (), test)?.into())
 }
 
-/// The Kruskal-Wallis test, within blocks if there are several. The columns are the chi-squared statistic and its
-/// degrees of freedom, which are zero for a gene that does not vary.
-pub fn compare_groups(runner: &Runner, parts: &[Matrix], scale: Scale, layout: &Layout) -> Result<Array2<f64>> {
-    test_genes(runner, parts, scale, layout, |scores| scores.chi_squared())
+/// The Kruskal-Wallis test, within blocks if there are several.
+pub fn compare_groups(runner: &Runner, parts: &[Matrix], scale: Scale, layout: &Layout) -> Result<ChiSquared> {
+    Ok(test_genes(runner, parts, scale, layout, || (), |scores, _, ()| scores.chi_squared())?.into())
 }

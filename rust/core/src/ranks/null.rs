@@ -1,11 +1,15 @@
 //! The distributions of rank statistics when the groups do not differ.
 
 use std::f64::consts::FRAC_1_SQRT_2;
+use std::sync::OnceLock;
 
-use crate::{Error, Result};
+use super::tied::Untied;
+use crate::{Error, Result, require};
 
-/// R's `wilcox.test` is exact below this many samples a group, for genes without ties.
+/// R's `wilcox.test` is exact below this many samples a group.
 const EXACT_BELOW: usize = 50;
+/// With ties each gene needs a table of its own, so past this many samples or pairs those genes are approximated.
+const MAX_EXACT_WITH_TIES: usize = 200;
 /// The exact table of signed ranks grows as the cube of the pairs, and its far tail underflows.
 const MAX_EXACT_PAIRS: usize = 1000;
 /// The steps that an exact table of rank sums may take: about two seconds.
@@ -29,12 +33,22 @@ impl Alternative {
             Self::Less => 0.5 * libm::erfc(-z * FRAC_1_SQRT_2),
         }
     }
+
+    /// The p-value from the chances of a statistic as small, and as large.
+    pub(super) fn of_tails(self, less: f64, greater: f64) -> f64 {
+        match self {
+            Self::TwoSided => 2.0 * less.min(greater),
+            Self::Greater => greater,
+            Self::Less => less,
+        }
+        .min(1.0)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub alternative: Alternative,
-    /// Whether genes without ties get exact p-values. `None` follows R: below 50 samples a group.
+    /// Whether p-values are exact. `None` follows R: below 50 samples a group.
     pub exact: Option<bool>,
     /// Whether the normal approximation corrects for continuity.
     pub continuity: bool,
@@ -48,43 +62,51 @@ impl Default for Options {
 
 /// Turns a symmetric, whole-numbered statistic into a p-value.
 pub struct Null {
-    options: Options,
-    /// The chance of each value or less, from zero up. Empty if the test is never exact.
+    pub(super) options: Options,
+    pub(super) samples: Samples,
+    /// Without ties, the chance of each value or less, from zero up. Empty if the test is never exact.
     cumulative: Vec<f64>,
+    untied: OnceLock<Untied>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Samples {
+    Groups { first: usize, second: usize },
+    Pairs(usize),
 }
 
 impl Null {
     /// For the Mann-Whitney U of groups of these sizes.
     pub fn rank_sum(first: usize, second: usize, options: Options) -> Result<Self> {
-        let (small, large) = (first.min(second), first.max(second));
-        if !options.exact.unwrap_or(large < EXACT_BELOW) {
-            return Ok(Self::new(options, Vec::new()));
+        let (small, large, mut ways) = (first.min(second), first.max(second), Vec::new());
+        if options.exact.unwrap_or(large < EXACT_BELOW) {
+            ways = ways_to_each_u(small, large).ok_or(Error::GroupsTooLarge { first, second })?;
         }
-        let too_large = || Error::GroupsTooLarge { first, second };
-        Ok(Self::new(options, ways_to_each_u(small, large).ok_or_else(too_large)?))
+        Ok(Self::new(options, Samples::Groups { first, second }, ways))
     }
 
     /// For the sum of the positive ranks of so many pairs.
     pub fn signed_rank(pairs: usize, options: Options) -> Result<Self> {
-        if !options.exact.unwrap_or(pairs < EXACT_BELOW) {
-            return Ok(Self::new(options, Vec::new()));
-        }
-        if pairs > MAX_EXACT_PAIRS {
-            return Err(Error::TooManyPairs { pairs, limit: MAX_EXACT_PAIRS });
-        }
-        let mut ways = vec![0.0; pairs * (pairs + 1) / 2 + 1];
-        ways[0] = 1.0;
-        for rank in 1..=pairs {
-            (rank..=rank * (rank + 1) / 2).rev().for_each(|sum| ways[sum] += ways[sum - rank]);
-        }
-        Ok(Self::new(options, ways))
+        let exact = options.exact.unwrap_or(pairs < EXACT_BELOW);
+        require(!exact || pairs <= MAX_EXACT_PAIRS, Error::TooManyPairs { pairs, limit: MAX_EXACT_PAIRS })?;
+        Ok(Self::new(options, Samples::Pairs(pairs), if exact { subset_sums(1..=pairs) } else { Vec::new() }))
     }
 
-    fn new(options: Options, mut cumulative: Vec<f64>) -> Self {
-        (1..cumulative.len()).for_each(|i| cumulative[i] += cumulative[i - 1]);
-        let total = cumulative.last().copied().unwrap_or(1.0);
-        cumulative.iter_mut().for_each(|ways| *ways /= total);
-        Self { options, cumulative }
+    fn new(options: Options, samples: Samples, ways: Vec<f64>) -> Self {
+        Self { options, samples, cumulative: cumulative_shares(ways), untied: OnceLock::new() }
+    }
+
+    /// Whether genes with ties need a [`Conditional`](super::Conditional) distribution.
+    pub fn is_exact_with_ties(&self) -> bool {
+        let size = match self.samples {
+            Samples::Groups { first, second } => first + second,
+            Samples::Pairs(pairs) => pairs,
+        };
+        !self.cumulative.is_empty() && size <= MAX_EXACT_WITH_TIES
+    }
+
+    pub(super) fn untied(&self, first: usize, second: usize) -> &Untied {
+        self.untied.get_or_init(|| Untied::new(first, second))
     }
 
     /// The chance of each value of the statistic or less, from zero up. Empty if the test is never exact.
@@ -92,7 +114,8 @@ impl Null {
         &self.cumulative
     }
 
-    /// The p-value of a statistic that lies `excess` above its mean. One for a gene that does not vary.
+    /// The p-value of a statistic that lies `excess` above its mean. One for a gene that does not vary. With ties,
+    /// the normal approximation.
     pub fn pvalue(&self, excess: f64, variance: f64, tied: bool) -> f64 {
         let Options { alternative, continuity, .. } = self.options;
         if variance <= 0.0 {
@@ -110,6 +133,23 @@ impl Null {
         };
         (sides * tail).min(1.0)
     }
+}
+
+/// The number of subsets of `ranks` that have each sum.
+pub(super) fn subset_sums(ranks: impl Iterator<Item = usize>) -> Vec<f64> {
+    let mut ways = vec![1.0];
+    for rank in ranks {
+        ways.resize(ways.len() + rank, 0.0);
+        (rank..ways.len()).rev().for_each(|sum| ways[sum] += ways[sum - rank]);
+    }
+    ways
+}
+
+pub(super) fn cumulative_shares(mut ways: Vec<f64>) -> Vec<f64> {
+    (1..ways.len()).for_each(|i| ways[i] += ways[i - 1]);
+    let total = ways.last().copied().unwrap_or(1.0);
+    ways.iter_mut().for_each(|ways| *ways /= total);
+    ways
 }
 
 /// The number of splits that give each U, or `None` past the limits.

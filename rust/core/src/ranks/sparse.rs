@@ -2,8 +2,7 @@
 
 use ndarray::Array2;
 
-use super::paired::signed_rank_of;
-use super::{Null, Options};
+use super::{ChiSquared, Conditional, Null, Options, RankTest, signed_ranks};
 use crate::order::{Sorter, Ties};
 use crate::sparse::{Gene, Source, for_each_gene};
 use crate::{Error, Result, Runner, require};
@@ -88,32 +87,42 @@ impl RankSums {
 }
 
 /// As [`rank_sum`](super::rank_sum), of the first `first` cells against the others.
-pub fn rank_sum(runner: &Runner, source: &dyn Source, first: usize, options: Options) -> Result<Array2<f64>> {
-    let second = source.shape().1.saturating_sub(first);
-    let null = Null::rank_sum(first, second, options)?;
-    test_groups(runner, source, &[first, second], |sums, _| {
+pub fn rank_sum(runner: &Runner, source: &dyn Source, first: usize, options: Options) -> Result<RankTest> {
+    let (cells, second) = (source.shape().1, source.shape().1.saturating_sub(first));
+    let (groups, null) = (Labels::new(source, &[first, second])?, Null::rank_sum(first, second, options)?);
+    let workspace = || (RankSums::default(), Conditional::new(&null));
+    let table = test_genes(runner, source, workspace, |(sums, conditional), gene| {
+        groups.rank(gene, sums);
         let (excess, ties) = (sums.excess[0], sums.ties[0]);
         let variance = ties.variance_of_u(first as f64, second as f64);
-        [excess + (first * second) as f64 / 2.0, null.pvalue(excess, variance, ties.any())]
-    })
+        if null.is_exact_with_ties() {
+            gene.values.resize(cells, 0.0);
+        }
+        let pvalue = conditional.pvalue(&gene.values, excess, variance, ties.any());
+        RankTest::row(excess + (first * second) as f64 / 2.0, pvalue, excess, variance)
+    })?;
+    Ok(table.into())
 }
 
 /// As [`compare_groups`](super::compare_groups), for groups of neighbouring cells of these sizes.
-pub fn kruskal(runner: &Runner, source: &dyn Source, sizes: &[usize]) -> Result<Array2<f64>> {
-    let cells = source.shape().1;
-    test_groups(runner, source, sizes, |sums, sizes| {
-        let between: f64 = sums.excess.iter().zip(sizes).map(|(sum, size)| sum * sum / size).sum();
+pub fn kruskal(runner: &Runner, source: &dyn Source, sizes: &[usize]) -> Result<ChiSquared> {
+    let (cells, groups) = (source.shape().1, Labels::new(source, sizes)?);
+    let table = test_genes(runner, source, RankSums::default, |sums, gene| {
+        groups.rank(gene, sums);
+        let between: f64 = sums.excess.iter().zip(&groups.sizes).map(|(sum, size)| sum * sum / size).sum();
         let variance = sums.ties[0].spread(cells) / (cells - 1) as f64;
         if variance > 0.0 { [between / variance, (sizes.len() - 1) as f64] } else { [0.0, 0.0] }
-    })
+    })?;
+    Ok(table.into())
 }
 
 /// As [`signed_rank`](super::signed_rank), where the first half of the cells is paired with the second.
-pub fn signed_rank(runner: &Runner, source: &dyn Source, options: Options) -> Result<Array2<f64>> {
+pub fn signed_rank(runner: &Runner, source: &dyn Source, options: Options) -> Result<RankTest> {
     let pairs = source.shape().1 / 2;
     require(2 * pairs == source.shape().1, Error::Shape("each sample needs a partner"))?;
     let null = Null::signed_rank(pairs, options)?;
-    test_genes(runner, source, |(sorter, firsts, seconds): &mut (Sorter, Vec<f64>, Vec<f64>), gene| {
+    let workspace = || (Sorter::default(), Conditional::new(&null), Vec::new(), Vec::new());
+    let table = test_genes(runner, source, workspace, |(sorter, conditional, firsts, seconds), gene| {
         let split = gene.cells.partition_point(|&cell| (cell as usize) < pairs);
         let side = |entries: std::ops::Range<usize>| {
             entries.map(|entry| (gene.cells[entry] as usize % pairs, gene.values[entry])).peekable()
@@ -126,36 +135,40 @@ pub fn signed_rank(runner: &Runner, source: &dyn Source, options: Options) -> Re
             firsts.push(first);
             seconds.push(second);
         }
-        let [statistic, pvalue, _] = signed_rank_of(firsts, seconds, pairs, &null, sorter);
-        [statistic, pvalue]
-    })
+        signed_ranks(firsts, seconds, pairs, &null, sorter).test(firsts, conditional)
+    })?;
+    Ok(table.into())
 }
 
-fn test_groups(
-    runner: &Runner,
-    source: &dyn Source,
-    sizes: &[usize],
-    test: impl Fn(&RankSums, &[f64]) -> [f64; 2] + Sync,
-) -> Result<Array2<f64>> {
-    require(sizes.iter().sum::<usize>() == source.shape().1, Error::Shape("each sample needs a group"))?;
-    require(sizes.len() >= 2 && !sizes.contains(&0), Error::Domain("two groups or more need samples"))?;
-    let labels: Vec<u32> = (0..).zip(sizes).flat_map(|(group, &size)| std::iter::repeat_n(group, size)).collect();
-    let sizes: Vec<f64> = sizes.iter().map(|&size| size as f64).collect();
-    test_genes(runner, source, |sums: &mut RankSums, gene| {
-        gene.cells.iter_mut().for_each(|cell| *cell = labels[*cell as usize]);
-        sums.against_rest(Grouped { values: &gene.values, groups: &gene.cells, sizes: &sizes });
-        test(sums, &sizes)
-    })
+/// Groups of neighbouring cells.
+struct Labels {
+    labels: Vec<u32>,
+    sizes: Vec<f64>,
 }
 
-fn test_genes<W: Default>(
+impl Labels {
+    fn new(source: &dyn Source, sizes: &[usize]) -> Result<Self> {
+        require(sizes.iter().sum::<usize>() == source.shape().1, Error::Shape("each sample needs a group"))?;
+        require(sizes.len() >= 2 && !sizes.contains(&0), Error::Domain("two groups or more need samples"))?;
+        let labels = (0..).zip(sizes).flat_map(|(group, &size)| std::iter::repeat_n(group, size)).collect();
+        Ok(Self { labels, sizes: sizes.iter().map(|&size| size as f64).collect() })
+    }
+
+    fn rank(&self, gene: &mut Gene, sums: &mut RankSums) {
+        gene.cells.iter_mut().for_each(|cell| *cell = self.labels[*cell as usize]);
+        sums.against_rest(Grouped { values: &gene.values, groups: &gene.cells, sizes: &self.sizes });
+    }
+}
+
+fn test_genes<const N: usize, W>(
     runner: &Runner,
     source: &dyn Source,
-    test: impl Fn(&mut W, &mut Gene) -> [f64; 2] + Sync,
+    workspace: impl Fn() -> W + Sync,
+    test: impl Fn(&mut W, &mut Gene) -> [f64; N] + Sync,
 ) -> Result<Array2<f64>> {
     let genes: Vec<usize> = (0..source.shape().0).collect();
-    let mut results = vec![[f64::NAN; 2]; genes.len()];
-    for_each_gene(runner, source, &genes, results.iter_mut(), W::default, |own, gene, results| {
+    let mut results = vec![[f64::NAN; N]; genes.len()];
+    for_each_gene(runner, source, &genes, results.iter_mut(), workspace, |own, gene, results| {
         if super::Scale::Given.apply(&mut gene.values) {
             *results = test(own, gene);
         }
