@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from foldwise._core.smooth import local_fit
+from foldwise._kernels.smooth import local_fit
 
 SAVED = Path(__file__).parents[1] / "r" / "locfit"
 

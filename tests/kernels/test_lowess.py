@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from foldwise._core.smooth import lowess, weighted_lowess
+from foldwise._kernels.smooth import lowess, weighted_lowess
 
 seeded = settings(derandomize=True, max_examples=25, deadline=None)
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,9 +14,12 @@ from foldwise._kernels.linear import Observations
 from saved_methods import B_VS_A, assert_agrees, saved
 
 COUNTS, SAMPLES, GAPS = saved("counts"), saved("samples"), saved("gaps")
+SPARSE, WEIGHTS = saved("sparse"), saved("weights")
 BY_CELL = {"design": "~ cell + group"}
 # R stops each gene's search for its correlation at about this precision.
 BLOCKS = 1e-3
+# Our step for the samples' weights leaves out a second-order term, which shows only where values are missing.
+UNEVEN = 1e-4
 
 
 @pytest.mark.parametrize(
@@ -34,6 +39,9 @@ BLOCKS = 1e-3
         ("limma", fw.Limma(), BY_CELL, 1e-7),
         ("limma-trend-robust", fw.Limma(trend=True, robust=True), BY_CELL, 1e-6),
         ("limma-donor", fw.Limma(block="donor"), {}, BLOCKS),
+        ("limma-weights", fw.Limma(sample_weights=True), BY_CELL, 1e-7),
+        ("limma-given", fw.Limma(trend=True), BY_CELL | {"weights": WEIGHTS}, 1e-6),
+        ("voom-given", fw.Voom(), BY_CELL | {"weights": WEIGHTS}, 1e-6),
     ],
 )
 def test_counts_agree_with_limma(name, method, options, tolerance):
@@ -41,6 +49,49 @@ def test_counts_agree_with_limma(name, method, options, tolerance):
     table = fw.compare(COUNTS, SAMPLES, threads=1, **options).table
     assert_agrees(table, name, tolerance)
     assert_frame_equal(table, fw.compare(COUNTS, SAMPLES, threads=3, **options).table, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "method", "options", "tolerance"),
+    [
+        ("zeros", {}, BY_CELL, 1e-6),
+        ("zeros-slope", {}, {"design": "~ group + age"}, 1e-6),
+        ("zeros-given", {}, BY_CELL | {"weights": WEIGHTS}, 1e-6),
+        ("zeros-weights", {"sample_weights": True}, BY_CELL, UNEVEN),
+        ("zeros-donor", {"block": "donor"}, {}, BLOCKS),
+        ("zeros-donor-weights", {"block": "donor", "sample_weights": True}, {}, BLOCKS),
+    ],
+)
+def test_structural_zeros_agree_with_voomlmfit(name, method, options, tolerance):
+    options = {"contrast": B_VS_A, "method": fw.Voom(structural_zeros=True, **method)} | options
+    table = fw.compare(SPARSE, SAMPLES, threads=1, **options).table
+    assert_agrees(table, name, tolerance)
+    assert_frame_equal(table, fw.compare(SPARSE, SAMPLES, threads=3, **options).table, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "method", "tolerance"),
+    [("gaps-weights", fw.Limma(sample_weights=True), UNEVEN), ("gaps-donor", fw.Limma(block="donor"), BLOCKS)],
+)
+def test_missing_values_go_with_sample_weights_and_blocks(name, method, tolerance):
+    options = {} if method.block else BY_CELL
+    table = fw.compare(GAPS, SAMPLES, B_VS_A, method=method, scale="log2", **options).table
+    assert_agrees(table, name, tolerance, ["log2fc", "statistic", "pvalue"])
+
+
+def test_voom_weights_serve_another_design():
+    voom = fw.fit(COUNTS, SAMPLES, "~ group", method=fw.Voom(sample_weights=True)).test(B_VS_A).model.observations
+    other = replace(voom, matrix=np.column_stack([np.ones(18), SAMPLES["age"]])).take(np.arange(5, 20))
+    slow = [
+        np.polyfit(SAMPLES["age"], y, 1, w=np.sqrt(w))[::-1]
+        for y, w in zip(voom.log_values()[5:20], voom.precisions()[5:20], strict=True)
+    ]
+    assert_allclose(other.fit().coefficients, slow, rtol=1e-9)
+
+
+def test_batch_removal_agrees_with_limma():
+    ours = fw.normalize.remove_batch(GAPS[:40], SAMPLES["cell"], groups=SAMPLES["group"], covariates=SAMPLES["age"])
+    assert_allclose(ours, saved("batch_removed"), atol=1e-8)
 
 
 def test_design_and_contrast_matrices_can_be_given():
@@ -73,11 +124,6 @@ def test_a_missing_reference_group_spares_the_other_contrasts():
     assert fit.test(B_VS_A).table.loc[["g010", "g011"], ["log2fc", "pvalue"]].isna().all(axis=None)
 
 
-@pytest.mark.parametrize(("values", "scale"), [(GAPS, "log2"), (np.log2(COUNTS + 1), "log2"), (COUNTS / 3, "linear")])
-def test_auto_takes_limma_for_values_that_are_not_counts(values, scale):
-    assert isinstance(fw.compare(values, SAMPLES, B_VS_A, scale=scale).method, fw.Limma)
-
-
 def test_linear_values_are_logged():
     linear = fw.compare(COUNTS, SAMPLES, B_VS_A, method="limma", scale="linear")
     logged = fw.compare(np.log2(COUNTS + 1), SAMPLES, B_VS_A, method="limma", scale="log2")
@@ -107,7 +153,7 @@ def test_correlations_maximise_the_restricted_likelihood():
 
     slow = [optimize.fminbound(cost, -0.49, 0.99, (y,), xtol=1e-9) for y in values]
     members = [np.flatnonzero(donors == donor).tolist() for donor in range(12)]
-    assert_allclose(block_correlations(Observations(Matrix(values), None, design), members)[:, 0], slow, atol=1e-6)
+    assert_allclose(block_correlations(Observations(Matrix(values), None, design), members), slow, atol=1e-6)
 
 
 @pytest.mark.parametrize(("block", "reason"), [("age", "No two samples"), ("group", "already tells")])
@@ -144,6 +190,6 @@ def test_genes_that_never_vary_leave_the_weights_usable():
 
 
 def test_a_gene_with_no_variance_of_its_own_and_no_prior_is_untested():
-    logs = np.array([[1, 2, 4, 4.5], [1, np.nan, 1, np.nan]])
+    logs = np.array([[1, 2, 4, 4.5], [1, np.nan, 2, np.nan]])
     table = fw.compare(logs, pd.DataFrame({"group": list("aabb")}), "group", method="limma", scale="log2").table
     assert table["status"].tolist() == ["ok", "too many missing values"]

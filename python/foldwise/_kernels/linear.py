@@ -8,7 +8,11 @@ import numpy as np
 from foldwise._base.arrays import Floats, Mask, Matrix, Positions
 from foldwise._core import linear as core
 from foldwise._core.design import contrasts
+from foldwise._kernels.linear_quality import reml_sample_weights
 from foldwise._kernels.sums import Transform, transformed
+
+# The share of the genes' correlations that is left out of their mean, at each end.
+_TRIM = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +55,8 @@ class Observations:
     weights: Matrix | None = None
     """One for each value."""
     blocks: Correlated | None = None
+    incomplete: bool = False
+    """Whether any value may be missing, which NaN or a weight of zero marks."""
 
     def take(self, genes: Mask | Positions) -> Self:
         """These genes alone."""
@@ -67,25 +73,27 @@ class Observations:
         """Genes x samples: the product of all the weights, or None if there are none. Do not write to it."""
         if self.voom is None and self.sample_weights is None and self.weights is None:
             return None
-        product = np.ones(self.values.shape) if self.weights is None else self.weights.dense()
-        if voom := self.voom:
-            product = (
-                product / np.interp(voom.coefficients @ voom.matrix.T - voom.offsets, voom.knots, voom.heights) ** 4
-            )
-        return product if self.sample_weights is None else product * self.sample_weights
+        return core.precisions(self)
 
-    def fit(self, *, incomplete: bool = False) -> "LinearFit":
-        """Least squares, weighted and generalised as needed. If `incomplete`, NaN marks a missing value."""
-        df: Floats | float
-        samples, size = self.matrix.shape
-        df, pinned = samples - size, None
-        if self.blocks is not None:
-            table = core.fit_blocks(self, self.blocks.members, self.blocks.correlation)
-        else:
-            table = core.fit(self, incomplete)
-            if incomplete:
-                table, df, pinned = table[:, : -size - 1], table[:, -size - 1], table[:, -size:]
-        return LinearFit(self, table[:, 0], table[:, 1], df, table[:, 2 : 2 + size], table[:, 2 + size :], pinned)
+    def fit(self) -> "LinearFit":
+        """Least squares, weighted and generalised as needed."""
+        fit, (samples, size) = core.fit(self, self.blocks), self.matrix.shape
+        df, pinned = (fit.df, fit.pinned) if self.incomplete else (samples - size, None)
+        information = np.broadcast_to(fit.information, (len(fit.mean), fit.information.shape[1]))
+        return LinearFit(self, fit.mean, fit.variance, df, fit.coefficients, information, pinned)
+
+    def sample_quality(self) -> Floats:
+        """What to multiply each sample's weights by, as limma's ``arrayWeights``. The factors multiply to one."""
+        if self.voom is None and self.sample_weights is None and self.weights is None and not self.incomplete:
+            return reml_sample_weights(self.log_values(), self.matrix)
+        return core.sample_weights(self)
+
+    def consensus(self, members: list[list[int]]) -> Correlated:
+        """One correlation within these blocks, as ``duplicateCorrelation``: a trimmed mean on Fisher's scale."""
+        each = core.block_correlations(self, members)
+        each = np.sort(np.arctanh(each[~np.isnan(each)]))
+        cut = int(_TRIM * len(each))
+        return Correlated(members, float(np.tanh(each[cut : len(each) - cut].mean())) if len(each) else 0.0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,15 +45,17 @@ fn local_fit<'py>(
 }
 
 #[pyfunction]
+#[pyo3(signature = (x, y, weights, span, iterations=0))]
 fn weighted_lowess<'py>(
     py: Python<'py>,
     x: Vector,
     y: Vector,
     weights: Vector,
     span: f64,
+    iterations: usize,
 ) -> PyResult<(NewVector<'py>, NewVector<'py>)> {
     let (x, y, weights) = (x.as_slice()?, y.as_slice()?, weights.as_slice()?);
-    let (knots, heights) = run(py, |runner| smooth::weighted_lowess(runner, x, y, weights, span))?;
+    let (knots, heights) = run(py, |runner| smooth::weighted_lowess(runner, x, y, weights, span, iterations))?;
     Ok((knots.into_pyarray(py), heights.into_pyarray(py)))
 }
 

@@ -5,72 +5,113 @@ mod observations;
 mod sample_weights;
 mod solver;
 
-use ndarray::Array2;
+use ndarray::{Array2, aview1};
 pub use observations::{Observations, Voom};
+use pulp::Scalar;
 pub use sample_weights::sample_weights;
 pub(crate) use solver::Solver;
 
+use crate::design::Design;
+use crate::fields::{Block, Column, Fields};
 use crate::genewise::{self, Kernel};
 use crate::simd::{Lanes, Simd};
-use crate::{Result, Runner};
+use crate::{Result, Runner, vectorized};
+
+pub struct LinearFit {
+    /// Of the values that are not NaN.
+    pub mean: Column,
+    /// NaN where there are no residual degrees of freedom.
+    pub variance: Column,
+    pub df: Column,
+    pub coefficients: Block,
+    /// For incomplete values, what was added to the information of each coefficient: zero unless the other samples
+    /// leave it undetermined. A contrast can be estimated if, and only if, it does not depend on those amounts.
+    pub pinned: Block,
+    /// `X' W X` by slot. One row stands for all genes if they share their weights.
+    pub information: Block,
+}
+
+impl LinearFit {
+    fn new(table: Array2<f64>, design: &Design, incomplete: bool) -> Self {
+        let (mut fields, size) = (Fields::from(table), design.coefficients());
+        Self {
+            mean: fields.column(),
+            variance: fields.column(),
+            df: fields.column(),
+            coefficients: fields.block(size),
+            pinned: fields.block(size * usize::from(incomplete)),
+            information: fields.rest(),
+        }
+    }
+
+    /// The columns before the information.
+    fn width(design: &Design, incomplete: bool) -> usize {
+        3 + design.coefficients() * (1 + usize::from(incomplete))
+    }
+
+    /// Writes those columns, and returns the rest of `outputs`.
+    #[inline(always)]
+    fn write<'a, S: Simd>(solver: &Solver<S>, squares: Lanes<S>, outputs: &'a mut [Lanes<S>]) -> &'a mut [Lanes<S>] {
+        let (summary, rest) = outputs.split_at_mut(3);
+        let (coefficients, rest) = rest.split_at_mut(solver.coefficients.len());
+        let (pinned, rest) = rest.split_at_mut(solver.pinned.len());
+        let Solver { known, df, .. } = *solver;
+        summary.copy_from_slice(&[Lanes::sum(&solver.values) / known, df.gt(0.0).select(squares / df, f64::NAN), df]);
+        coefficients.copy_from_slice(&solver.coefficients);
+        pinned.copy_from_slice(&solver.pinned);
+        rest
+    }
+}
 
 /// Fits the design to each gene.
-///
-/// The columns of the result are the mean value, the residual variance, the coefficients, and `X' W X` by slot.
-///
-/// If the values may be `incomplete`, NaN marks a missing one. Then follow the residual degrees of freedom, and for
-/// each coefficient what was added to its diagonal: zero unless the other samples leave it undetermined. A contrast
-/// can be estimated if, and only if, it does not depend on those amounts.
-pub fn fit(runner: &Runner, observations: &Observations, incomplete: bool) -> Result<Array2<f64>> {
-    let design = observations.design;
-    let mut scales = vec![0.0; design.coefficients()];
-    for cell in design.cells() {
-        cell.entries.iter().for_each(|&(column, x)| scales[column] += x * x * cell.samples.len() as f64);
+pub fn fit(runner: &Runner, observations: &Observations) -> Result<LinearFit> {
+    let Observations { design, voom, weights, incomplete, .. } = observations;
+    let kernel = LeastSquares { observations, shared: voom.is_none() && weights.is_none() && !incomplete };
+    let mut fit = LinearFit::new(genewise::run(runner, observations.inputs()?, &kernel)?, design, *incomplete);
+    if kernel.shared {
+        let information = kernel.workspace(Scalar).information;
+        fit.information = aview1(Lanes::flatten(&information)).insert_axis(ndarray::Axis(0)).to_shared();
     }
-    genewise::run(runner, observations.inputs()?, &LeastSquares { observations, scales: incomplete.then_some(scales) })
+    Ok(fit)
 }
 
 struct LeastSquares<'a> {
     observations: &'a Observations<'a>,
-    /// Each column's sum of squares, if values may be missing.
-    scales: Option<Vec<f64>>,
+    /// Whether all genes have the same weights, so that one factorisation serves them all.
+    shared: bool,
 }
 
-impl Kernel<2> for LeastSquares<'_> {
+impl Kernel<3> for LeastSquares<'_> {
     type Workspace<S: Simd> = Solver<S>;
 
     fn outputs(&self) -> usize {
-        let design = self.observations.design;
-        2 + design.coefficients() + design.system().slots() + self.scales.as_ref().map_or(0, |scales| 1 + scales.len())
+        let Observations { design, incomplete, .. } = *self.observations;
+        LinearFit::width(design, incomplete) + if self.shared { 0 } else { design.system().slots() }
     }
 
     fn workspace<S: Simd>(&self, simd: S) -> Solver<S> {
-        Solver::new(simd, self.observations.design)
+        let (mut solver, design) = (Solver::of(simd, self.observations), self.observations.design);
+        if self.shared {
+            vectorized!(simd, {
+                self.observations.start_weights(&mut solver.weights);
+                solver.accumulate(design);
+                solver.solve(design);
+            });
+        }
+        solver
     }
 
     #[inline(always)]
-    fn block<S: Simd>(&self, simd: S, inputs: [&[Lanes<S>]; 2], solver: &mut Solver<S>, outputs: &mut [Lanes<S>]) {
+    fn block<S: Simd>(&self, _: S, inputs: [&[Lanes<S>]; 3], solver: &mut Solver<S>, outputs: &mut [Lanes<S>]) {
         let design = self.observations.design;
-        let (summary, rest) = outputs.split_at_mut(2);
-        let (coefficients, rest) = rest.split_at_mut(design.coefficients());
-        let (information, rest) = rest.split_at_mut(design.system().slots());
-        self.observations.read(inputs, &mut solver.values, &mut solver.weights);
-        let mut known = Lanes::splat(simd, design.samples() as f64);
-        if self.scales.is_some() {
-            known -= solver.leave_out_missing();
+        if self.shared {
+            self.observations.transform.apply(inputs[0], &mut solver.values);
+            solver.solve_again(design);
+        } else {
+            solver.read(self.observations, inputs);
+            solver.solve(design);
         }
-        let mut df = known - design.coefficients() as f64;
-        solver.accumulate(design);
-        if let Some(scales) = &self.scales {
-            df += solver.pin_undetermined(design, scales, &mut rest[1..]);
-            rest[0] = df;
-        }
-        solver.solve(design);
-        summary.copy_from_slice(&[
-            Lanes::sum(&solver.values) / known,
-            df.gt(0.0).select(solver.squares(design) / df, f64::NAN),
-        ]);
-        coefficients.copy_from_slice(&solver.coefficients);
-        information.copy_from_slice(&solver.information);
+        let information = LinearFit::write(solver, solver.squares(design), outputs);
+        information.copy_from_slice(&solver.information[..information.len()]);
     }
 }

@@ -83,8 +83,27 @@ for (replicates in c("biological", "technical", "no")) {
   capture.output(r <- NOISeq::noiseq(noiseq_input(chosen), norm = "tmm", factor = "g", replicates = replicates)@results[[1]])
   keep(paste0("noiseq-", replicates), rownames(r), log2fc = -r$M, statistic = -r$ranking, probability = r$prob)
 }
+
+# Groups with no reads, and zeros that are only low counts.
+sparse <- x
+sparse[1:40, a] <- 0; sparse[31:60, b] <- 0; sparse[61:70, s$cell == "x"] <- 0; sparse[71:120, ][runif(900) < 0.3] <- 0
+given <- matrix(round(runif(length(x), 0.2, 3), 2) * (runif(length(x)) > 0.03), genes, dimnames = dimnames(x))
+save(sparse, "sparse"); save(given, "weights")
+z <- DGEList(sparse); z <- normLibSizes(z[filterByExpr(z, group = s$group), , keep.lib.sizes = FALSE])
+zeros <- function(name, design, ...) moderated(name, suppressMessages(voomLmFit(z, design, ...)), "groupb")
+zeros("zeros", Xc); zeros("zeros-slope", Xs); zeros("zeros-weights", Xc, sample.weights = TRUE)
+zeros("zeros-donor", X, block = s$donor); zeros("zeros-donor-weights", X, block = s$donor, sample.weights = TRUE)
+zeros("zeros-given", Xc, prior.weights = given[rownames(z), ])
+e <- voom(y, Xc, weights = given[rownames(y), ])
+moderated("voom-given", lmFit(e, Xc, weights = e$weights * given[rownames(y), ]), "groupb")
+moderated("limma-given", lmFit(v, Xc, weights = given[rownames(y), ]), "groupb", trend = TRUE)
+moderated("limma-weights", lmFit(v, Xc, weights = arrayWeights(v, Xc)), "groupb")
+moderated("gaps-weights", suppressWarnings(lmFit(gaps, Xc, weights = arrayWeights(gaps, Xc))), "groupb")
+moderated("gaps-donor", suppressWarnings(blocked(gaps)), "groupb")
+save(signif(removeBatchEffect(gaps[1:40, ], s$cell, covariates = s$age, group = s$group), 10), "batch_removed")
 save(results, "results")
 
+set.seed(4)
 # SAM chooses its fudge factor only from 500 genes up. Its shuffles are saved, since no seed would give them again.
 logs <- round(matrix(rnorm(600 * 10, 8, sqrt(0.5 / rchisq(600, 4))), 600) + outer(rnorm(600) * (1:600 < 120), rep(1:0, each = 5)), 3)
 sam <- data.frame(logs); shuffles <- list()

@@ -23,7 +23,7 @@ tables <- lapply(names(sets), function(name) {
   set <- sets[[name]]
   for (i in seq_len(nrow(modes))) {
     mode <- modes[i, ]
-    fit <- suppressWarnings(squeezeVar(set$variance, set$df, if (mode$trend) set$covariate, mode$robust, legacy = mode$legacy))
+    fit <- suppressWarnings(squeezeVar(set$variance, set$df, if (mode$trend) set$covariate, robust = mode$robust, legacy = mode$legacy))
     label <- paste(as.integer(mode), collapse = "")
     set[paste0(c("posterior_", "df_"), label)] <- list(signif(fit$var.post, 9), signif(fit$df.prior, 9))
   }

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from foldwise._base.arrays import Floats, Mask
+from foldwise._base.arrays import Floats
 from foldwise._design import Hypothesis
-from foldwise._kernels.linear import LinearFit, Observations, VoomWeights
+from foldwise._kernels.linear import LinearFit, Observations
 from foldwise._kernels.squeeze import Squeezed
 from foldwise._kernels.tails import f_tail
 from foldwise._methods.base import GeneStatistics, Model, wald_test
 from foldwise._methods.limma.evidence import confidence_interval, log_odds
+from foldwise.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,14 +22,11 @@ class ModeratedModel(Model):
     name: str
     fit: LinearFit
     variance: Squeezed
+    robust: bool = False
 
     @property
     def observations(self) -> Observations:
         return self.fit.observations
-
-    @property
-    def weights(self) -> VoomWeights | None:
-        return self.observations.voom
 
     @property
     def correlation(self) -> float | None:
@@ -57,21 +55,26 @@ class ModeratedModel(Model):
         if np.ndim(df):  # With missing values and no prior, a gene may have nothing to take a variance from.
             df = np.where(np.greater(df, 0), df, np.nan)
         note = "" if self.correlation is None else f", with a correlation of {self.correlation:.2f} within blocks"
-        log2fc, error, extra = None, None, {}
+        log2fc, error, t_df, extra = None, None, None, {}
         if len(hypothesis.contrast.weights) == 1:
             log2fc, unscaled = (column[:, 0] for column in self.fit.contrasts(hypothesis.contrast.weights))
-            # The prior cannot be worth more than all the genes that it came from.
+            # Cap the total df at the residual df pooled over all genes.
             error, t_df = unscaled * self._deviation(), np.minimum(df, np.broadcast_to(self.fit.df, len(log2fc)).sum())
             extra = confidence_interval(log2fc, error, t_df)
-            if question.reduced is None or question.contrast is None:
-                t, pvalue = wald_test(log2fc, error, t_df, hypothesis)
-                if question.alternative == "two-sided" and not question.lfc_threshold:
-                    extra["log_odds"] = log_odds(t, unscaled, t_df, pvalue, self.variance)
-                return GeneStatistics("moderated t test" + note, t, pvalue, log2fc, error, None, _status(pvalue), extra)
-        hypothesis.require_only("An F test", "reduced")
-        statistic, rank = self._f_statistic(hypothesis.constraints)
-        pvalue = f_tail(statistic, rank, df)
-        return GeneStatistics("moderated F test" + note, statistic, pvalue, log2fc, error, None, _status(pvalue), extra)
+        if len(hypothesis.contrast.weights) == 1 and (question.reduced is None or question.contrast is None):
+            assert log2fc is not None and error is not None and t_df is not None
+            name, (statistic, pvalue) = "moderated t test", wald_test(log2fc, error, t_df, hypothesis)
+            if question.alternative == "two-sided" and not question.lfc_threshold:
+                extra["log_odds"] = log_odds(statistic, unscaled, t_df, pvalue, self.variance)
+        else:
+            hypothesis.require_only("An F test", "reduced")
+            statistic, rank = self._f_statistic(hypothesis.constraints)
+            name, pvalue = "moderated F test", f_tail(statistic, rank, df)
+        status = {"too many missing values": np.isnan(pvalue)}
+        record = ("Each value was given the weight that was supplied for it.",) * bool(self.observations.weights)
+        return GeneStatistics(
+            name + note, statistic, pvalue, log2fc, error, None, status, extra, df=t_df, record=record
+        )
 
     def _deviation(self) -> Floats:
         return np.sqrt(np.maximum(self.variance.posterior, np.finfo(float).eps ** 2))
@@ -87,5 +90,6 @@ class ModeratedModel(Model):
         return np.square(independent / self._deviation()).mean(axis=0), int(real.sum())
 
 
-def _status(pvalue: Floats) -> dict[str, Mask]:
-    return {"too many missing values": np.isnan(pvalue)}
+def require_residual_df(fit: LinearFit) -> None:
+    if not np.any(np.greater(fit.df, 0)):
+        raise InputError("Variability cannot be estimated: missing values or zeros leave no gene with replicates.")

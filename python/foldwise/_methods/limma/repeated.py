@@ -1,16 +1,11 @@
-"""Repeated samples of one donor, and the correlation among them."""
+"""Repeated samples of one donor."""
 
 import numpy as np
 
 from foldwise._base import codes
-from foldwise._core.linear import block_correlations
 from foldwise._design import Design
 from foldwise._io.columns import as_factor, require_columns, require_complete, require_distinct_levels
-from foldwise._kernels.linear import Correlated, Observations
 from foldwise.errors import InputError, notify
-
-# The share of the genes' correlations that is left out of their mean, at each end.
-_TRIM = 0.15
 
 
 def require_block_name(block: object) -> None:
@@ -47,11 +42,3 @@ def correlated_blocks(design: Design, block: str | None, *, tell: bool = False) 
     if tell:
         notify(f"{reason}, so block={block!r} changes nothing.")
     return None
-
-
-def consensus(observations: Observations, members: list[list[int]]) -> Correlated:
-    """One correlation for all genes, as limma's ``duplicateCorrelation``: a trimmed mean on Fisher's scale."""
-    each = block_correlations(observations, members)[:, 0]
-    each = np.sort(each[~np.isnan(each)])
-    cut = int(_TRIM * len(each))
-    return Correlated(members, float(np.tanh(np.arctanh(each[cut : len(each) - cut]).mean())) if len(each) else 0.0)

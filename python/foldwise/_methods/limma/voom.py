@@ -4,19 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldwise._core.linear import sample_weights
-from foldwise._core.smooth import lowess
 from foldwise._design import Design
-from foldwise._kernels.linear import Correlated, Observations, VoomWeights
+from foldwise._kernels.linear import LinearFit, Observations, VoomWeights
+from foldwise._kernels.smooth import adaptive_span, lowess, weighted_lowess
 from foldwise._kernels.squeeze import squeeze
 from foldwise._kernels.sums import Log2
-from foldwise._methods.base import Method, require_flags
-from foldwise._methods.limma.moderated import ModeratedModel
-from foldwise._methods.limma.repeated import consensus, correlated_blocks, require_block_name
+from foldwise._methods.base import Method, require_flags, the
+from foldwise._methods.limma import papers
+from foldwise._methods.limma.log_scale import observed
+from foldwise._methods.limma.moderated import ModeratedModel, require_residual_df
+from foldwise._methods.limma.repeated import correlated_blocks, require_block_name
+from foldwise._methods.limma.zeros import StructuralZeros
 from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise._study.study import Study
 
-_SPAN = 0.5
 _ROBUST_ITERATIONS = 3
 # Where the counts do not vary at all, these keep the weights finite, and near enough to each other to solve with.
 _MIN_HEIGHT = 1e-4
@@ -27,6 +28,8 @@ _MIN_SHARE_OF_HIGHEST = 0.01
 class Voom(Method[Libraries]):
     """limma-voom (Law et al., 2014): R's ``filterByExpr``, ``normLibSizes``, ``voom``, ``lmFit`` and ``eBayes``.
 
+    Any ``weights=`` of the fit multiply voom's own, as the ``prior.weights`` of ``voomLmFit`` do.
+
     Parameters
     ----------
     robust
@@ -36,15 +39,37 @@ class Voom(Method[Libraries]):
     block
         The column that marks repeated samples of one donor. They share a correlation, as ``duplicateCorrelation``
         finds it.
+    structural_zeros
+        Leave out of a gene's variance the zeros that the design fits exactly, such as a group with no reads (Lun and
+        Smyth, 2017). This is edgeR's ``voomLmFit``, with its ``sample.weights`` and ``block``.
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> method, treated = fw.Voom(structural_zeros=True), ("group", "treated", "control")
+    >>> fw.compare("examples/counts.csv", "examples/samples.csv", treated, method=method).test
+    'moderated t test'
     """
 
     robust: bool = False
     sample_weights: bool = False
     block: str | None = None
+    structural_zeros: bool = False
+
+    takes_weights = True
 
     def __post_init__(self) -> None:
-        require_flags(self, "robust", "sample_weights")
+        require_flags(self, "robust", "sample_weights", "structural_zeros")
         require_block_name(self.block)
+
+    def describe(self, test: str) -> list[str]:
+        zeros = f"Zeros that the design fits exactly were left out of the variances, as in voomLmFit ({papers.ZEROS})."
+        return [
+            f"Genes were tested as in limma 3.68 ({papers.LIMMA}) with voom's precision weights ({papers.VOOM}), by "
+            f"{the(test)}.",
+            *[zeros] * self.structural_zeros,
+            *papers.describe_options(self.robust, self.sample_weights, self.block),
+        ]
 
     def prepare(self, study: Study) -> Libraries:
         study.require_counts("Voom")
@@ -53,33 +78,66 @@ class Voom(Method[Libraries]):
         return prepare_libraries(study)
 
     def fit(self, prepared: Libraries, design: Design) -> ModeratedModel:
-        fit = self.weigh(prepared, design).fit()
-        return ModeratedModel("Voom", fit, squeeze(fit.variance, fit.df, robust=self.robust))
+        weighting = _Weighting.of(self, prepared, design)
+        fit = weighting.fit(weighting.settle())
+        return ModeratedModel("Voom", fit, squeeze(fit.variance, fit.df, robust=self.robust), self.robust)
 
     def weigh(self, prepared: Libraries, design: Design) -> Observations:
         """The log counts per million, with their weights and any correlation within blocks."""
-        assert prepared.sizes is not None
-        log_cpm = Log2(np.full_like(prepared.sizes, 0.5), -np.log2((prepared.sizes + 1) / 1e6))
-        plain, blocks = Observations(prepared.values, log_cpm, design.matrix), None
-        weighted = self._weighted(plain, design, None)
-        if members := correlated_blocks(design, self.block):
-            # The weights and the correlation depend on each other, and settle in two rounds.
-            weighted = self._weighted(plain, design, consensus(weighted, members))
-            blocks = consensus(weighted, members)
-        return replace(weighted, blocks=blocks)
+        return _Weighting.of(self, prepared, design).settle()
 
-    def _weighted(self, plain: Observations, design: Design, blocks: Correlated | None) -> Observations:
-        weighted = replace(plain, voom=_precision(plain, design, blocks))
-        if not self.sample_weights:
+
+@dataclass(frozen=True, eq=False)
+class _Weighting:
+    """The trend, the samples' weights and the correlation depend on each other, and settle in two rounds."""
+
+    method: Voom
+    plain: Observations
+    members: list[list[int]] | None
+    zeros: StructuralZeros | None
+
+    @classmethod
+    def of(cls, method: Voom, prepared: Libraries, design: Design) -> "_Weighting":
+        sizes = prepared.sizes
+        assert sizes is not None
+        plain = observed(prepared, Log2(np.full_like(sizes, 0.5), -np.log2((sizes + 1) / 1e6)), design.matrix)
+        zeros = StructuralZeros.find(prepared.values, sizes, design.matrix) if method.structural_zeros else None
+        return cls(method, plain, correlated_blocks(design, method.block), zeros)
+
+    def settle(self) -> Observations:
+        weighted = self._round(self.plain)
+        if not (self.members or self.method.sample_weights):
             return weighted
-        by_quality = replace(plain, sample_weights=sample_weights(weighted))
-        weighted = replace(plain, voom=_precision(by_quality, design, blocks))
-        return replace(weighted, sample_weights=sample_weights(weighted))
+        if self.members and self.method.sample_weights and not self.method.structural_zeros:
+            # Here each round is a whole voomWithQualityWeights, which has two of its own.
+            weighted = self._round(replace(weighted, blocks=None))
+            weighted = replace(self._round(replace(weighted, sample_weights=None)), blocks=weighted.blocks)
+        return self._round(weighted)
 
+    def fit(self, observations: Observations) -> LinearFit:
+        fit = observations.fit() if self.zeros is None else self.zeros.corrected(observations.fit())
+        require_residual_df(fit)
+        return fit
 
-def _precision(observations: Observations, design: Design, blocks: Correlated | None) -> VoomWeights:
-    assert isinstance(observations.transform, Log2)
-    fit, offsets = replace(observations, blocks=blocks).fit(), observations.transform.offsets
-    knots, heights = lowess(fit.mean - offsets.mean(), np.sqrt(np.sqrt(fit.variance)), _SPAN, _ROBUST_ITERATIONS)
-    least = max(_MIN_HEIGHT, _MIN_SHARE_OF_HIGHEST * heights.max())
-    return VoomWeights(knots, np.maximum(heights, least), design.matrix, fit.coefficients, offsets)
+    def _round(self, earlier: Observations) -> Observations:
+        weighted = replace(self.plain, voom=self._trend(self.fit(replace(earlier, voom=None))))
+        if not (self.members or self.method.sample_weights):
+            return weighted
+        informative = weighted if self.zeros is None else self.zeros.left_out_of(weighted)
+        quality = informative.sample_quality() if self.method.sample_weights else None
+        blocks = replace(informative, sample_weights=quality).consensus(self.members) if self.members else None
+        return replace(weighted, sample_weights=quality, blocks=blocks)
+
+    def _trend(self, fit: LinearFit) -> VoomWeights:
+        log_cpm = self.plain.transform
+        assert isinstance(log_cpm, Log2)
+        df, span = np.broadcast_to(fit.df, fit.mean.shape), adaptive_span(len(fit.mean))
+        x, y, replicated = fit.mean - log_cpm.offsets.mean(), np.sqrt(np.sqrt(fit.variance)), df > 0
+        if self.zeros is None:
+            knots, heights = lowess(x[replicated], y[replicated], span, _ROBUST_ITERATIONS)
+        else:
+            logs = np.log2(self.zeros.counts + log_cpm.priors) + log_cpm.offsets
+            x[self.zeros.genes] = np.nanmean(logs, axis=1) - log_cpm.offsets.mean()
+            knots, heights = weighted_lowess(x[replicated], y[replicated], df[replicated], span, _ROBUST_ITERATIONS)
+        heights = np.maximum(heights, max(_MIN_HEIGHT, _MIN_SHARE_OF_HIGHEST * heights.max()))
+        return VoomWeights(knots, heights, self.plain.matrix, fit.coefficients, log_cpm.offsets)

@@ -2,12 +2,13 @@
 //!
 //! With `ratio = correlation / (1 - correlation)`, the inverse covariance of a block of `s` samples is a multiple of
 //! `I - 1 1' ratio / (1 + s ratio)`. So all that is needed of a gene is the products of `[X y]`, and those of the blocks'
-//! totals for each size of block.
+//! totals for each size of block. Missing values make a block smaller for that gene.
 
-use ndarray::Array2;
+use std::collections::BTreeSet;
 
-use super::{Observations, Solver};
+use super::{LinearFit, Observations, Solver};
 use crate::design::{Cell, Number, System};
+use crate::fields::{Column, Fields};
 use crate::genewise::{self, Kernel};
 use crate::negbin::jet::Jet;
 use crate::simd::{Lanes, Simd};
@@ -18,33 +19,27 @@ const MARGIN: f64 = 0.01;
 const TOLERANCE: f64 = 1e-7;
 const MAX_STEPS: usize = 60;
 
-/// Each gene's correlation within blocks, by restricted maximum likelihood. NaN where the design fits exactly.
-pub fn correlations(runner: &Runner, observations: &Observations, blocks: &[Vec<usize>]) -> Result<Array2<f64>> {
+/// Each gene's correlation within blocks, by restricted maximum likelihood. NaN where the design fits exactly, or too
+/// few values are left.
+pub fn correlations(runner: &Runner, observations: &Observations, blocks: &[Vec<usize>]) -> Result<Column> {
     let layout = Layout::new(observations, blocks)?;
-    require(
-        layout.sizes.iter().any(|&(size, _)| size > 1.0),
-        Error::Domain("a correlation needs a block of two samples or more"),
-    )?;
-    genewise::run(runner, observations.inputs()?, &Correlations(layout))
+    require(layout.largest() > 1.0, Error::Domain("a correlation needs a block of two samples or more"))?;
+    Ok(Fields::from(genewise::run(runner, observations.inputs()?, &Correlations(layout))?).column())
 }
 
 /// As [`super::fit`], by generalised least squares. The information has the slots of a design with no zeros.
-pub fn fit(
-    runner: &Runner,
-    observations: &Observations,
-    blocks: &[Vec<usize>],
-    correlation: f64,
-) -> Result<Array2<f64>> {
+pub fn fit(runner: &Runner, observations: &Observations, blocks: &[Vec<usize>], correlation: f64) -> Result<LinearFit> {
     let (layout, system) = (Layout::new(observations, blocks)?, System::dense(observations.design.coefficients()));
-    genewise::run(runner, observations.inputs()?, &Generalised { layout, system, correlation })
+    let table = genewise::run(runner, observations.inputs()?, &Generalised { layout, system, correlation })?;
+    Ok(LinearFit::new(table, observations.design, observations.incomplete))
 }
 
 struct Layout<'a> {
     observations: &'a Observations<'a>,
-    /// Each block's place in `sizes`, and its samples.
-    blocks: Vec<(usize, Vec<(usize, &'a Cell)>)>,
-    /// Each size, and how many blocks have it.
-    sizes: Vec<(f64, f64)>,
+    /// Each block's samples.
+    blocks: Vec<Vec<(usize, &'a Cell)>>,
+    /// The sizes that a block can have, rising.
+    sizes: Vec<f64>,
     /// Of the coefficients and, last, the values.
     joint: System,
     /// For each of its slots, that of the same product in the design's own system.
@@ -55,7 +50,8 @@ struct Products<S: Simd> {
     read: Solver<S>,
     totals: Vec<Lanes<S>>,
     of_samples: Vec<Lanes<S>>,
-    by_size: Vec<Vec<Lanes<S>>>,
+    /// The number of blocks of each size, and the sum of the products of their totals.
+    by_size: Vec<(Lanes<S>, Vec<Lanes<S>>)>,
 }
 
 impl<'a> Layout<'a> {
@@ -66,15 +62,9 @@ impl<'a> Layout<'a> {
         require(listed.into_iter().eq(0..design.samples()), Error::Domain("each sample needs one block"))?;
         let mut cells = vec![&design.cells()[0]; design.samples()];
         design.cells().iter().for_each(|cell| cell.samples.iter().for_each(|&sample| cells[sample] = cell));
-        let mut sizes: Vec<(f64, f64)> = Vec::new();
-        let mut place = |size: f64| {
-            let place = sizes.iter().position(|known| known.0 == size).unwrap_or(sizes.len());
-            sizes.resize(sizes.len().max(place + 1), (size, 0.0));
-            sizes[place].1 += 1.0;
-            place
-        };
-        let members = |block: &[usize]| block.iter().map(|&sample| (sample, cells[sample])).collect();
-        let blocks = blocks.iter().map(|block| (place(block.len() as f64), members(block))).collect();
+        let possible = |block: &Vec<usize>| if observations.incomplete { 1 } else { block.len() }..=block.len();
+        let sizes = BTreeSet::from_iter(blocks.iter().flat_map(possible)).into_iter().map(|size| size as f64).collect();
+        let blocks = blocks.iter().map(|block| block.iter().map(|&sample| (sample, cells[sample])).collect()).collect();
         let (system, joint) = (design.system(), System::dense(design.coefficients() + 1));
         let mut sources = vec![None; joint.slots()];
         for a in 0..system.size() {
@@ -83,32 +73,37 @@ impl<'a> Layout<'a> {
         Ok(Self { observations, blocks, sizes, joint, sources })
     }
 
+    fn largest(&self) -> f64 {
+        self.sizes[self.sizes.len() - 1]
+    }
+
     fn products<S: Simd>(&self, simd: S) -> Products<S> {
         let matrix = Lanes::zeros(simd, self.joint.slots());
         Products {
-            read: Solver::new(simd, self.observations.design),
+            read: Solver::of(simd, self.observations),
             totals: Lanes::zeros(simd, self.joint.size()),
-            by_size: vec![matrix.clone(); self.sizes.len()],
+            by_size: vec![(matrix[0], matrix.clone()); self.sizes.len()],
             of_samples: matrix,
         }
     }
 
     #[inline(always)]
-    fn multiply<S: Simd>(&self, inputs: [&[Lanes<S>]; 2], products: &mut Products<S>) {
+    fn multiply<S: Simd>(&self, inputs: [&[Lanes<S>]; 3], products: &mut Products<S>) {
         let (Products { read, totals, of_samples, by_size }, joint) = (products, &self.joint);
         let (zero, last) = (totals[0].like(0.0), joint.size() - 1);
-        self.observations.read(inputs, &mut read.values, &mut read.weights);
-        read.accumulate(self.observations.design);
+        read.read(self.observations, inputs);
         for (entry, slot) in of_samples.iter_mut().zip(&self.sources) {
             *entry = slot.map_or(zero, |slot| read.information[slot]);
         }
         for (column, &total) in read.coefficients.iter().enumerate() {
             of_samples[joint.slot(last, column)] = total;
         }
-        for matrix in by_size.iter_mut() {
+        for (count, matrix) in by_size.iter_mut() {
+            *count = zero;
             matrix.fill(zero);
         }
-        for (size, samples) in &self.blocks {
+        for samples in &self.blocks {
+            let mut present = zero;
             totals.fill(zero);
             for &(sample, cell) in samples {
                 let (value, weight) = (read.values[sample], read.weights[sample]);
@@ -118,11 +113,18 @@ impl<'a> Layout<'a> {
                 }
                 totals[last] += root * value;
                 of_samples[last] += weight * value.square();
+                present += weight.gt(0.0).count();
             }
-            let matrix = &mut by_size[*size];
-            for a in 0..=last {
-                for b in 0..=a {
-                    matrix[joint.slot(a, b)] += totals[a] * totals[b];
+            for (&size, (count, matrix)) in self.sizes.iter().zip(by_size.iter_mut()) {
+                let of_this_size = present.eq(size);
+                if of_this_size.any() {
+                    *count += of_this_size.count();
+                    for a in 0..=last {
+                        let total = of_this_size.select(totals[a], 0.0);
+                        for b in 0..=a {
+                            matrix[joint.slot(a, b)] += total * totals[b];
+                        }
+                    }
                 }
             }
         }
@@ -135,37 +137,35 @@ struct Generalised<'a> {
     correlation: f64,
 }
 
-impl Kernel<2> for Generalised<'_> {
-    type Workspace<S: Simd> = (Products<S>, Vec<Lanes<S>>);
+impl Kernel<3> for Generalised<'_> {
+    type Workspace<S: Simd> = (Products<S>, [Vec<Lanes<S>>; 2]);
 
     fn outputs(&self) -> usize {
-        2 + self.system.size() + self.system.slots()
+        LinearFit::width(self.layout.observations.design, self.layout.observations.incomplete) + self.system.slots()
     }
 
     fn workspace<S: Simd>(&self, simd: S) -> Self::Workspace<S> {
-        (self.layout.products(simd), Lanes::zeros(simd, self.system.slots()))
+        (self.layout.products(simd), [(); 2].map(|()| Lanes::zeros(simd, self.system.slots())))
     }
 
     #[inline(always)]
     fn block<S: Simd>(
         &self,
         _: S,
-        inputs: [&[Lanes<S>]; 2],
-        (products, factors): &mut Self::Workspace<S>,
+        inputs: [&[Lanes<S>]; 3],
+        (products, [information, factors]): &mut Self::Workspace<S>,
         outputs: &mut [Lanes<S>],
     ) {
         let (Self { layout, system, correlation }, last) = (self, self.system.size());
         layout.multiply(inputs, products);
-        let (matrix, scale) = (&mut products.of_samples, 1.0 / (1.0 - correlation));
-        for (&(size, _), totals) in layout.sizes.iter().zip(&products.by_size) {
+        let (Products { read, of_samples: matrix, by_size, .. }, scale) = (products, 1.0 / (1.0 - correlation));
+        for (&size, (_, totals)) in layout.sizes.iter().zip(&*by_size) {
             let share = correlation / (1.0 + (size - 1.0) * correlation);
             for (entry, &total) in matrix.iter_mut().zip(totals) {
                 *entry -= total * share;
             }
         }
-        let (summary, rest) = outputs.split_at_mut(2);
-        let (coefficients, information) = rest.split_at_mut(last);
-        for (a, coefficient) in coefficients.iter_mut().enumerate() {
+        for (a, coefficient) in read.coefficients.iter_mut().enumerate() {
             *coefficient = matrix[layout.joint.slot(last, a)] * scale;
             for b in 0..=a {
                 information[system.slot(a, b)] = matrix[layout.joint.slot(a, b)] * scale;
@@ -173,16 +173,12 @@ impl Kernel<2> for Generalised<'_> {
         }
         factors.copy_from_slice(information);
         system.factor(factors);
-        system.solve(factors, coefficients);
+        system.solve(factors, &mut read.coefficients);
         let mut squares = matrix[last];
-        for (a, &coefficient) in coefficients.iter().enumerate() {
+        for (a, &coefficient) in read.coefficients.iter().enumerate() {
             squares -= coefficient * matrix[layout.joint.slot(last, a)];
         }
-        let samples = products.read.values.len() as f64;
-        summary.copy_from_slice(&[
-            Lanes::sum(&products.read.values) / samples,
-            squares.max(0.0) * scale / (samples - last as f64),
-        ]);
+        LinearFit::write(read, squares.max(0.0) * scale, outputs).copy_from_slice(information);
     }
 }
 
@@ -202,13 +198,13 @@ impl Correlations<'_> {
             *entry = Jet([product, zero, zero]);
         }
         let mut sums = [[zero; 2]; 2];
-        for (&(size, count), totals) in sizes.iter().zip(&products.by_size) {
+        for (&size, &(count, ref totals)) in sizes.iter().zip(&products.by_size) {
             let inverse = ratio.mul_add(size, 1.0).recip();
             let share = Jet([ratio * inverse, inverse.square(), inverse.square() * inverse * (-2.0 * size)]);
             for (entry, &total) in matrix.iter_mut().zip(totals) {
                 *entry = entry.minus_product(share, Jet([total, zero, zero]));
             }
-            sums[0] = [sums[0][0] + inverse * (size * count), sums[0][1] - (inverse * size).square() * count];
+            sums[0] = [sums[0][0] + inverse * (count * size), sums[0][1] - (inverse * size).square() * count];
         }
         joint.factor(matrix);
         for (column, &Jet([inverse, slope, curvature])) in matrix[..joint.size()].iter().enumerate() {
@@ -219,7 +215,7 @@ impl Correlations<'_> {
     }
 }
 
-impl Kernel<2> for Correlations<'_> {
+impl Kernel<3> for Correlations<'_> {
     type Workspace<S: Simd> = (Products<S>, Vec<Jet<S>>);
 
     fn outputs(&self) -> usize {
@@ -234,21 +230,28 @@ impl Kernel<2> for Correlations<'_> {
     fn block<S: Simd>(
         &self,
         simd: S,
-        inputs: [&[Lanes<S>]; 2],
+        inputs: [&[Lanes<S>]; 3],
         (products, matrix): &mut Self::Workspace<S>,
         outputs: &mut [Lanes<S>],
     ) {
         self.0.multiply(inputs, products);
-        let (last, largest) = (self.0.joint.size() - 1, self.0.sizes.iter().fold(2f64, |most, size| most.max(size.0)));
-        let (df, least) = (products.read.values.len() as f64 - last as f64, 1.0 / (1.0 - largest) + MARGIN);
-        let (mut low, mut high) = (Lanes::splat(simd, least), Lanes::splat(simd, 1.0 - MARGIN));
+        let (Solver { weights, df, .. }, last) = (&products.read, self.0.joint.size() - 1);
+        let (df, [mut values, mut blocks]) = (*df, [df.like(0.0); 2]);
+        for &weight in weights {
+            values += weight.gt(0.0).count();
+        }
+        for &(count, _) in &products.by_size {
+            blocks += count;
+        }
+        let enough = values.gt(last as f64 + 2.0) & blocks.gt(1.0) & blocks.lt(values - 1.0);
+        let (mut low, mut high) = (Lanes::splat(simd, 1.0 / (1.0 - self.0.largest()) + MARGIN), df.like(1.0 - MARGIN));
         let (mut correlation, mut open) = (low.max(0.0), low.lt(high));
         for step in 0..MAX_STEPS {
             let ratio = correlation / (1.0 - correlation);
             let [determinant, squares] = self.derivatives(ratio, products, matrix);
             if step == 0 {
                 // What is left of the values' squares may be no more than rounding.
-                open = (matrix[last].0[0] * products.of_samples[last]).abs().lt(1e13);
+                open = enough & (matrix[last].0[0] * products.of_samples[last]).abs().lt(1e13);
                 correlation = open.select(correlation, f64::NAN);
             }
             let (slope, curvature) = (determinant[0] + squares[0] * df, determinant[1] + squares[1] * df);

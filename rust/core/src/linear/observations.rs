@@ -13,75 +13,108 @@ use crate::{Error, Matrix, Result, Runner, require};
 pub struct Voom<'a> {
     /// The square root of the residual standard deviation, by log2 count.
     pub trend: Curve,
-    /// Each gene's coefficients from an earlier fit.
+    pub design: &'a Design,
+    /// Each gene's coefficients from an earlier fit of that design.
     pub coefficients: Matrix<'a>,
     /// For each sample, what turns a log2 count into the scale of the fit.
     pub offsets: &'a [f64],
 }
 
+/// A value's weight is the product of the three kinds.
 pub struct Observations<'a> {
     pub values: Matrix<'a>,
     pub transform: Transform<'a>,
     pub design: &'a Design,
     pub voom: Option<Voom<'a>>,
-    /// These multiply voom's weights, if there are any.
     pub sample_weights: &'a [f64],
+    pub weights: Option<Matrix<'a>>,
+    /// Whether any value may be missing, which NaN or a weight of zero marks.
+    pub incomplete: bool,
 }
 
 impl<'a> Observations<'a> {
     /// The checked inputs of a kernel that calls [`read`](Self::read).
-    pub(super) fn inputs(&self) -> Result<[Matrix<'a>; 2]> {
-        let (samples, coefficients) = (self.design.samples(), self.design.coefficients());
+    pub(crate) fn inputs(&self) -> Result<[Matrix<'a>; 3]> {
+        let (samples, absent) = (self.design.samples(), Matrix::absent(self.values.rows()));
         require(self.values.columns() == samples, Error::Shape("the design needs a row for each sample"))?;
         self.transform.check(samples)?;
-        let matches = |voom: &Voom| voom.coefficients.columns() == coefficients && voom.offsets.len() == samples;
-        let fitting = self.voom.as_ref().is_none_or(matches) && self.sample_weights.len() == samples;
+        let matches = |Voom { design, coefficients, offsets, .. }: &Voom| {
+            coefficients.columns() == design.coefficients() && [design.samples(), offsets.len()] == [samples; 2]
+        };
+        let fitting = self.voom.as_ref().is_none_or(matches)
+            && self.sample_weights.len() == samples
+            && self.weights.is_none_or(|weights| weights.columns() == samples);
         require(fitting, Error::Shape("the weights are not of this design"))?;
-        Ok([self.values, self.voom.as_ref().map_or(Matrix::absent(self.values.rows()), |voom| voom.coefficients)])
+        Ok([self.values, self.voom.as_ref().map_or(absent, |voom| voom.coefficients), self.weights.unwrap_or(absent)])
     }
 
     #[inline(always)]
-    pub(super) fn read<S: Simd>(
-        &self,
-        [given, earlier]: [&[Lanes<S>]; 2],
-        values: &mut [Lanes<S>],
-        weights: &mut [Lanes<S>],
-    ) {
-        self.transform.apply(given, values);
-        let Some(voom) = &self.voom else {
-            for (weight, &own) in weights.iter_mut().zip(self.sample_weights) {
-                *weight = weight.like(own);
-            }
-            return;
-        };
-        for cell in self.design.cells() {
-            let fitted = cell.predict(earlier);
-            for &sample in &cell.samples {
-                let height = voom.trend.at(fitted - voom.offsets[sample]);
-                weights[sample] = self.sample_weights[sample] / height.square().square();
-            }
+    pub(crate) fn read<S: Simd>(&self, inputs: [&[Lanes<S>]; 3], values: &mut [Lanes<S>], weights: &mut [Lanes<S>]) {
+        self.transform.apply(inputs[0], values);
+        self.weigh(inputs[1], inputs[2], weights);
+    }
+
+    #[inline(always)]
+    pub(super) fn start_weights<S: Simd>(&self, weights: &mut [Lanes<S>]) {
+        for (weight, &of_sample) in weights.iter_mut().zip(self.sample_weights) {
+            *weight = weight.like(of_sample);
         }
     }
 
-    /// For each of these genes, its values and then its weights.
+    #[inline(always)]
+    fn weigh<S: Simd>(&self, coefficients: &[Lanes<S>], given: &[Lanes<S>], weights: &mut [Lanes<S>]) {
+        if let Some(voom) = &self.voom {
+            for cell in voom.design.cells() {
+                let fitted = cell.predict(coefficients);
+                for &sample in &cell.samples {
+                    let height = voom.trend.at(fitted - voom.offsets[sample]);
+                    weights[sample] = self.sample_weights[sample] / height.square().square();
+                }
+            }
+        } else {
+            self.start_weights(weights);
+        }
+        for (weight, &given) in weights.iter_mut().zip(given) {
+            *weight *= given;
+        }
+    }
+
+    /// Genes x samples: each value's weight.
+    pub fn precisions(&self, runner: &Runner) -> Result<Array2<f64>> {
+        genewise::run(runner, self.inputs()?, &Table { observations: self, with_values: false })
+    }
+
+    /// For each of these genes, its weights and then its values. Missing values stay NaN.
     pub(super) fn table(&self, runner: &Runner, genes: &[usize]) -> Result<Array2<f64>> {
-        let ([values, earlier], [first, second]) = (self.inputs()?, &mut [Vec::new(), Vec::new()]);
-        genewise::run(runner, [values.reordered(genes, first), earlier.reordered(genes, second)], self)
+        let ([values, coefficients, weights], [a, b, c]) = (self.inputs()?, &mut [const { Vec::new() }; 3]);
+        let inputs = [values.reordered(genes, a), coefficients.reordered(genes, b), weights.reordered(genes, c)];
+        genewise::run(runner, inputs, &Table { observations: self, with_values: true })
     }
 }
 
-impl Kernel<2> for Observations<'_> {
+struct Table<'a> {
+    observations: &'a Observations<'a>,
+    with_values: bool,
+}
+
+impl Kernel<3> for Table<'_> {
     type Workspace<S: Simd> = ();
 
     fn outputs(&self) -> usize {
-        2 * self.design.samples()
+        self.observations.design.samples() * (1 + usize::from(self.with_values))
     }
 
     fn workspace<S: Simd>(&self, _: S) {}
 
     #[inline(always)]
-    fn block<S: Simd>(&self, _: S, inputs: [&[Lanes<S>]; 2], (): &mut (), outputs: &mut [Lanes<S>]) {
-        let (values, weights) = outputs.split_at_mut(self.design.samples());
-        self.read(inputs, values, weights);
+    fn block<S: Simd>(&self, _: S, inputs: [&[Lanes<S>]; 3], (): &mut (), outputs: &mut [Lanes<S>]) {
+        let (weights, values) = outputs.split_at_mut(inputs[0].len());
+        self.observations.weigh(inputs[1], inputs[2], weights);
+        if self.with_values {
+            self.observations.transform.apply(inputs[0], values);
+            for (value, &given) in values.iter_mut().zip(inputs[0]) {
+                *value = given.eq(given).select(*value, given);
+            }
+        }
     }
 }

@@ -22,28 +22,31 @@ const UNCORRECTED_FROM: [usize; 2] = [256, 8];
 pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Vec<f64>> {
     let (design, genes) = (observations.design, observations.values.rows());
     let (samples, part) = (design.samples(), (CELLS_AT_ONCE / design.samples()).max(32));
-    let df = samples.saturating_sub(design.coefficients()) as f64;
-    let mut solver = Solver::new(Scalar, design);
+    let (mut solver, mut given) = (Solver::of(Scalar, observations), Lanes::zeros(Scalar, samples));
     let (mut information, mut tile) = (Information::new(samples, design.coefficients()), vec![0.0; part * 2 * samples]);
     let (mut logs, mut quality) = (vec![0.0; samples], vec![1.0; samples]);
     let [mut freedom, mut score] = [(); 2].map(|()| vec![0.0; samples]);
-    for start in (0..if df < 2.0 { 0 } else { genes }).step_by(part) {
+    for start in (0..genes).step_by(part) {
         let rows: Vec<usize> = (start..genes.min(start + part)).collect();
         Matrix::from(observations.table(runner, &rows)?.view()).read(0..rows.len(), 1, &mut tile);
         for gene in tile.chunks_exact(2 * samples).take(rows.len()) {
-            Lanes::flatten_mut(&mut solver.values).copy_from_slice(&gene[..samples]);
+            Lanes::flatten_mut(&mut given).copy_from_slice(&gene[samples..]);
+            solver.values.copy_from_slice(&given);
             for (i, weight) in Lanes::flatten_mut(&mut solver.weights).iter_mut().enumerate() {
-                *weight = gene[samples + i] * quality[i];
+                *weight = gene[i] * quality[i];
             }
-            solver.take_residuals(design);
+            solver.accumulate_known(design, &given);
+            solver.solve(design);
+            solver.subtract_fit(design);
             for (cell, &spread) in design.cells().iter().zip(solver.factors.spreads(design)) {
                 for &i in &cell.samples {
-                    freedom[i] = 1.0 - (spread * solver.weights[i]).total();
+                    freedom[i] = solver.weights[i].gt(0.0).select(1.0 - spread * solver.weights[i], 0.0).total();
                     score[i] = (solver.values[i].square() * solver.weights[i]).total();
                 }
             }
+            let df = solver.df.total();
             let variance = score.iter().sum::<f64>() / df;
-            if variance >= MIN_VARIANCE {
+            if df >= 2.0 && variance >= MIN_VARIANCE {
                 score.iter_mut().zip(&freedom).for_each(|(score, free)| *score = *score / variance - free);
                 let step = autovectorized!(information.add_and_solve(&freedom, df, &mut score));
                 logs.iter_mut().zip(step).for_each(|(log, step)| *log -= step);

@@ -1,5 +1,6 @@
 //! The steps of weighted least squares, for one vector of genes.
 
+use super::Observations;
 use crate::design::{Design, Information};
 use crate::simd::{Lanes, Simd};
 
@@ -14,6 +15,14 @@ pub struct Solver<S: Simd> {
     pub coefficients: Vec<Lanes<S>>,
     pub information: Vec<Lanes<S>>,
     pub factors: Information<S>,
+    /// The number of values that are not NaN.
+    pub known: Lanes<S>,
+    /// The residual degrees of freedom.
+    pub df: Lanes<S>,
+    /// As [`LinearFit::pinned`](super::LinearFit::pinned). Empty for complete values.
+    pub pinned: Vec<Lanes<S>>,
+    /// Each column's sum of squares, for incomplete values.
+    scales: Vec<f64>,
     /// Each cell's total weight, and total weighted value.
     by_cell: [Vec<Lanes<S>>; 2],
 }
@@ -27,26 +36,61 @@ impl<S: Simd> Solver<S> {
             coefficients: Lanes::zeros(simd, design.coefficients()),
             information: Lanes::zeros(simd, design.system().slots()),
             factors: Information::new(simd, design),
+            known: Lanes::splat(simd, design.samples() as f64),
+            df: Lanes::splat(simd, design.samples() as f64 - design.coefficients() as f64),
+            pinned: Vec::new(),
+            scales: Vec::new(),
             by_cell: [(); 2].map(|()| Lanes::zeros(simd, design.cells().len())),
         }
     }
 
-    /// Gives NaN values no weight, and counts them.
-    #[inline(always)]
-    pub fn leave_out_missing(&mut self) -> Lanes<S> {
-        let mut missing = self.values[0].like(0.0);
-        for (value, weight) in self.values.iter_mut().zip(&mut self.weights) {
-            let known = value.eq(*value);
-            (*value, *weight) = (known.select(*value, 0.0), known.select(*weight, 0.0));
-            missing += known.select(0.0, 1.0);
+    pub fn of(simd: S, observations: &Observations) -> Self {
+        let (mut solver, design) = (Self::new(simd, observations.design), observations.design);
+        if observations.incomplete {
+            solver.pinned = solver.coefficients.clone();
+            solver.scales = vec![0.0; design.coefficients()];
+            for cell in design.cells() {
+                cell.entries.iter().for_each(|&(column, x)| solver.scales[column] += x * x * cell.samples.len() as f64);
+            }
         }
-        missing
+        solver
+    }
+
+    /// Reads a vector of genes, and sets up their normal equations.
+    #[inline(always)]
+    pub fn read(&mut self, observations: &Observations, inputs: [&[Lanes<S>]; 3]) {
+        observations.read(inputs, &mut self.values, &mut self.weights);
+        self.accumulate_known(observations.design, inputs[0]);
+    }
+
+    /// As [`accumulate`](Self::accumulate). If values may be missing, those that are NaN as `given` get no weight.
+    #[inline(always)]
+    pub fn accumulate_known(&mut self, design: &Design, given: &[Lanes<S>]) {
+        let incomplete = !self.pinned.is_empty();
+        if incomplete {
+            (self.known, self.df) = (self.df.like(0.0), self.df.like(-(design.coefficients() as f64)));
+            for ((value, weight), &given) in self.values.iter_mut().zip(&mut self.weights).zip(given) {
+                let known = given.eq(given);
+                (*value, *weight) = (known.select(*value, 0.0), known.select(*weight, 0.0));
+                (self.known, self.df) = (self.known + known.count(), self.df + weight.gt(0.0).count());
+            }
+        }
+        self.accumulate(design);
+        if incomplete {
+            self.pin_undetermined(design);
+        }
     }
 
     /// Sets up the normal equations, with `X' W y` in place of the coefficients.
     #[inline(always)]
     pub fn accumulate(&mut self, design: &Design) {
-        let zero = self.values[0].like(0.0);
+        self.total_cells(design);
+        design.products().information(&self.by_cell[0], &mut self.information);
+    }
+
+    #[inline(always)]
+    fn total_cells(&mut self, design: &Design) {
+        let zero = self.df.like(0.0);
         let [weights, totals] = &mut self.by_cell;
         for (number, cell) in design.cells().iter().enumerate() {
             let [mut weight, mut weighted] = [zero; 2];
@@ -56,32 +100,39 @@ impl<S: Simd> Solver<S> {
             }
             (weights[number], totals[number]) = (weight, weighted);
         }
-        design.products().information(weights, &mut self.information);
         design.products().totals(totals, &mut self.coefficients);
     }
 
-    /// Holds undetermined coefficients at zero by adding their `scales` to the diagonal, and counts them.
+    /// Holds undetermined coefficients at zero by adding to their diagonal. Each gives back a degree of freedom.
     #[inline(always)]
-    pub fn pin_undetermined(&mut self, design: &Design, scales: &[f64], added: &mut [Lanes<S>]) -> Lanes<S> {
+    fn pin_undetermined(&mut self, design: &Design) {
+        let total = Lanes::sum(&self.by_cell[0]);
+        let mean_weight = total.gt(0.0).select(total / (self.df + design.coefficients() as f64), 1.0);
         self.factors.matrix.copy_from_slice(&self.information);
-        for (diagonal, &scale) in self.factors.matrix.iter_mut().zip(scales) {
-            *diagonal += NUDGE * scale;
+        for (diagonal, &scale) in self.factors.matrix.iter_mut().zip(&self.scales) {
+            *diagonal += mean_weight * (NUDGE * scale);
         }
         self.factors.factor(design, 0.0);
-        let mut pinned = self.values[0].like(0.0);
-        for (column, &scale) in scales.iter().enumerate() {
-            let determined = self.factors.matrix[column].abs().lt(1.0 / (MIN_PIVOT * scale));
-            added[column] = determined.select(0.0, scale);
-            self.information[column] += added[column];
-            pinned += determined.select(0.0, 1.0);
+        for (column, &scale) in self.scales.iter().enumerate() {
+            let scale = mean_weight * scale;
+            let determined = (self.factors.matrix[column].abs() * scale).lt(1.0 / MIN_PIVOT);
+            self.pinned[column] = determined.select(0.0, scale);
+            self.information[column] += self.pinned[column];
+            self.df += determined.select(0.0, 1.0);
         }
-        pinned
     }
 
     #[inline(always)]
     pub fn solve(&mut self, design: &Design) {
         self.factors.matrix.copy_from_slice(&self.information);
         design.system().solve(&self.factors.factor(design, 0.0).matrix, &mut self.coefficients);
+    }
+
+    /// Solves for new values that have the weights of the last [`solve`](Self::solve).
+    #[inline(always)]
+    pub fn solve_again(&mut self, design: &Design) {
+        self.total_cells(design);
+        design.system().solve(&self.factors.matrix, &mut self.coefficients);
     }
 
     /// The weighted sum of squared residuals, once solved.
@@ -102,6 +153,12 @@ impl<S: Simd> Solver<S> {
     pub fn take_residuals(&mut self, design: &Design) {
         self.accumulate(design);
         self.solve(design);
+        self.subtract_fit(design);
+    }
+
+    /// Replaces the values by their residuals, once solved.
+    #[inline(always)]
+    pub fn subtract_fit(&mut self, design: &Design) {
         for cell in design.cells() {
             let fitted = cell.predict(&self.coefficients);
             for &sample in &cell.samples {

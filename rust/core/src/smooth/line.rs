@@ -30,9 +30,9 @@ pub(super) struct Conventions {
     /// Distances within this share of either end of the radius count as that end.
     pub margin: f64,
     /// Points bunched together give no slope worth trusting: their `x` must have this variance,
-    pub least_variance: f64,
+    pub min_variance: f64,
     /// and this weighted sum of squares.
-    pub least_squares: f64,
+    pub min_squares: f64,
 }
 
 impl Points {
@@ -49,6 +49,20 @@ impl Points {
 
     pub fn x(&self) -> &[f64] {
         &self.x[..self.count]
+    }
+
+    /// Each point's distance from the curve that joins the anchors' `heights`.
+    pub fn residuals(&self, anchors: &[Anchor], heights: &[f64], residuals: &mut [f64]) {
+        for (i, (anchor, height)) in anchors.iter().zip(heights).enumerate() {
+            let knot = self.x[anchor.point];
+            let (part, slope) = match anchors.get(i + 1) {
+                Some(next) => (anchor.point..next.point, (heights[i + 1] - height) / (self.x[next.point] - knot)),
+                None => (anchor.point..self.count, 0.0),
+            };
+            for ((residual, x), y) in residuals[part.clone()].iter_mut().zip(&self.x[part.clone()]).zip(&self.y[part]) {
+                *residual = (y - (height + (x - knot) * slope)).abs();
+            }
+        }
     }
 
     /// The height of the local line at each anchor.
@@ -70,7 +84,7 @@ impl WithSimd for LocalLine<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
         let (&Anchor { point, ref window, radius }, Points { x, y, weights, .. }) = (self.anchor, self.points);
-        let (Conventions { margin, least_variance, least_squares }, width) = (self.conventions, Lanes::<S>::WIDTH);
+        let (Conventions { margin, min_variance, min_squares }, width) = (self.conventions, Lanes::<S>::WIDTH);
         let length = window.len().next_multiple_of(width);
         let (xs, ys) = (&x[window.start..][..length], &y[window.start..][..length]);
         let weights = &weights[window.start..][..length];
@@ -98,7 +112,7 @@ impl WithSimd for LocalLine<'_> {
         }
         let [_, centre, square, level, product] = sums.map(|sum| sum.total() / total);
         let variance = square - centre * centre;
-        if variance > least_variance && variance * total >= least_squares {
+        if variance > min_variance && variance * total >= min_squares {
             level - centre * (product - centre * level) / variance
         } else {
             level

@@ -17,23 +17,12 @@ pub fn lowess(runner: &Runner, x: &[f64], y: &[f64], span: f64, iterations: usiz
     let count = points.count;
     let anchors = anchors(points.x(), ((span * count as f64 + 1e-7) as usize).max(2).min(count));
     let knots: Vec<f64> = anchors.iter().map(|anchor| points.x[anchor.point]).collect();
-    let least_variance = (MARGIN * (points.x[count - 1] - points.x[0])).powi(2);
-    let conventions = Conventions { margin: MARGIN, least_variance, least_squares: 0.0 };
+    let min_variance = (MARGIN * (points.x[count - 1] - points.x[0])).powi(2);
+    let conventions = Conventions { margin: MARGIN, min_variance, min_squares: 0.0 };
     let (mut residuals, mut selector) = (vec![0.0; count], Selector::default());
     let mut heights = points.heights(runner, &anchors, conventions)?;
     for _ in 0..iterations {
-        for (i, anchor) in anchors.iter().enumerate() {
-            let (end, slope) = match anchors.get(i + 1) {
-                Some(next) => (next.point, (heights[i + 1] - heights[i]) / (knots[i + 1] - knots[i])),
-                None => (count, 0.0),
-            };
-            let (part, knot, height) = (anchor.point..end, knots[i], heights[i]);
-            for ((residual, x), y) in
-                residuals[part.clone()].iter_mut().zip(&points.x[part.clone()]).zip(&points.y[part])
-            {
-                *residual = (y - (height + (x - knot) * slope)).abs();
-            }
-        }
+        points.residuals(&anchors, &heights, &mut residuals);
         let limit = 6.0 * selector.median(&residuals);
         if limit < 1e-7 * sum_by(&residuals, |r| r) / count as f64 {
             break;

@@ -1,25 +1,28 @@
 //! Lowess of points with prior weights, with the conventions of limma's `weightedLowess`.
 
 use super::line::{Anchor, Conventions, Points};
+use crate::order::Sorter;
 use crate::{Error, Result, Runner, require};
 
 /// Lines are fitted at about this many points, and joined.
 const ANCHORS: usize = 200;
-const CONVENTIONS: Conventions = Conventions { margin: 0.0, least_variance: 0.0, least_squares: 1e-7 };
+const CONVENTIONS: Conventions = Conventions { margin: 0.0, min_variance: 0.0, min_squares: 1e-7 };
 
-/// The knots `(x, y)` of the curve. Each local line uses the nearest points that hold `span` of all the weight.
+/// The knots `(x, y)` of the curve. Each local line uses the nearest points that hold `span` of all the weight, and
+/// outliers are weighted down `iterations` times.
 pub fn weighted_lowess(
     runner: &Runner,
     x: &[f64],
     y: &[f64],
     weights: &[f64],
     span: f64,
+    iterations: usize,
 ) -> Result<(Vec<f64>, Vec<f64>)> {
     require(
         weights.len() == x.len() && weights.iter().all(|&w| w > 0.0),
         Error::Domain("each point needs a positive weight"),
     )?;
-    let points = Points::new(x, y, |i| weights[i])?;
+    let mut points = Points::new(x, y, |i| weights[i])?;
     let (x, last) = (points.x(), points.count - 1);
     let mut before = vec![0.0; x.len() + 1];
     for i in 0..x.len() {
@@ -44,7 +47,33 @@ pub fn weighted_lowess(
         Anchor { point, window: window(radius), radius }
     };
     let anchors: Vec<Anchor> = std::iter::successors(Some(0), next).map(anchor).collect();
-    Ok((anchors.iter().map(|anchor| x[anchor.point]).collect(), points.heights(runner, &anchors, CONVENTIONS)?))
+    let knots = anchors.iter().map(|anchor| x[anchor.point]).collect();
+    let (prior, mut residuals) = (points.weights[..=last].to_vec(), vec![0.0; last + 1]);
+    let mut heights = points.heights(runner, &anchors, CONVENTIONS)?;
+    for _ in 0..iterations {
+        points.residuals(&anchors, &heights, &mut residuals);
+        let limit = 6.0 * weighted_median(&residuals, &prior);
+        if limit <= 1e-7 * residuals.iter().sum::<f64>() / residuals.len() as f64 {
+            break;
+        }
+        for ((weight, prior), residual) in points.weights.iter_mut().zip(&prior).zip(&residuals) {
+            *weight = prior * (1.0 - (residual / limit).powi(2)).max(0.0).powi(2);
+        }
+        heights = points.heights(runner, &anchors, CONVENTIONS)?;
+    }
+    Ok((knots, heights))
+}
+
+/// Midway between the first value with half of the weight at or below it, and the first with more than half.
+fn weighted_median(values: &[f64], weights: &[f64]) -> f64 {
+    let (mut sorter, mut total) = (Sorter::default(), 0.0);
+    let accumulate = |&(value, i): &(f64, u32)| {
+        total += weights[i as usize];
+        (value, total)
+    };
+    let rising: Vec<(f64, f64)> = sorter.sort(values).iter().map(accumulate).collect();
+    let reaching = rising.partition_point(|point| point.1 < total / 2.0);
+    (rising[reaching].0 + rising[rising.partition_point(|point| point.1 <= total / 2.0)].0) / 2.0
 }
 
 /// The least distance between anchors. A wide gap costs one anchor, and the others share what is left of the range.
