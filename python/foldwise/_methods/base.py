@@ -1,14 +1,14 @@
 """What every method provides: prepare without the labels, fit with them, then test."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from scipy import special
 
-from foldwise._base.arrays import Floats, Mask
+from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._design import Design, Hypothesis, Question
 from foldwise._kernels.adjustment import adjust
 from foldwise._kernels.linear import Observations
@@ -16,6 +16,9 @@ from foldwise._kernels.tails import t_tail
 from foldwise._study.libraries import Prepared
 from foldwise._study.study import Study
 from foldwise.errors import InputError, require_choice
+
+if TYPE_CHECKING:
+    from foldwise._methods.features import Features
 
 P = TypeVar("P", bound=Prepared)
 
@@ -54,6 +57,14 @@ class Model(ABC):
 
     @abstractmethod
     def test(self, hypothesis: Hypothesis) -> GeneStatistics: ...
+
+    def features(self, weights: Floats) -> "Features | None":
+        """What a test of usage needs of one contrast, if the model has it."""
+        return None
+
+    def shuffled(self, hypothesis: Hypothesis) -> Callable[[Positions], Iterable[Floats]] | None:
+        """From orders of the samples to each shuffle's p-values, if the model has a faster way than refitting."""
+        return None
 
     @property
     def observations(self) -> Observations | None:
