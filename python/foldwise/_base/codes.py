@@ -1,12 +1,22 @@
 """Groups as codes: each item holds its group's number, counted from zero."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foldwise._base.arrays import Floats, Positions
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A column read as groups."""
+
+    levels: tuple[Any, ...]
+    """The first is the reference."""
+    codes: Positions
 
 
 def members(codes: Positions) -> list[Positions]:
@@ -30,6 +40,13 @@ def combined(groupings: Iterable[Positions], items: int) -> Positions:
     for codes in groupings:
         joint = renumbered(joint * (codes.max() + 1) + codes)
     return joint
+
+
+def determines(fine: Positions, coarse: Positions) -> bool:
+    """Whether each group of the first lies within one group of the second."""
+    owners = np.zeros(fine.max() + 1, dtype=np.intp)
+    owners[fine] = coarse
+    return bool((owners[fine] == coarse).all())
 
 
 def cross_table(rows: Positions, columns: Positions) -> Positions:

@@ -1,5 +1,6 @@
 """Building a design from a formula or a matrix, and refusing those that cannot be fitted."""
 
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TypeAlias
@@ -8,10 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from foldwise._design.formula import columns_of, from_formula
+from foldwise._base.arrays import Floats
+from foldwise._design.formula import columns_of, from_formula, random_terms
 from foldwise._design.matrix import from_matrix
-from foldwise._design.model import Design
-from foldwise.errors import InputError, listing
+from foldwise._design.model import Design, Term
+from foldwise._io.columns import as_factor, is_numeric, missing_cells, quoted
+from foldwise.errors import InputError, listing, muted, notify
 
 DesignLike: TypeAlias = str | pd.DataFrame | ArrayLike
 
@@ -23,17 +26,105 @@ _FAR = 30
 
 def build_design(design: DesignLike, sheet: pd.DataFrame, variable: str | None = None) -> Design:
     """The checked design of these samples. `variable` defaults to the formula's last term."""
-    built = _centred(unchecked_design(design, sheet))
+    built = unchecked_design(design, sheet)
+    if built.formula is not None:
+        last = built.terms[-1].columns if built.terms else ()
+        built = _without_empty_cells(replace(built, variable=last if variable is None else columns_of(built, variable)))
+    built = _centred(built)
     _require_full_rank(built)
-    if built.formula is None:
-        return built
-    last = built.terms[-1].columns if built.terms else ()
-    return replace(built, variable=last if variable is None else columns_of(built, variable))
+    return built
+
+
+def saved_design(
+    sheet: pd.DataFrame,
+    *,
+    matrix: Floats,
+    centres: Floats,
+    coefficients: Sequence[str],
+    formula: str | None,
+    terms: Sequence[Term],
+    factors: Collection[str],
+    variable: Sequence[str],
+    sorted_levels: bool,
+) -> Design:
+    """A design as it was stored, even if its formula would now be refused or read otherwise.
+
+    With `sorted_levels`, groups are in the plain order of their text, and a word such as ``N/A`` is a group.
+    """
+    if sorted_levels:
+        sheet = sheet.copy()
+        for name, column in sheet.items():
+            if not is_numeric(column) and column.notna().all() and (name in factors or missing_cells(column).any()):
+                sheet[name] = _sorted_groups(column)
+    design = build_design(pd.DataFrame(matrix, columns=list(coefficients)), sheet)
+    for term in terms:
+        known = set(term.columns) <= set(sheet.columns) and set(term.coefficients) <= set(range(len(coefficients)))
+        if not (known and term.columns and isinstance(term.name, str)):
+            raise ValueError(f"the term {term.name} does not fit the design")
+    groups = {name: as_factor(sheet[name]) for name in factors}
+    if formula is not None:
+        # The formula may give the levels another order.
+        with suppress(InputError), muted():
+            groups |= {name: x for name, x in from_formula(formula, sheet).factors.items() if name in groups}
+    return replace(
+        design,
+        matrix=np.ascontiguousarray(matrix, dtype=float),
+        centres=np.asarray(centres, dtype=float).reshape(len(coefficients)),
+        formula=formula,
+        terms=tuple(terms),
+        factors=groups,
+        variable=tuple(variable),
+        random=() if formula is None or sorted_levels else random_terms(formula, sheet),
+    )
+
+
+def _sorted_groups(column: pd.Series) -> pd.Categorical:
+    cells = column.tolist()
+    if any(isinstance(cell, str) for cell in cells):
+        cells = [str(cell).strip() for cell in cells]
+    return pd.Categorical(cells, sorted(set(cells)), ordered=True)
 
 
 def unchecked_design(design: DesignLike, sheet: pd.DataFrame) -> Design:
     """The design as it is written, which may be confounded."""
     return from_formula(design, sheet) if isinstance(design, str) else from_matrix(design, sheet)
+
+
+def _without_empty_cells(design: Design) -> Design:
+    """Drop the coefficients that an interaction has too many of because some combinations of levels do not occur.
+
+    That is how donors within groups of unequal size are fitted. The crossed effects that a study is about must be whole.
+    """
+    dropped: list[int] = []
+    terms = {frozenset(term.columns) for term in design.terms}
+    for term in design.terms:
+        columns, grouped = frozenset(term.columns), [column for column in term.columns if column in design.factors]
+        is_crossed = all(columns - {column} in terms for column in columns)
+        if len(grouped) < 2 or (is_crossed and columns >= set(design.variable)):
+            continue
+        if design.groups(grouped).max() + 1 < np.prod([len(design.factors[column].levels) for column in grouped]):
+            lower = [place for other in design.terms if set(other.columns) < columns for place in other.coefficients]
+            mean = [] if design.intercept is None else [design.intercept]
+            dropped += _dependent(design, mean + lower, term.coefficients)
+    if dropped:
+        notify(
+            f"Left out of the design, since some combinations of levels do not occur: "
+            f"{listing(design.coefficients[place] for place in dropped)}."
+        )
+    return design.without(set(dropped))
+
+
+def _dependent(design: Design, given: list[int], candidates: Sequence[int]) -> list[int]:
+    """The candidates whose columns follow from the given ones and from earlier candidates, by Gram-Schmidt."""
+    rows = np.unique(design.matrix[:, [*given, *candidates]], axis=0)
+    basis, rank, dependent = np.zeros((min(rows.shape), len(rows))), 0, []
+    for place, column in zip([*given, *candidates], rows.T, strict=True):
+        rest = column - basis[:rank].T @ (basis[:rank] @ column)
+        if np.linalg.norm(rest) > 1e-7 * np.linalg.norm(column):
+            basis[rank], rank = rest / np.linalg.norm(rest), rank + 1
+        elif place in candidates:
+            dependent.append(place)
+    return dependent
 
 
 def _centred(design: Design) -> Design:
@@ -71,7 +162,7 @@ def _require_full_rank(design: Design) -> None:
         donor = finest.columns[0]
         if donor in design.factors and len(design.factors[donor].levels) < len(design.matrix):
             message += (
-                f" If {donor!r} marks repeated samples of one donor, drop it and use Voom(block={donor!r}), or "
-                f"--method voom --block {donor}."
+                f" If {donor!r} marks repeated samples of one donor, write (1 | {quoted(donor)}) in its place, or drop "
+                f"it and use Voom(block={donor!r}) (--method voom --block {donor})."
             )
     raise InputError(message)

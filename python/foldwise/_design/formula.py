@@ -1,169 +1,231 @@
 """A design given as an R-style formula."""
 
-import ast
 import re
-from functools import lru_cache, partial
-from math import prod
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic import Formula, SimpleFormula
-from formulaic.errors import FormulaicError
-from formulaic.transforms import TRANSFORMS
 
-from foldwise._design.matrix import checked, require_size
-from foldwise._design.model import Design, Factor, Term
-from foldwise._design.random import checked_random, random_columns, split_random
+from foldwise._base.arrays import Floats
+from foldwise._base.codes import Factor
+from foldwise._design.coding import term_blocks
+from foldwise._design.evaluation import Evaluator, Value
+from foldwise._design.groups import Groups
+from foldwise._design.matrix import checked
+from foldwise._design.model import Design, Term
+from foldwise._design.random import RandomTerm, checked_random, random_columns, split_random
+from foldwise._design.syntax import Formula, Variable, columns_read, parse_formula, term_name
 from foldwise._io.columns import (
     as_factor,
+    find_column,
     is_numeric,
+    matching_name,
+    missing_cells,
     quoted,
     require_columns,
     require_complete,
     require_distinct_levels,
+    require_no_word_among_numbers,
 )
 from foldwise.errors import InputError, listing, notify
 
-_R_NAMES = {"factor": TRANSFORMS["C"]}
-_MODULES = ("np", "contr")
-_AS_GROUPS = re.compile(r"(?:C|factor)\((\w+|`[^`]+`)[,)]")
+INTERCEPT = "Intercept"
+_MEASUREMENT = re.compile(r"(?<![a-z])(age|years?|weight|height|bmi|rin|pmi)(?![a-z])", re.IGNORECASE)
 
 
-class InertFormula(str):
-    """A formula from a file that may hold code. It can be shown, and is never evaluated."""
+def parsed(text: str, sheet: pd.DataFrame) -> Formula:
+    return parse_formula(text, tuple(sheet.columns))
 
-    def __str__(self) -> str:
-        return self
+
+def formula_columns(design: object, sheet: pd.DataFrame | None = None) -> list[str]:
+    """The columns that a formula reads, as the sheet spells them if it is given. A matrix reads none."""
+    if not isinstance(design, str):
+        return []
+    known = () if sheet is None else tuple(sheet.columns)
+    random = (matching_name(name, known) or name for name in random_columns(split_random(design)[1]))
+    return list(dict.fromkeys([*parse_formula(design, known).columns, *random]))
+
+
+def from_formula(text: str, sheet: pd.DataFrame) -> Design:
+    formula = parsed(text, sheet)
+    require_columns(sheet, formula.columns)
+    for name in formula.columns:
+        require_complete(sheet[name])
+    evaluator = _evaluator(formula, sheet)
+    values = {variable: evaluator.value(variable) for variable in formula.variables}
+    factors = _factors(evaluator.columns, values)
+    _check_columns(sheet, evaluator.columns, values, factors)
+    names, terms, matrix = _matrix(formula, values, len(sheet), len(sheet))
+    return Design(
+        matrix=checked(matrix, names, sheet),
+        coefficients=names,
+        sheet=sheet,
+        centres=np.zeros(len(names)),
+        formula=text.strip(),
+        terms=terms,
+        factors=factors,
+        variable=(),
+        random=checked_random(random_terms(text, sheet), sheet),
+    )
+
+
+def random_terms(text: str, sheet: pd.DataFrame) -> tuple[RandomTerm, ...]:
+    def spelled(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(find_column(sheet, name) for name in names)
+
+    return tuple(replace(x, grouping=spelled(x.grouping), slopes=spelled(x.slopes)) for x in split_random(text)[1])
+
+
+def variable_values(design: Design, column: str) -> dict[Variable, Value]:
+    """The values, in the study's samples, of the variables that read this column."""
+    formula = parsed(str(design.formula), design.sheet)
+    evaluator = _evaluator(formula, design.sheet)
+    return {variable: evaluator.value(variable) for variable in formula.variables if column in variable.columns}
+
+
+def rows_at(design: Design, cases: Sequence[Mapping[str, Any]]) -> Floats:
+    """The rows of `Design.matrix` for made-up samples: the first real one, with each case's values."""
+    formula, samples = parsed(str(design.formula), design.sheet), len(design.matrix)
+    evaluator = _evaluator(formula, design.sheet, cases)
+    values = {variable: evaluator.value(variable) for variable in formula.variables}
+    names, _, matrix = _matrix(formula, values, samples + len(cases), samples)
+    # The design may lack empty columns of the formula's, and have more that were added to it, such as hidden factors.
+    places = pd.Index(names).get_indexer(design.coefficients)
+    known, rows = np.vsplit(np.where(places < 0, 0, matrix[:, places] - design.centres), [samples])
+    own = np.isin(range(len(places)), design.coefficients_of(formula.columns))
+    if not np.allclose(known[:, own], design.matrix[:, own], rtol=1e-7):
+        raise InputError(f"The formula {design.formula!r} does not give the design that was saved. Fit again.")
+    return rows
 
 
 def columns_of(design: Design, name: str) -> tuple[str, ...]:
     """The columns that a term's name, a column's, or several joined by colons stand for."""
-    known = {term.name: term.columns for term in design.terms} | {column: (column,) for column in design.columns}
-    parts = [name] if name in known else [part.strip(" `") for part in str(name).split(":")]
+    if term := find_term(design, name):
+        return term.columns
+    whole = matching_name(name, design.sheet.columns) is not None
+    parts = [name] if whole else [part.strip(" `") for part in str(name).split(":")]
+    columns: list[str] = []
     for part in parts:
-        if part not in known:
-            require_columns(design.sheet, [part])
-            raise InputError(
-                f"{part!r} is not in the design {design.formula!r}. Add it: '{design.formula} + {quoted(part)}'."
-            )
-    return tuple(column for part in parts for column in known[part])
-
-
-def formula_columns(design: object) -> list[str]:
-    """The columns of the sheet that a formula reads. A matrix reads none."""
-    if not isinstance(design, str):
-        return []
-    fixed = [column for columns in _parse(design)[1].values() for column in columns]
-    return list(dict.fromkeys([*fixed, *random_columns(split_random(design)[1])]))
-
-
-def from_formula(text: str, sheet: pd.DataFrame) -> Design:
-    if isinstance(text, InertFormula):
-        raise InputError(f"This needs the saved formula {text!r}, which may hold code. Fit again from the counts.")
-    formula, reads = _parse(text)
-    used = formula_columns(split_random(text)[0])
-    require_columns(sheet, used)
-    # The expressions that stand for the groups of a column, and that column.
-    as_groups = {name: name for name in used if name in reads and not is_numeric(sheet[name])}
-    as_groups |= {expression: found[1].strip("`") for expression in reads if (found := _AS_GROUPS.match(expression))}
-    grouped = set(as_groups.values())
-    data: dict[str, Any] = {}
-    factors: dict[str, Factor] = {}
-    for name in used:
-        column = sheet[name]
-        require_complete(column)
-        factor = as_factor(column)
-        if len(factor.levels) < 2:
-            raise InputError(
-                f"Column {name!r} is {factor.levels[0]!r} in every sample, so it has nothing to compare. Drop it from "
-                "the design."
-            )
-        if is_numeric(column):
-            # Whole numbers keep their names as levels. In arithmetic they would overflow.
-            data[name] = column.to_numpy(dtype=np.int64 if name in grouped and column.dtype.kind in "iu" else float)
+        if term := find_term(design, part):
+            columns += term.columns
+        elif (column := find_column(design.sheet, part)) in design.columns:
+            columns.append(column)
         else:
-            require_distinct_levels(column, factor)
-            data[name] = pd.Categorical.from_codes(factor.codes, factor.levels)
-        factors[name] = factor
-    # Crossed factors could fill the memory, so the fewest coefficients that they can have are counted first.
-    widths = {expression: len(factors[name].levels) - 1 for expression, name in as_groups.items()}
-    require_size(sum(prod(widths.get(part.expr, 1) for part in term.factors) for term in formula))
-    table = pd.DataFrame(data, index=pd.RangeIndex(len(sheet)))
-    matrix = _evaluated(text, formula, table, output="numpy", na_action="ignore")
-    spec = matrix.model_spec
-    for name in used:
-        if name in reads and name not in grouped:
-            _notify_if_codes(name, factors[name])
-    terms = (
-        Term(
-            str(term),
-            tuple(dict.fromkeys(column for part in term.factors for column in reads[part.expr])),
-            tuple(indices),
-        )
-        for term, indices in spec.term_indices.items()
-    )
-    return Design(
-        matrix=checked(np.array(matrix, dtype=float), tuple(spec.column_names), sheet),
-        coefficients=tuple(spec.column_names),
-        sheet=sheet,
-        centres=np.zeros(matrix.shape[1]),
-        formula=text.strip(),
-        terms=tuple(term for term in terms if term.columns),
-        factors={name: factor for name, factor in factors.items() if name in grouped},
-        variable=(),
-        evaluate=partial(_rows_of, text, spec, table.dtypes),
-        random=checked_random(split_random(text)[1], sheet),
-    )
+            raise InputError(
+                f"{column!r} is not in the design {design.formula!r}. Add it: '{design.formula} + {quoted(column)}'."
+            )
+    return tuple(dict.fromkeys(columns))
 
 
-def _evaluated(text: str, spec: Any, table: pd.DataFrame, **options: str) -> Any:
-    try:
-        with np.errstate(all="ignore"):
-            return spec.get_model_matrix(table, context=_R_NAMES, **options)
-    except (FormulaicError, ValueError, TypeError) as error:
-        raise InputError(f"The design {text!r} cannot be evaluated: {error}") from error
+def find_term(design: Design, name: str) -> Term | None:
+    """The term of this name, however its calls are spaced."""
+    terms = {term.name: term for term in design.terms}
+    if name not in terms and "(" in name:
+        with suppress(InputError):
+            name = " + ".join(map(term_name, parsed(name, design.sheet).terms))
+    return terms.get(name)
 
 
-def _rows_of(text: str, spec: Any, types: pd.Series, samples: pd.DataFrame) -> Any:
-    """Formulaic tells groups from numbers by a column's type, so that must be as it was."""
-    return _evaluated(text, spec, samples.astype(types))
+def without_constant_terms(design: Any, sheet: pd.DataFrame, keep: Collection[str] = ()) -> Any:
+    """The formula without the covariates that are the same in all these samples, but for the columns in `keep`."""
+    if not isinstance(design, str):
+        return design
+    formula = parsed(design, sheet)
+    require_columns(sheet, formula.columns)
+    covariates = (sheet[name] for name in formula.columns if name not in keep)
+    constant = [x.name for x in covariates if len(as_factor(x[~missing_cells(x)]).levels) < 2]
+    if not constant:
+        return design
+    left = ([x.source for x in term if not set(x.columns) <= set(constant)] for term in formula.terms)
+    terms = [*["0"] * (not formula.intercept), *(":".join(term) for term in left if term), *split_random(design)[1]]
+    shorter = f"~ {' + '.join(dict.fromkeys(map(str, terms))) or 1}"
+    notify(f"Left out of the design, since it is the same in all these samples: {listing(constant)}.")
+    return shorter
 
 
-@lru_cache(maxsize=64)
-def _parse(text: str) -> tuple[SimpleFormula, dict[str, tuple[str, ...]]]:
-    """The formula, and the columns that each of its factors reads."""
-    try:
-        formula = Formula(re.sub(r"`[^`]*`|\^|\bas\.factor\(", _from_r, split_random(text)[0]))
-    except (FormulaicError, SyntaxError) as error:
-        raise InputError(f"The design {text!r} is not a valid formula: {str(error).splitlines()[0]}") from error
-    if not isinstance(formula, SimpleFormula):
-        raise InputError(f"The design {text!r} should have nothing left of '~' and no '|', as in '~ batch + group'.")
-    return formula, {part.expr: _columns_read(part) for term in formula for part in term.factors}
+def blocked_formula(column: str, blocking: Sequence[str], sheet: pd.DataFrame) -> str:
+    """The formula for a contrast within blocks that are named in a file. Numbered blocks are groups."""
+    names = [name for name in dict.fromkeys(find_column(sheet, name) for name in blocking) if name != column]
+    blocks = (f"C({quoted(name)})" if looks_like_codes(sheet[name]) else quoted(name) for name in names)
+    return "~ " + " + ".join([*blocks, quoted(column)])
 
 
-def _from_r(found: re.Match[str]) -> str:
-    """R's spellings, outside backticks. In Python, ``^`` would be exclusive or."""
-    return {"^": "**", "as.factor(": "factor("}.get(found[0], found[0])
+def looks_like_codes(column: pd.Series) -> bool:
+    """Whether these are whole numbers that count up as codes do, or that repeat as groups and donors do."""
+    if not is_numeric(column) or _MEASUREMENT.search(str(column.name)):
+        return False
+    numbers, repeats = np.unique(column.dropna().to_numpy(dtype=float), return_counts=True)
+    if (numbers % 1).any() or not 2 < len(numbers) < repeats.sum():
+        return False
+    count_up = np.ptp(numbers) < 1.2 * len(numbers) and (numbers[0] <= 1 or repeats.max() <= 4)
+    even = np.median(repeats) > 1 and np.mean(repeats == np.median(repeats)) >= 0.7
+    return bool(count_up or even or (len(numbers) <= 6 and repeats.mean() >= 2))
 
 
-def _columns_read(part: Any) -> tuple[str, ...]:
-    if part.eval_method.value == "lookup":
-        return (part.expr,)
-    # Formulaic's own list of variables misses those inside transforms that keep state, such as scale().
-    quoted_names = re.findall(r"`([^`]*)`", part.expr)
-    nodes = list(ast.walk(ast.parse(re.sub(r"`[^`]*`", "0", part.expr).strip(), mode="eval")))
-    functions = [node.func for node in nodes if isinstance(node, ast.Call)]
-    names = (node.id for node in nodes if isinstance(node, ast.Name) and node not in functions)
-    return tuple(sorted({*quoted_names, *(name for name in names if name not in _MODULES)}))
+def _factors(columns: Mapping[str, Any], values: Mapping[Variable, Value]) -> dict[str, Factor]:
+    """The columns that are read as groups, in the order that the formula gives their levels."""
+    factors: dict[str, Factor] = {}
+    for variable, value in values.items():
+        if isinstance(value, Groups) and value.column is not None:
+            factors.setdefault(value.column, Factor(value.levels, value.codes))
+        elif isinstance(value, Groups) and variable.name.startswith(("interaction(", "paste")):
+            factors = {name: Groups.of(columns[name]) for name in variable.columns} | factors
+    return {name: factors.get(name, x) for name, x in columns.items() if name in factors or isinstance(x, Groups)}
 
 
-def _notify_if_codes(name: str, factor: Factor) -> None:
-    """Speak up for whole numbers that mostly repeat, as groups and donors do, or that count up as codes do."""
-    levels = np.array(factor.levels)
-    like_codes = len(levels) <= 0.6 * len(factor.codes) or np.ptp(levels) < 1.2 * len(levels)
-    if (levels % 1 == 0).all() and 2 < len(levels) < len(factor.codes) and like_codes:
-        notify(
-            f"Column {name!r} holds the numbers {listing((f'{level:g}' for level in levels), 4)}, and was read as "
-            f"numeric: one slope. If they are codes of groups, write C({quoted(name)}) in the design."
-        )
+def _evaluator(formula: Formula, sheet: pd.DataFrame, cases: Sequence[Mapping[str, Any]] = ()) -> Evaluator:
+    require_columns(sheet, formula.columns)
+    columns: dict[str, Any] = {}
+    for name in formula.columns:
+        column = sheet[name]
+        if is_numeric(column):
+            # Whole numbers keep their names as levels.
+            numbers = column.to_numpy(dtype=np.int64 if column.dtype.kind in "iu" else float)
+            columns[name] = np.append(numbers, [case.get(name, numbers[0]) for case in cases]) if cases else numbers
+        else:
+            factor = as_factor(column)
+            more = [factor.levels.index(case[name]) if name in case else factor.codes[0] for case in cases]
+            columns[name] = Groups(factor.levels, np.append(factor.codes, more).astype(np.intp), name)
+    return Evaluator(columns, len(sheet))
+
+
+def _check_columns(
+    sheet: pd.DataFrame, columns: Mapping[str, Any], values: Mapping[Variable, Value], factors: Mapping[str, Factor]
+) -> None:
+    bare = {variable.columns[0] for variable in values if variable.tree is None}
+    for name, column in columns.items():
+        levels = column.levels if isinstance(column, Groups) else np.unique(column).tolist()
+        if len(levels) < 2:
+            raise InputError(
+                f"Column {name!r} is {levels[0]!r} in every sample, so it has nothing to compare. Drop it from the "
+                "design."
+            )
+        if isinstance(column, Groups):
+            require_distinct_levels(sheet[name], column)
+        if name in bare and isinstance(column, Groups):
+            require_no_word_among_numbers(sheet[name])
+        elif name in bare and name not in factors and looks_like_codes(sheet[name]):
+            notify(
+                f"Column {name!r} holds the numbers {listing((f'{level:g}' for level in levels), 4)}, and was read as "
+                f"numeric: one slope. If they are codes of groups, write C({quoted(name)}) in the design."
+            )
+    for variable, value in values.items():
+        if isinstance(value, Groups) and (value.codes < 0).any():
+            raise InputError(f"The term {variable.source} puts {listing(sheet.index[value.codes < 0])} in no group.")
+        if isinstance(value, Groups) and len(value.levels) < 2:
+            raise InputError(f"The term {variable.source} is {value.levels[0]!r} in every sample.")
+
+
+def _matrix(
+    formula: Formula, values: Mapping[Variable, Value], samples: int, fitted: int
+) -> tuple[tuple[str, ...], tuple[Term, ...], Floats]:
+    names, terms, blocks = [INTERCEPT] * formula.intercept, [], [np.ones((samples, int(formula.intercept)))]
+    for term, (own, block) in zip(formula.terms, term_blocks(formula, values, fitted), strict=True):
+        if own:
+            terms.append(Term(term_name(term), columns_read(term), tuple(range(len(names), len(names) + len(own)))))
+            names += own
+            blocks.append(block)
+    return tuple(names), tuple(terms), np.hstack(blocks)

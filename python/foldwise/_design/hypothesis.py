@@ -9,7 +9,7 @@ import numpy as np
 
 from foldwise._base.arrays import Floats
 from foldwise._design.building import DesignLike, unchecked_design
-from foldwise._design.contrast import Contrast, ContrastLike, resolve_contrast
+from foldwise._design.contrast import Contrast, ContrastLike, resolve_contrast, weights_contrast
 from foldwise._design.model import Design
 from foldwise._kernels.adjustment import ADJUSTMENTS
 from foldwise.errors import InputError, listing, require_choice
@@ -59,7 +59,7 @@ class Question:
                 )
         else:
             assert constraints is not None
-            contrast = Contrast(f"the design against {self.reduced_name}", constraints)
+            contrast = weights_contrast(design, f"the design against {self.reduced_name}", constraints)
         hypothesis = Hypothesis(self, contrast, contrast.weights if constraints is None else constraints)
         if len(hypothesis.constraints) > 1 and (self.lfc_threshold or self.alternative != "two-sided"):
             raise InputError(
@@ -109,6 +109,7 @@ def _implied(weights: Floats, constraints: Floats) -> bool:
 def _left_out(design: Design, given: DesignLike) -> Floats:
     """The combinations of coefficients that a nested design sets to zero."""
     reduced = unchecked_design(given, design.sheet)
+    reduced = reduced.without(np.flatnonzero(~reduced.matrix.any(axis=0)).tolist())
     if reduced.random and set(reduced.random) != set(design.random):
         raise InputError("reduced= drops fixed terms only. Keep the random terms as they are, or leave them out of it.")
     places = {name: place for place, name in enumerate(design.coefficients)}

@@ -33,7 +33,7 @@ def from_matrix(given: pd.DataFrame | ArrayLike, sheet: pd.DataFrame) -> Design:
         if isinstance(given, pd.DataFrame)
         else tuple(f"x{i}" for i in range(matrix.shape[1]))
     )
-    return Design(checked(matrix, names, sheet), names, sheet, np.zeros(len(names)), None, (), {}, (), None)
+    return Design(checked(matrix, names, sheet), names, sheet, np.zeros(len(names)), None, (), {}, ())
 
 
 def require_size(coefficients: int) -> None:

@@ -1,19 +1,16 @@
 """A design matrix, with the terms and the sample sheet that it came from."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from foldwise._base.arrays import Floats, Positions
-from foldwise._base.codes import combined, equal_rows
+from foldwise._base.codes import Factor, combined, equal_rows
+from foldwise._design.random import RandomTerm
 from foldwise.errors import InputError, listing
-
-if TYPE_CHECKING:
-    from foldwise._design.random import RandomTerm
 
 
 @dataclass(frozen=True)
@@ -24,15 +21,6 @@ class Term:
     columns: tuple[str, ...]
     """The columns of the sample sheet that it reads."""
     coefficients: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Factor:
-    """A column read as groups."""
-
-    levels: tuple[Any, ...]
-    """Sorted, so that no result depends on the order in which they came."""
-    codes: Positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +37,7 @@ class Design:
     factors: Mapping[str, Factor]
     variable: tuple[str, ...]
     """The columns that the study is about."""
-    evaluate: Callable[[pd.DataFrame], Any] | None
-    """Gives the rows of the matrix, not centred, for other samples."""
-    random: tuple["RandomTerm", ...] = ()
+    random: tuple[RandomTerm, ...] = ()
     """Terms such as ``(1 | donor)``. All else here is the fixed part, but for `formula`."""
 
     @property
@@ -71,6 +57,21 @@ class Design:
     def coefficients_of(self, columns: Collection[str]) -> list[int]:
         """Those of every term that reads any of these columns."""
         return [i for term in self.terms if not set(term.columns).isdisjoint(columns) for i in term.coefficients]
+
+    def without(self, coefficients: Collection[int]) -> "Design":
+        """The design less these coefficients, and less any term that has no other."""
+        if not coefficients:
+            return self
+        kept = [place for place in range(len(self.coefficients)) if place not in coefficients]
+        places = {old: new for new, old in enumerate(kept)}
+        terms = (replace(x, coefficients=tuple(places[i] for i in x.coefficients if i in places)) for x in self.terms)
+        return replace(
+            self,
+            matrix=np.ascontiguousarray(self.matrix[:, kept]),
+            coefficients=tuple(self.coefficients[place] for place in kept),
+            centres=self.centres[kept],
+            terms=tuple(term for term in terms if term.coefficients),
+        )
 
     def require_replicates(self) -> None:
         if self.residual_df < 1:

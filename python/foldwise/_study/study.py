@@ -1,5 +1,6 @@
 """Counts aligned with their sample sheet and design: what every method starts from."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,8 @@ import pandas as pd
 
 from foldwise._base.arrays import Floats, Mask, Matrix
 from foldwise._design import Design, DesignLike, build_design
+from foldwise._design.formula import formula_columns
+from foldwise._io.columns import declare_levels, find_column, missing_cells, without_missing_words
 from foldwise._io.experiment import Experiment
 from foldwise._io.matching import gene_mask, match_samples, per_cell, per_sample, require_unique_genes, size_factors_of
 from foldwise._io.values import check_values, numeric_matrix
@@ -85,7 +88,7 @@ class Study:
 def align(
     experiment: Experiment,
     sheet: pd.DataFrame,
-    design: DesignLike,
+    design: DesignLike | Design,
     *,
     variable: str | None = None,
     keep: Any = "auto",
@@ -94,13 +97,22 @@ def align(
     control_genes: Any = None,
     weights: Any = None,
     scale: str = "counts",
+    levels: Mapping[str, Sequence[Any]] | None = None,
+    missing: str = "refuse",
+    modelled: Sequence[str] = (),
     strict: bool = True,
 ) -> Study:
-    """Match everything by name, and check it."""
+    """Match everything by name, and check it. `modelled` are the columns that the method reads outside the design."""
+    require_choice("missing", missing, ["refuse", "drop"])
     if len(sheet) < 2:
         raise InputError(f"A comparison needs two samples or more, and the sample sheet lists {listing(sheet.index)}.")
     counts, columns = match_samples(experiment.counts, sheet)
-    genes, samples, turned = counts.index, sheet.index, counts is not experiment.counts
+    genes, turned = counts.index, counts is not experiment.counts
+    sheet, complete = declare_levels(sheet, levels), np.ones(len(sheet), dtype=bool)
+    if missing == "drop":
+        sheet, complete = _complete_samples(sheet, [*formula_columns(design, sheet), *modelled])
+        factors, lengths, weights = (_of_samples(given, complete) for given in (factors, lengths, weights))
+    samples, columns = sheet.index, columns[complete]
     require_unique_genes(genes)
     if tallies := [name for name in ("__no_feature", "N_noFeature") if name in genes]:
         notify(f"Rows such as {listing(tallies)} tally unassigned reads and distort library sizes. Drop them first.")
@@ -109,7 +121,9 @@ def align(
         counts, columns = counts.iloc[:, columns], np.arange(len(columns))
     values = numeric_matrix(counts).take(columns=columns)
     totals, fractional = check_values(values, genes, samples, scale)
-    if lengths is None and factors is None and scale == "counts":
+    if lengths is False:
+        lengths = None
+    elif lengths is None and factors is None and scale == "counts":
         lengths = experiment.lengths
     if lengths is not None and factors is not None:
         raise InputError("Give lengths= or factors=, not both: factors are taken to hold every correction.")
@@ -124,7 +138,7 @@ def align(
     if isinstance(keep, str):
         require_choice("keep", keep, ["auto", "all"])
         keep = None if keep == "auto" else np.ones(len(genes), dtype=bool)
-    built = build_design(design, sheet.copy(), variable)
+    built = design if isinstance(design, Design) else build_design(design, sheet.copy(), variable)
     chosen = None if keep is None else gene_mask(keep, genes, "keep=")
     if chosen is not None and not chosen.any():
         raise InputError(f"None of the {len(genes):,} genes is left to test: keep= chooses none.")
@@ -145,6 +159,25 @@ def align(
         weights=None if weights is None else _weights(weights, genes, samples),
         strict=strict,
     )
+
+
+def _complete_samples(sheet: pd.DataFrame, names: Sequence[str]) -> tuple[pd.DataFrame, Mask]:
+    """The sheet of the samples that have a value in each of these columns, and which they are."""
+    sheet, complete = sheet.copy(), np.ones(len(sheet), dtype=bool)
+    for name in (find_column(sheet, name) for name in names):
+        sheet[name] = without_missing_words(sheet[name])
+        if (lacking := missing_cells(sheet[name]) & complete).any():
+            notify(f"Left out, since column {name!r} has no value for them: {listing(sheet.index[lacking])}.")
+            complete &= ~lacking
+    if complete.sum() < 2:
+        raise InputError(f"Fewer than two samples have a value in each of {listing(names)}.")
+    return sheet[complete], complete
+
+
+def _of_samples(given: Any, chosen: Mask) -> Any:
+    """Values that are in the sheet's order, for the chosen samples. Those with names are matched later."""
+    is_in_order = isinstance(given, np.ndarray | list | tuple) and np.shape(given)[-1:] == chosen.shape
+    return np.asarray(given)[..., chosen] if is_in_order else given
 
 
 def _annotation(given: pd.DataFrame, genes: pd.Index) -> pd.DataFrame:
