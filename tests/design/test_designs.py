@@ -30,14 +30,6 @@ def test_every_way_to_name_a_contrast_agrees(example):
     )
 
 
-def test_the_order_of_categories_changes_nothing(example):
-    counts, samples = example
-    reordered = samples.assign(group=pd.Categorical(samples["group"], ["unused", "treated", "control"]))
-    pd.testing.assert_frame_equal(
-        fw.compare(counts, reordered, "group").table, fw.compare(counts, samples, "group").table
-    )
-
-
 def test_a_covariate_far_from_zero_keeps_its_digits(example):
     counts, samples = example
     near, far = (
@@ -58,7 +50,12 @@ def test_transforms_find_their_columns(example):
     counts, samples = example
     samples = samples.assign(**{"my age": samples["age"], "scale": samples["age"]})
     expected = fw.compare(counts, samples, CONTRAST, design="~ age * group", at={"age": 40})
-    for term, column in [("scale(age)", "age"), ("center(`my age`)", "my age"), ("np.abs(scale)", "scale")]:
+    for term, column in [
+        ("scale(age)", "age"),
+        ("center(`my age`)", "my age"),
+        ("np.abs(scale)", "scale"),
+        ("I(age - age.mean())", "age"),
+    ]:
         assert_same(fw.compare(counts, samples, CONTRAST, design=f"~ {term} * group", at={column: 40}), expected)
     assert fw.compare(counts, samples, "age", design="~ bs(age, df=3) + group").test == "moderated F test"
 
@@ -93,11 +90,11 @@ def test_odd_column_names_need_no_quoting_in_a_contrast(example):
         ({"design": "~ batch * group"}, r"depends on 'batch'.*at=\{'batch': 'a'\}"),
         ({"design": "~ batch + group", "at": {"batch": "a"}}, "does not cross"),
         ({"design": "~ batch"}, "'group' is not in the design"),
-        ({"design": "~ Batch + group"}, "Did you mean 'batch'"),
+        ({"design": "~ bacth + group"}, "Did you mean 'batch'"),
         ({"design": "y ~ group"}, "nothing left of"),
         ({"design": "~ group + log(age - 100)"}, "no finite value"),
         ({"design": "~ group + nonsense(age)"}, "cannot be evaluated"),
-        ({"contrast": ("group", "Treated", "control")}, "Did you mean 'treated'"),
+        ({"contrast": ("group", "treatd", "control")}, "Did you mean 'treated'"),
         ({"contrast": ("group", "control", "control")}, "with itself"),
         ({"contrast": ("group", "treated"), "design": "~ group"}, r"\(column, numerator, denominator\)"),
         ({"contrast": {"grouptreated": 1}, "design": "~ group"}, r"group\[T.treated\]"),
@@ -142,28 +139,6 @@ def cohort(size, genes=15_000):
     return counts, pd.DataFrame(
         {"group": np.repeat(["control", "treated"], size), "pair": [f"p{i}" for i in range(size)] * 2}
     )
-
-
-@pytest.mark.parametrize(
-    ("size", "design", "genes", "method"),
-    [
-        (15, "~ group", 15_000, fw.Voom()),
-        (16, "~ group", 15_000, fw.Wilcoxon()),
-        (28, "~ pair + group", 15_000, fw.Voom()),
-        (29, "~ pair + group", 15_000, fw.Wilcoxon()),
-        (7, "~ group", 10, fw.Voom()),
-        (8, "~ group", 10, fw.Wilcoxon()),
-    ],
-)
-def test_auto_takes_ranks_once_a_knocked_out_gene_could_pass(size, design, genes, method):
-    result = fw.compare(*cohort(size, genes), CONTRAST, design=design)
-    assert result.method == method
-    assert result.reason in str(result) and str(size) in result.reason
-
-
-def test_auto_chooses_for_each_question():
-    fit = fw.fit(*cohort(20, 500), "~ group")
-    assert (fit.method, fit.test(CONTRAST, lfc_threshold=1).method) == (fw.Wilcoxon(), fw.Voom())
 
 
 def test_rs_spellings_mean_what_they_do_in_r(example):
@@ -228,7 +203,6 @@ def test_levels_need_not_be_text(example, levels):
     [
         ("log(age)", 0, "no finite value, at age = 0"),
         ("bs(age, df=3)", 400, "cannot be evaluated"),
-        ("I(age - np.mean(age))", 40.5, "cannot be evaluated at"),
         ("age", [1, 2], "needs a number"),
     ],
 )

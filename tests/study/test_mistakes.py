@@ -131,7 +131,8 @@ def test_the_wrong_scale(run):
         run(np.log2(COUNTS + 1))
     with refused("looks like a count"):
         run(method="wilcoxon", scale="log2")
-    assert "look like TPM" in run(COUNTS / COUNTS.sum() * 1e6)[1]
+    with refused("look like TPM"):
+        run(COUNTS / COUNTS.sum() * 1e6)
 
 
 def test_a_length_of_zero(run):

@@ -19,6 +19,11 @@ class Factor:
     codes: Positions
 
 
+def evenly_spaced(items: int, most: int) -> Positions:
+    """All the positions, or this many of them from the first to the last."""
+    return np.arange(items) if items <= most else np.linspace(0, items - 1, most).astype(np.intp)
+
+
 def members(codes: Positions) -> list[Positions]:
     """The items of each group, in rising order."""
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])

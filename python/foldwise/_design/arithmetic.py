@@ -229,7 +229,9 @@ class _Parser:
             if sign == "*" and set(left) == {()}:
                 left, right = right, left
             if set(right) != {()} or (sign == "/" and not right[()]):
-                raise SyntaxError("names can be multiplied or divided only by a number, and on a log scale a ratio is '-'")
+                raise SyntaxError(
+                    "names can be multiplied or divided only by a number, and on a log scale a ratio is '-'"
+                )
             left = {name: weight * right[()] if sign == "*" else weight / right[()] for name, weight in left.items()}
         return left
 

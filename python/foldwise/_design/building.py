@@ -22,6 +22,8 @@ DesignLike: TypeAlias = str | pd.DataFrame | ArrayLike
 _SINGULAR = 1e-11
 # A column whose mean is this many standard deviations from zero is centred.
 _FAR = 30
+# Nested donors give a coefficient for each donor in each group. Far more than that are factors crossed by mistake.
+_MAX_COEFFICIENTS_A_SAMPLE = 12
 
 
 def build_design(design: DesignLike, sheet: pd.DataFrame, variable: str | None = None) -> Design:
@@ -93,8 +95,10 @@ def unchecked_design(design: DesignLike, sheet: pd.DataFrame) -> Design:
 def _without_empty_cells(design: Design) -> Design:
     """Drop the coefficients that an interaction has too many of because some combinations of levels do not occur.
 
-    That is how donors within groups of unequal size are fitted. The crossed effects that a study is about must be whole.
+    That is how donors within groups of unequal size are fitted. A crossing that the study is about must be whole.
     """
+    if len(design.coefficients) > _MAX_COEFFICIENTS_A_SAMPLE * len(design.matrix):
+        return design
     dropped: list[int] = []
     terms = {frozenset(term.columns) for term in design.terms}
     for term in design.terms:

@@ -30,11 +30,20 @@ class Axis(Factor):
     cases: tuple[Case, ...]
     """For each level, values that put a sample in it."""
 
+    def named(self, code: int) -> str:
+        """A level in a sentence. A number or an interval says little without its column."""
+        level, column = self.levels[code], ":".join(self.cases[code])
+        if isinstance(level, str) and any(map(str.isalpha, level)) and not level.startswith(("(", "[")):
+            return level
+        return f"{column} {level:g}" if isinstance(level, float) else f"{column} {level}"
+
 
 def axis_of(design: Design, name: str) -> Axis:
     """The levels of a column, or of a term that makes groups. Those of a numeric column are the numbers in it."""
     if name not in design.columns and (term := made_groups_term(design, name)):
-        (groups,) = (x for variable, x in variable_values(design, term.columns[0]).items() if variable.name == term.name)
+        (groups,) = (
+            x for variable, x in variable_values(design, term.columns[0]).items() if variable.name == term.name
+        )
         assert isinstance(groups, Groups)
         firsts, values = np.unique(groups.codes, return_index=True)[1], _values(design, term.columns)
         cases = tuple(dict(zip(term.columns, values[first], strict=True)) for first in firsts)

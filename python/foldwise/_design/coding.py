@@ -36,7 +36,8 @@ def term_blocks(formula: Formula, values: Mapping[Variable, Value], fitted: int)
         pieces.append(_pieces(term, values, spanned))
         count += sum(prod(width(*part) for part in piece.items()) for piece in pieces[-1])
         require_size(max(count, 1))
-    blocks = [[_columns(piece, values) for piece in own] for own in pieces]
+    with np.errstate(invalid="ignore", over="ignore"):  # Callers refuse what is not finite.
+        blocks = [[_columns(piece, values) for piece in own] for own in pieces]
     return [
         ([name for names, _ in own for name in names], np.hstack([columns for _, columns in own] or [np.empty((0, 0))]))
         for own in blocks

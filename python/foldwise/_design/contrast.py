@@ -63,14 +63,18 @@ class Contrast:
         """Such as ``12: 4 b, 4 a, 4 in other groups (c)``."""
         total, within = len(design.matrix), self._within(design)
         parts = [f"{size} {name}" for name, size in self.group_sizes(design).items()]
-        parts = [textwrap.shorten(", ".join(parts), 200)] if parts else [f"{within.sum()} compared"] * (not within.all())
+        parts = (
+            [textwrap.shorten(", ".join(parts), 200)] if parts else [f"{within.sum()} compared"] * (not within.all())
+        )
         if (others := within & ~self.samples(design)).any():
             axes = [axis_of(design, name) for name in self.axes]
             cells = sorted(set(zip(*(axis.codes[others].tolist() for axis in axes), strict=True)))
             names = textwrap.shorten(", ".join(_cell_name(axes, cell) for cell in cells), 100)
             parts.append(f"{others.sum()} in other groups ({names})")
         if not within.all():
-            parts.append(f"{(~within).sum()} at other values of {' or '.join(x for x in self.at if x in design.factors)}")
+            parts.append(
+                f"{(~within).sum()} at other values of {' or '.join(x for x in self.at if x in design.factors)}"
+            )
         return f"{total}: {', '.join(parts)}" if parts else str(total)
 
     def _within(self, design: Design) -> Mask:
@@ -93,6 +97,8 @@ class Contrast:
 
 
 def _cell_name(axes: Sequence[Axis], cell: tuple[int, ...]) -> str:
+    if len(axes) == 1:
+        return axes[0].named(cell[0])
     return ":".join(str(axis.levels[code]) for axis, code in zip(axes, cell, strict=True))
 
 
@@ -122,7 +128,9 @@ def names_columns(name: str, sheet: pd.DataFrame) -> bool:
 def resolve_contrast(design: Design, contrast: ContrastLike, at: Case | None = None) -> Contrast:
     at = {matching_name(name, design.sheet.columns) or name: value for name, value in (at or {}).items()}
     if isinstance(contrast, str):
-        return _whole_term(design, contrast, at) if names_a_term(design, contrast) else _arithmetic(design, contrast, at)
+        return (
+            _whole_term(design, contrast, at) if names_a_term(design, contrast) else _arithmetic(design, contrast, at)
+        )
     if names_levels(contrast) and not (isinstance(contrast, list) and _are_contrasts(design, contrast)):
         name, numerator, denominator = list(contrast)
         return _two_sides(design, str(name), numerator, denominator, at)
@@ -192,7 +200,9 @@ def _two_sides(design: Design, name: str, numerator: Any, denominator: Any, at: 
 
 def _of_cells(design: Design, axes: list[Axis], cells: meaning.Cells, at: Case, label: str) -> Contrast:
     """A weighted sum of cells. If that is one level against another, it is known as such, for the tests of groups."""
-    cases = [{k: v for axis, code in zip(axes, cell, strict=True) for k, v in axis.cases[code].items()} for cell in cells]
+    cases = [
+        {k: v for axis, code in zip(axes, cell, strict=True) for k, v in axis.cases[code].items()} for cell in cells
+    ]
     weights = comparing(design, cases, np.array([list(cells.values())]), at)
     names, words = tuple(axis.name for axis in axes), meaning.of_cells(axes, cells, at)
     contrast = Contrast(f"{label}{where(at)}", weights, at=at, meaning=words, axes=names, cells=tuple(cells))
@@ -203,7 +213,10 @@ def _of_cells(design: Design, axes: list[Axis], cells: meaning.Cells, at: Case, 
     if more:
         return contrast
     axis, pair = axes[varied], (above[varied], below[varied])
-    at = {**at, **{other.name: other.levels[code] for other, code in zip(axes, above, strict=True) if other is not axis}}
+    at = {
+        **at,
+        **{other.name: other.levels[code] for other, code in zip(axes, above, strict=True) if other is not axis},
+    }
     label = f"{axis.name}: {axis.levels[pair[0]]} vs {axis.levels[pair[1]]}{where(at)}"
     return Contrast(label, weights, (axis.name,), pair, at, words, (axis.name,), (pair[:1], pair[1:]))
 
@@ -215,7 +228,9 @@ def _arithmetic(design: Design, text: str, at: Case) -> Contrast:
     columns = [name for name in design.columns if name in design.factors or not made_groups_term(design, name)]
     axes = {name: axis_of(design, name) for name in [*columns, *made]}
     # A slope has no levels. Its numbers are read only within a cell, to say so.
-    named = {name: x.levels for name, x in axes.items() if ":" in text or name in made or not is_plain_slope(design, name)}
+    named = {
+        name: x.levels for name, x in axes.items() if ":" in text or name in made or not is_plain_slope(design, name)
+    }
     combination = parse_combination(text, Vocabulary(named, design.coefficients))
     on_coefficients = combination.on_coefficients()
     try:
@@ -230,7 +245,9 @@ def _arithmetic(design: Design, text: str, at: Case) -> Contrast:
                 f"Column {slopes[0]!r} was read as numeric, so it has a slope and no levels. To compare its values as "
                 f"groups, write C({quoted(slopes[0])}) in the design."
             )
-        contrast = _of_cells(design, [axes[name] for name in names], cells, at, f"{':'.join(names)}: {combination.text}")
+        contrast = _of_cells(
+            design, [axes[name] for name in names], cells, at, f"{':'.join(names)}: {combination.text}"
+        )
     except InputError:
         if on_coefficients is None or at:
             raise

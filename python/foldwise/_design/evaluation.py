@@ -121,7 +121,9 @@ class Evaluator:
                 with np.errstate(all="ignore"):
                     value = self._node(variable.tree)
             except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError) as error:
-                raise InputError(f"The term {variable.source} cannot be evaluated: {str(error).rstrip('.')}.") from error
+                raise InputError(
+                    f"The term {variable.source} cannot be evaluated: {str(error).rstrip('.')}."
+                ) from error
         samples = max((len(_cells(self.columns[column])) for column in variable.columns), default=-1)
         if not isinstance(value, Groups | np.ndarray) or np.shape(_cells(value))[:1] != (samples,):
             raise InputError(f"The term {variable.source} does not give a value for each sample.")

@@ -86,7 +86,9 @@ def factor(x: Any, *given: Any, contrasts: Any = None, levels: Any = None, label
         # As in R, a listed level that no sample has is dropped.
         spelled = {str(level).casefold() for level in groups.levels}
         found = [level in groups.levels or str(level).casefold() in spelled for level in levels]
-        groups = groups.reordered(list(dict.fromkeys(groups.find(x) for x, has in zip(levels, found, strict=True) if has)))
+        groups = groups.reordered(
+            list(dict.fromkeys(groups.find(x) for x, has in zip(levels, found, strict=True) if has))
+        )
     if (labels := lists[0] if lists else labels) is not None:
         groups = _labelled(groups.codes, labels if levels is None else np.array(labels)[found], len(groups.levels))
     base = groups.levels[-1] if coding.kind == "SAS" and coding.base is None else coding.base

@@ -21,17 +21,20 @@ def of_cells(axes: Sequence[Axis], cells: Cells, at: Case) -> str:
     fixed = {axis.name: axis.levels[own[0]] for axis, own in zip(axes, codes, strict=True) if len(own) == 1}
 
     def name(cell: tuple[int, ...], places: Sequence[int] = varied) -> str:
-        return ":".join(_level(axes[place], cell[place]) for place in places)
+        return ":".join(axes[place].named(cell[place]) for place in places)
 
     above, below = ({cell: abs(x) for cell, x in cells.items() if sign * x > 0} for sign in (1, -1))
     ending = where({**fixed, **at})
-    if len(varied) == 2 and len(cells) == 4 and len(set(map(abs, cells.values()))) == 1 and len(above) == 2:
-        (first, last), (one, other) = above, varied
-        if first[one] != last[one] and first[other] != last[other] and all(len(codes[x]) == 2 for x in varied):
+    if len(above) == len(below) == 2 and len({*above.values(), *below.values()}) == 1:
+        (first, last), (second, third) = above, below
+        if len(varied) == 2 and all(len(codes[x]) == 2 and first[x] != last[x] for x in varied):
+            outer, inner = varied[:1], varied[1:]
             return (
-                f"a higher ratio of {name(first, [other])} to {name(last, [other])} in {name(first, [one])} than in "
-                f"{name(last, [one])}{ending}"
+                f"a higher ratio of {name(first, inner)} to {name(last, inner)} in {name(first, outer)} than in "
+                f"{name(last, outer)}{ending}"
             )
+        if above[first] == 1:
+            return f"a higher ratio of {name(first)} to {name(second)} than of {name(third)} to {name(last)}{ending}"
 
     def side(weights: Cells) -> str:
         *others, last = map(name, weights)
@@ -47,8 +50,8 @@ def of_slope(numbers: Sequence[str], axes: Sequence[Axis], at: Case) -> str:
     if len(numbers) == 1 and not axes:
         return f"expression that rises with {rise}{where(at)}"
     if len(numbers) == 1 and len(axes) == 1:
-        return f"a higher slope on {rise} in {_level(axes[0], 1)} than in {_level(axes[0], 0)}{where(at)}"
-    steps = [*(f"higher {number}" for number in numbers), *(f"{_level(x, 1)} over {_level(x, 0)}" for x in axes)]
+        return f"a higher slope on {rise} in {axes[0].named(1)} than in {axes[0].named(0)}{where(at)}"
+    steps = [*(f"higher {number}" for number in numbers), *(f"{x.named(1)} over {x.named(0)}" for x in axes)]
     return f"that {' and '.join(steps)} together raise expression by more than each does alone{where(at)}"
 
 
@@ -57,9 +60,9 @@ def of_weights(design: Design, weights: Floats, label: str) -> str:
     used = np.flatnonzero(weights)
     term = next((term for term in design.terms if term.coefficients == tuple(used)), None)
     alone = term and not any(set(term.columns) < set(other.columns) for other in design.terms)
-    if len(used) == 1 and (design.formula is None or (term and alone and len(term.columns) == 1)):
-        if used[0] != design.intercept:
-            return f"expression that {'rises' if weights[used[0]] > 0 else 'falls'} with {design.coefficients[used[0]]}"
+    is_slope = design.formula is None or (term and alone and len(term.columns) == 1)
+    if len(used) == 1 and used[0] != design.intercept and is_slope:
+        return f"expression that {'rises' if weights[used[0]] > 0 else 'falls'} with {design.coefficients[used[0]]}"
     return f"that the coefficients, weighted as {label}, add up to more than zero"
 
 
@@ -74,18 +77,13 @@ def cells_compared(design: Design, weights: Floats) -> tuple[tuple[str, ...], di
     own = [place for term in design.terms if set(term.columns) <= set(columns) for place in term.coefficients]
     if len(firsts) > min(len(own) + 1, _MAX_CELLS) or np.delete(weights, own).any():
         return (), {}
-    rows, wanted = np.column_stack([design.matrix[np.ix_(firsts, own)], np.ones(len(firsts))]), np.append(weights[own], 0)
+    rows, wanted = (
+        np.column_stack([design.matrix[np.ix_(firsts, own)], np.ones(len(firsts))]),
+        np.append(weights[own], 0),
+    )
     scale = np.abs(wanted).max()
     by_cell = np.linalg.lstsq(rows.T, wanted / scale, rcond=None)[0].round(10)
     if not np.allclose(by_cell @ rows, wanted / scale):
         return (), {}
     cells = [tuple(int(design.factors[column].codes[first]) for column in columns) for first in firsts]
     return columns, {cell: weight for cell, weight in zip(cells[::-1], by_cell[::-1].tolist(), strict=True) if weight}
-
-
-def _level(axis: Axis, code: int) -> str:
-    """A level that is a number or a truth value says little without its column."""
-    level = axis.levels[code]
-    if isinstance(level, str) and any(map(str.isalpha, level)):
-        return level
-    return f"{axis.name} {level:g}" if isinstance(level, float) else f"{axis.name} {level}"

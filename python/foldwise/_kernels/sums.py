@@ -39,7 +39,7 @@ def row_ranges(values: Matrix) -> tuple[Floats, Floats]:
 
 def log_cpm(sizes: Floats, prior_count: float = 2) -> Log2:
     """Log2 counts per million as edgeR's ``cpm`` has them, with the prior count scaled by library size."""
-    priors = prior_count * sizes / sizes.mean()
+    priors = prior_count * sizes / sizes.mean(axis=-1, keepdims=True)
     return Log2(priors, -np.log2((sizes + 2 * priors) / 1e6))
 
 

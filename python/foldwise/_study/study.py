@@ -10,6 +10,7 @@ import pandas as pd
 from foldwise._base.arrays import Floats, Mask, Matrix
 from foldwise._design import Design, DesignLike, build_design
 from foldwise._design.formula import formula_columns
+from foldwise._io.annotation import align_annotation
 from foldwise._io.columns import declare_levels, find_column, missing_cells, without_missing_words
 from foldwise._io.experiment import Experiment
 from foldwise._io.matching import gene_mask, match_samples, per_cell, per_sample, require_unique_genes, size_factors_of
@@ -114,13 +115,11 @@ def align(
         factors, lengths, weights = (_of_samples(given, complete) for given in (factors, lengths, weights))
     samples, columns = sheet.index, columns[complete]
     require_unique_genes(genes)
-    if tallies := [name for name in ("__no_feature", "N_noFeature") if name in genes]:
-        notify(f"Rows such as {listing(tallies)} tally unassigned reads and distort library sizes. Drop them first.")
     if len(columns) < counts.shape[1] and counts.dtypes.nunique() > 1:
         # Columns that are no samples may hold text.
         counts, columns = counts.iloc[:, columns], np.arange(len(columns))
     values = numeric_matrix(counts).take(columns=columns)
-    totals, fractional = check_values(values, genes, samples, scale)
+    totals, fractional = check_values(values, genes, samples, scale, strict=strict)
     if lengths is False:
         lengths = None
     elif lengths is None and factors is None and scale == "counts":
@@ -134,7 +133,7 @@ def align(
             f"lengths=, factors= and control_genes= normalise counts, and these values have scale={scale!r}."
         )
     # In a table with samples as rows, the columns of text describe samples and not genes.
-    annotation = None if experiment.annotation is None or turned else _annotation(experiment.annotation, genes)
+    annotation = None if experiment.annotation is None or turned else align_annotation(experiment.annotation, genes)
     if isinstance(keep, str):
         require_choice("keep", keep, ["auto", "all"])
         keep = None if keep == "auto" else np.ones(len(genes), dtype=bool)
@@ -151,8 +150,8 @@ def align(
         totals=totals,
         fractional=fractional,
         keep=chosen if filters else None,
-        lengths=None if lengths is None else _lengths(lengths, genes, samples),
-        factors=None if factors is None else _factors(factors, genes, samples, totals),
+        lengths=None if lengths is None else checked_lengths(lengths, genes, samples),
+        factors=None if factors is None else checked_factors(factors, genes, samples, totals),
         annotation=annotation,
         of_interest=None if filters else chosen,
         control_genes=None if control_genes is None else gene_mask(control_genes, genes, "control_genes="),
@@ -180,11 +179,7 @@ def _of_samples(given: Any, chosen: Mask) -> Any:
     return np.asarray(given)[..., chosen] if is_in_order else given
 
 
-def _annotation(given: pd.DataFrame, genes: pd.Index) -> pd.DataFrame:
-    return given if given.index.equals(genes) else given[~given.index.duplicated()].reindex(genes)
-
-
-def _lengths(given: Any, genes: pd.Index, samples: pd.Index) -> Floats:
+def checked_lengths(given: Any, genes: pd.Index, samples: pd.Index) -> Floats:
     lengths = per_cell(given, genes, samples, "lengths=")
     _require_all(np.isfinite(lengths) & (lengths >= 0), "lengths= must be zero or positive", genes, samples)
     if lengths.all():
@@ -198,7 +193,7 @@ def _lengths(given: Any, genes: pd.Index, samples: pd.Index) -> Floats:
     return np.where(known, lengths, np.where(means > 0, means, 1))
 
 
-def _factors(given: Any, genes: pd.Index, samples: pd.Index, totals: Floats) -> Floats:
+def checked_factors(given: Any, genes: pd.Index, samples: pd.Index, totals: Floats) -> Floats:
     if np.ndim(given) < 2:
         return size_factors_of(given, samples, totals, "factors=")
     factors = per_cell(given, genes, samples, "factors=")

@@ -3,8 +3,10 @@
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from foldwise._base.arrays import Floats, Matrix
 from foldwise._design.matrix import from_matrix
 from foldwise._design.model import effective_group_size
 from foldwise._io.matching import per_labels, per_sample
@@ -97,7 +99,10 @@ def library_factors(counts: Any, method: str = "tmm") -> Any:
     """
     require_choice("method", method, NORMALIZATIONS)
     table = CountTable(counts)
-    return table.by_sample(NORMALIZATIONS[method](table.values.take(row_means(table.values) > 0)), "norm_factor")
+    values = table.values
+    if table.lengths is not None:
+        values = Matrix.of(values.dense() / scale_to_geometric_mean_one(table.lengths))
+    return table.by_sample(NORMALIZATIONS[method](values.take(row_means(values) > 0)), "norm_factor")
 
 
 def cpm(counts: Any, factors: Any = None, *, log: bool = False, prior_count: float = 2) -> Any:
@@ -117,10 +122,29 @@ def cpm(counts: Any, factors: Any = None, *, log: bool = False, prior_count: flo
     array([[250000., 500000.],
            [750000., 500000.]])
     """
+    if log and not prior_count > 0:
+        raise InputError(f"prior_count must be positive, not {prior_count!r}.")
     table = CountTable(counts)
+    sizes = _library_sizes(table, factors)
+    if sizes.ndim == 1:
+        return table.by_cell(transformed(table.values, log_cpm(sizes, prior_count) if log else sizes))
+    if not log:
+        return table.by_cell(table.values.dense() / sizes * 1e6)
+    logs = log_cpm(sizes, prior_count)
+    return table.by_cell(np.log2(table.values.dense() + logs.priors) + logs.offsets)
+
+
+def _library_sizes(table: CountTable, factors: Any) -> Floats:
+    """The effective size of each library, or genes x samples of them."""
+    typical = np.exp(np.log(table.totals).mean())
+    if np.ndim(factors) == 2:
+        return scale_to_geometric_mean_one(table.factors(factors)) * typical
     sizes = table.totals * (1 if factors is None else per_sample(factors, table.samples, "factors"))
     if getattr(factors, "name", None) == "size_factor":  # These already hold the library size.
         sizes /= scale_to_geometric_mean_one(table.totals)
-    if log and not prior_count > 0:
-        raise InputError(f"prior_count must be positive, not {prior_count!r}.")
-    return table.by_cell(transformed(table.values, log_cpm(sizes, prior_count) if log else sizes))
+    if table.lengths is None:
+        return sizes
+    relative = scale_to_geometric_mean_one(table.lengths)
+    if getattr(factors, "name", None) != "size_factor":
+        sizes *= (table.values.dense() / relative).sum(axis=0) / table.totals
+    return relative * sizes

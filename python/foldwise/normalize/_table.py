@@ -1,13 +1,15 @@
 """Values that may or may not have names, and results in the same form."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from foldwise._base.arrays import Matrix
+from foldwise._base.arrays import Floats, Matrix
 from foldwise._io.reading import as_experiment
 from foldwise._io.values import check_values, numeric_matrix
+from foldwise._study.study import checked_factors, checked_lengths
 
 
 class Table:
@@ -33,5 +35,16 @@ class CountTable(Table):
 
     def __init__(self, counts: Any) -> None:
         in_memory = isinstance(counts, pd.DataFrame | np.ndarray | list)
-        super().__init__(counts if in_memory else as_experiment(counts).counts, "counts")
+        self.experiment = None if in_memory else as_experiment(counts)
+        super().__init__(counts if self.experiment is None else self.experiment.counts, "counts")
         self.totals, self.fractional = check_values(self.values, self.genes, self.samples, "counts")
+
+    @cached_property
+    def lengths(self) -> Floats | None:
+        """The experiment's effective lengths, genes x samples."""
+        given = None if self.experiment is None else self.experiment.lengths
+        return None if given is None else checked_lengths(given, self.genes, self.samples)
+
+    def factors(self, given: Any) -> Floats:
+        """What ``factors=`` says to divide the counts by: for each sample, or genes x samples."""
+        return checked_factors(given, self.genes, self.samples, self.totals)
