@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import foldwise as fw
-from foldwise._io.reading.names import sample_names
+from foldwise._io.names import sample_names
 
 FORMATS = Path(__file__).parent / "formats"
 EXPECTED = pd.read_csv(FORMATS / "expected.csv", index_col=0)

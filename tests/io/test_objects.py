@@ -12,6 +12,7 @@ import pytest
 from scipy import io, sparse
 
 import foldwise as fw
+from foldwise._base import limits
 from foldwise._io.reading import as_experiment
 
 VALUES = np.random.default_rng(0).poisson(np.geomspace(0.5, 500, 60)[:, None], (60, 6))
@@ -21,8 +22,8 @@ CONTRAST = ("group", "b", "a")
 
 
 def assert_same_result(counts, samples=None, **options):
-    ours = fw.compare(counts, samples, CONTRAST, **options).table
-    plain = fw.compare(COUNTS, SHEET, CONTRAST).table
+    ours = fw.compare(counts, samples, CONTRAST, method="voom", **options).table
+    plain = fw.compare(COUNTS, SHEET, CONTRAST, method="voom").table
     pd.testing.assert_frame_equal(ours[plain.columns], plain, check_names=False)
     return ours
 
@@ -143,6 +144,58 @@ def test_tenx_runs_sum_by_a_sheet_of_runs(tmp_path):
     summed = fw.pseudobulk(tmp_path, pd.DataFrame({"dose": [2, 1]}, ["b", "a"]), by="sample", min_cells=1)
     np.testing.assert_array_equal(summed.counts["b"], VALUES.sum(axis=1))
     assert summed.samples["dose"].to_dict() == {"a": 1, "b": 2}
+
+
+@pytest.mark.parametrize(
+    "views",
+    [
+        ["Solo.out/Gene/filtered", "Solo.out/Gene/raw", "Solo.out/GeneFull/filtered", "Solo.out/SJ/raw"],
+        ["outs/filtered_gene_bc_matrices/GRCh38", "outs/raw_gene_bc_matrices/GRCh38"],
+        ["outs/per_sample_outs/x/count/sample_filtered_feature_bc_matrix", "outs/multi/count/raw_feature_bc_matrix"],
+        ["outs/per_sample_outs/x/sample_filtered_feature_bc_matrix", "outs/filtered_feature_bc_matrix"],
+    ],
+)
+def test_each_cell_counts_once(views, tmp_path):
+    for run in ("a", "b"):
+        for view in views:
+            write_tenx(tmp_path / "raw_data" / run / view)
+        (tmp_path / "raw_data" / run / views[0] / "._matrix.mtx.gz").write_bytes(b"\0\5\26\7")
+    with pytest.warns(fw.Notice, match=f"Took .*{views[0].split('/')[-1]}.*same cells again"):
+        summed = fw.pseudobulk(tmp_path, by="sample", min_cells=1).counts
+    assert summed.to_dict("list") == {run: VALUES.sum(axis=1).tolist() for run in ("a", "b")}
+
+
+def test_a_run_that_has_only_a_raw_matrix_is_kept(tmp_path):
+    write_tenx(tmp_path / "a/filtered_feature_bc_matrix")
+    write_tenx(tmp_path / "b/raw_feature_bc_matrix")
+    with pytest.warns(fw.Notice, match="empty droplets"):
+        assert set(fw.read_experiment(tmp_path).samples["sample"]) == {"a", "b"}
+
+
+def test_cell_ranger_2_hdf5_in_a_folder(tmp_path):
+    matrix = sparse.csc_matrix(VALUES)
+    for stage in ("raw", "filtered"):
+        with h5py.File(tmp_path / f"{stage}_gene_bc_matrices_h5.h5", "w") as file:
+            for name in ("data", "indices", "indptr", "shape"):
+                file[f"GRCh38/{name}"] = getattr(matrix, name)
+            for name, cells in {"barcodes": COUNTS.columns, "genes": COUNTS.index, "gene_names": COUNTS.index}.items():
+                file[f"GRCh38/{name}"] = np.array(cells, dtype="S")
+    assert_same_result(tmp_path, SHEET)
+
+
+def test_a_lazy_anndata(tmp_path):
+    pytest.importorskip("xarray")
+    annotated(sparse.csr_matrix(VALUES.T)).write_h5ad(tmp_path / "data.h5ad")
+    with h5py.File(tmp_path / "data.h5ad") as file:
+        summed = fw.pseudobulk(anndata.experimental.read_lazy(file), by="group", min_cells=1)
+    np.testing.assert_array_equal(summed.counts["a"], VALUES[:, :3].sum(axis=1))
+
+
+@pytest.mark.parametrize("form", [sparse.csr_matrix, pd.DataFrame.sparse.from_spmatrix, lambda x: annotated(x.T)])
+def test_a_sparse_matrix_is_not_filled_in_past_memory(form, monkeypatch):
+    monkeypatch.setattr(limits, "_memory", lambda: 1000)
+    with pytest.raises(fw.InputError, match=r"GB of memory.*pseudobulk"):
+        fw.compare(form(sparse.csr_matrix(VALUES)), SHEET, CONTRAST)
 
 
 def test_tenx_hdf5(tmp_path):

@@ -119,7 +119,7 @@ def test_bad_counts(text, message, saved):
         ("sample,group\ns1,x\n,y\n", "number 2 has no name"),
         ('sample,group\ns1,x\ns2,"\ns3,"\n', "line 3: a quote"),
         ('"sample","group"\n"s1","control"\n"s2","trea', "line 3: a quote.*cut off"),
-        ("s1,x\ns2,y\nsample,group\ns3,x\ns4,y\n", "line 2 is a sample above the header"),
+        ("s1,x\ns2,y\nsample,group\ns3,x\ns4,y\n", "line 2 is a row above the header"),
     ],
 )
 def test_bad_sheet(text, message, saved):
@@ -153,7 +153,7 @@ def test_repeated_genes(how, expected, saved):
     assert fw.read_counts(saved("gene,a\nx,1\nx.1,2\nx,3\n"), repeated_genes=how)["a"].to_dict() == expected
 
 
-@pytest.mark.parametrize("limit", ["MAX_VALUES", "MAX_TEXT_BYTES", "LONGEST_LINE"])
+@pytest.mark.parametrize("limit", ["MAX_VALUES", "MAX_TEXT_BYTES", "MAX_LINE_LENGTH"])
 def test_limits(limit, saved, monkeypatch):
     monkeypatch.setattr(limits, limit, 5)
     with pytest.raises(fw.InputError, match="at most 5"):

@@ -12,4 +12,4 @@ def optional(module: str, extra: str, purpose: str) -> Any:
         return import_module(module)
     except ImportError as error:
         package = module.partition(".")[0]
-        raise InputError(f"{purpose} needs {package}. Install it with: pip install 'foldwise[{extra}]'") from error
+        raise InputError(f'{purpose} needs {package}. Install it with: pip install "foldwise[{extra}]"') from error

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from foldwise._io.headings import names_annotation, names_ids
 from foldwise._io.ids import as_text, count_matches, match_ids
 from foldwise._io.labels import MISSING_NUMBERS, key
 from foldwise._io.reading.columns import typed_annotation
-from foldwise._io.reading.header import names_annotation, names_ids
 from foldwise._io.reading.id_tables import as_id_table
 from foldwise.errors import InputError, listing, notify
 

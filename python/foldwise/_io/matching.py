@@ -1,6 +1,7 @@
 """Matching tables to the sample sheet and to each other, by name."""
 
-import re
+from collections.abc import Iterable
+from itertools import product
 from os import PathLike
 from typing import Any
 
@@ -9,10 +10,10 @@ import pandas as pd
 
 from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._io.experiment import Experiment
+from foldwise._io.headings import names_ids, names_runs
 from foldwise._io.ids import as_text, match_ids
+from foldwise._io.names import Names, mismatch
 from foldwise._io.reading import as_sheet
-from foldwise._io.reading.header import names_ids
-from foldwise._io.reading.names import sample_name
 from foldwise._io.values import numeric_matrix
 from foldwise.errors import InputError, listing, notify, repeats
 
@@ -22,39 +23,56 @@ def sheet_of(experiment: Experiment, samples: Any) -> pd.DataFrame:
     if samples is None and experiment.samples is None:
         raise InputError("Give a sample sheet: a table with a row for each sample, and a column for its group.")
     sheet = as_sheet(experiment.samples if samples is None else samples)
-    numbered, counts = isinstance(sheet.index, pd.RangeIndex), experiment.counts
+    return _merge_runs(_indexed_as(sheet, experiment.counts))
+
+
+def _indexed_as(sheet: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame:
+    numbered = isinstance(sheet.index, pd.RangeIndex)
     if not len(sheet) or (not numbered and sheet.index[0] in counts.columns):
         return sheet
-    known = {name for axis in counts.axes if not isinstance(axis, pd.RangeIndex) for name in _names(axis)}
-    if not numbered and not known.isdisjoint(_names(sheet.index)):
+    axes = [Names(axis) for axis in counts.axes[::-1] if not isinstance(axis, pd.RangeIndex)]
+    if not numbered and any((axis.find(sheet.index) >= 0).any() for axis in axes):
         return sheet
+    may_repeat = numbered or any(map(names_runs, [sheet.index.name, *sheet.columns]))
     fitting: dict[tuple[str, ...], Any] = {}
-    for name, column in sheet.items():
-        # Numbers such as ages could be gene ids by chance. GDC's sheet names files, and featureCounts' users BAMs.
-        if column.dtype.kind not in "iuf" or names_ids(name):
-            names = tuple(cell if cell in known else sample_name(cell) for cell in _names(pd.Index(column)))
-            if known.issuperset(names) and (numbered or len(set(names)) == len(names)):
-                fitting.setdefault(names, name)
+    for (heading, column), axis in product(sheet.items(), axes):
+        # Numbers such as ages could be gene ids by chance.
+        possible = (column.dtype.kind not in "iuf" or names_ids(heading)) and (may_repeat or column.is_unique)
+        if possible and ((places := axis.find(column)) >= 0).all():
+            fitting.setdefault(tuple(axis.names[place] for place in places), heading)
     if len(fitting) != 1:
         # Row numbers must not stand in for names that fail to match.
         called = [name for name in sheet.columns if names_ids(name)]
-        return (
-            sheet.set_index(called[0])
-            if called and numbered and not isinstance(counts.columns, pd.RangeIndex)
-            else sheet
-        )
-    ((names, name),) = fitting.items()
+        named_counts = not isinstance(counts.columns, pd.RangeIndex)
+        return sheet.set_index(called[0]) if called and numbered and named_counts else sheet
+    ((names, heading),) = fitting.items()
     if not numbered:
-        notify(f"Matched the samples by column {name!r} of the sample sheet, which has the names in the counts.")
+        notify(f"Matched the samples by column {heading!r} of the sample sheet, which has the names in the counts.")
         sheet = sheet.reset_index(drop=sheet.index.name is None or sheet.index.name in sheet.columns)
-    return sheet.drop(columns=name).set_axis(pd.Index(names, name=name))
+    return sheet.drop(columns=heading).set_axis(pd.Index(names, name=heading))
+
+
+def _merge_runs(sheet: pd.DataFrame) -> pd.DataFrame:
+    """One row for each sample of a table that has one for each run, as SRA's and nf-core's do."""
+    if sheet.index.is_unique or sheet.index.hasnans or not sheet.columns.is_unique:
+        return sheet
+    runs = [heading for heading in sheet if names_runs(heading)]
+    if not runs or sheet[runs].reset_index(allow_duplicates=True).duplicated().any():
+        return sheet
+    differ = sheet.groupby(level=0, sort=False, observed=True).nunique() > 1
+    merged = sheet.groupby(level=0, sort=False, observed=True).first().mask(differ)
+    notify(
+        f"The sample sheet has a row for each run, so its {len(sheet):,} rows were merged into {len(merged):,} "
+        f"samples. Where a sample's runs differ, it has no value: in {listing(sheet.columns[differ.any()])}."
+    )
+    return merged
 
 
 def match_samples(counts: pd.DataFrame, sheet: pd.DataFrame) -> tuple[pd.DataFrame, Positions]:
     """The counts as genes x samples, and the column of each sample of the sheet."""
-    names = _names(sheet.index)
+    names = Names(sheet.index).names
     if repeated := repeats(names):
-        raise InputError(f"The sample sheet has more than one row for {repeated}.")
+        raise InputError(f"The sample sheet has more than one row for {repeated}. Give each sample one row.")
     if isinstance(counts.columns, pd.RangeIndex) and isinstance(counts.index, pd.RangeIndex):
         if counts.shape[1] != len(sheet):
             raise InputError(
@@ -71,19 +89,39 @@ def match_samples(counts: pd.DataFrame, sheet: pd.DataFrame) -> tuple[pd.DataFra
                 "which column is which. Name the samples, or use sort_index() or reset_index(drop=True) on the sheet."
             )
         return counts, np.arange(len(sheet))
-    wanted = set(names)
-    across = len(wanted.intersection(_names(counts.columns)))
-    if across < len(wanted) and len(wanted.intersection(_names(counts.index))) > across:
-        counts = counts.T
-    columns = _names(counts.columns)
-    positions = {name: position for position, name in enumerate(columns)}
-    if missing := [name for name in names if name not in positions]:
-        raise InputError(_mismatch(missing, [name for name in columns if name not in wanted], sheet))
-    if repeated := repeats(name for name in columns if name in wanted):
+    counts, columns, places = _by_sample(counts, names)
+    used = {columns[place] for place in places.tolist() if place >= 0}
+    spare = [name for name in columns if name not in used]
+    if missing := [name for name, place in zip(names, places, strict=True) if place < 0]:
+        raise InputError(mismatch(missing, spare) + _other_column(sheet, columns))
+    if repeated := repeats(name for name in columns if name in used):
         raise InputError(f"The counts have more than one column for {repeated}. Sum them, or rename them.")
-    if left_out := [name for name in columns if name not in wanted]:
-        notify(f"Left out, since the sample sheet does not list them: {listing(left_out)}.")
-    return counts, np.array([positions[name] for name in names], dtype=np.intp)
+    if loose := [(name, columns[place]) for name, place in zip(names, places, strict=True) if name != columns[place]]:
+        more = f", and {len(loose) - 1:,} more alike" if loose[1:] else ""
+        notify(f"Matched {loose[0][0]!r} in the sample sheet to {loose[0][1]!r} in the counts{more}.")
+    if spare:
+        notify(f"Left out, since the sample sheet does not list them: {listing(spare)}.")
+    return counts, places
+
+
+def _by_sample(table: pd.DataFrame, samples: Iterable[Any]) -> tuple[pd.DataFrame, list[str], Positions]:
+    """The table turned so that the samples are its columns, the names of those, and each sample's place or -1."""
+    columns = Names(table.columns)
+    places = columns.find(samples)
+    if (places < 0).any() and ((down := (rows := Names(table.index)).find(samples)) >= 0).sum() > (places >= 0).sum():
+        return table.T, rows.names, down
+    return table, columns.names, places
+
+
+def _other_column(sheet: pd.DataFrame, names: list[str]) -> str:
+    known = Names(names)
+    for heading, column in sheet.items():
+        if column.is_unique and (known.find(column) >= 0).all():
+            return (
+                f" Column {heading!r} holds the names in the counts: make it the sheet's index, or give "
+                f'--sample-column "{heading}".'
+            )
+    return ""
 
 
 def require_unique_genes(genes: pd.Index) -> None:
@@ -118,8 +156,8 @@ def gene_mask(given: Any, genes: pd.Index, option: str) -> Mask:
 def per_cell(given: Any, genes: pd.Index, samples: pd.Index, option: str) -> Floats:
     """Numbers for each gene and sample. A table is matched by name, in either orientation."""
     if isinstance(given, pd.DataFrame):
-        if not set(_names(samples)) <= set(_names(given.columns)) and len(given) < len(given.columns):
-            given = given.T
+        if len(given) < len(given.columns):
+            given = _by_sample(given, samples)[0]
         rows, columns = _locate(given.index, genes, option, "genes"), _locate(given.columns, samples, option, "samples")
         return numeric_matrix(given, option).take(rows, columns).dense()
     if isinstance(given, str | PathLike):
@@ -162,38 +200,12 @@ def size_factors_of(given: Any, samples: pd.Index, totals: Floats, option: str) 
     return factors
 
 
-def _names(index: pd.Index) -> list[str]:
-    return [name.strip() for name in as_text(index).tolist()]
-
-
 def _locate(have: pd.Index, wanted: pd.Index, option: str, kind: str) -> Positions:
     if have.equals(wanted):
         return np.arange(len(wanted))
-    names = pd.Index(_names(have))
-    if names.has_duplicates:
-        raise InputError(f"{option} repeats these {kind}: {repeats(names)}.")
-    positions = match_ids(_names(wanted), names, versions=kind == "genes")
+    if have.has_duplicates:
+        raise InputError(f"{option} repeats these {kind}: {repeats(have)}.")
+    positions = match_ids(wanted, have) if kind == "genes" else Names(have).find(wanted)
     if (positions < 0).any():
         raise InputError(f"{option} has nothing for these {kind}: {listing(wanted[positions < 0])}.")
     return positions
-
-
-def _mismatch(missing: list[str], spare: list[str], sheet: pd.DataFrame) -> str:
-    def outline(name: str) -> str:
-        # R turns other characters into dots, and puts an X before a digit; spreadsheets drop leading zeros.
-        return re.sub(r"^x?0*(?=\d)|[\W_]", "", name.casefold())
-
-    message = (
-        f"Sample names do not match. In the sample sheet but not the counts: {listing(missing)}. In the counts but "
-        f"not the sheet: {listing(spare)}."
-    )
-    outlines = {outline(name): name for name in spare}
-    if near := [f"{name!r} and {outlines[outline(name)]!r}" for name in missing if outline(name) in outlines]:
-        return f"{message} Near misses, which differ only in punctuation, case or a prefix: {'; '.join(near[:4])}."
-    for name, column in sheet.items():
-        if set(_names(pd.Index(column))) <= set(spare):
-            return (
-                f"{message} Column {name!r} holds the names in the counts: make it the sheet's index, or its first "
-                "column."
-            )
-    return message

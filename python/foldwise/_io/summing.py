@@ -8,9 +8,11 @@ import pandas as pd
 
 from foldwise._base import limits
 from foldwise._base.arrays import Floats, Matrix, Positions
+from foldwise._base.keywords import spelled_out
 from foldwise._io.columns import as_factor, require_columns, require_complete, require_distinct_levels
 from foldwise._io.experiment import Experiment
 from foldwise._io.matching import match_samples, per_cell, sheet_of
+from foldwise._io.names import Names
 from foldwise._io.reading import as_experiment, as_sheet
 from foldwise._io.reading.cells import Cells
 from foldwise._io.reading.counts import as_cells
@@ -19,6 +21,7 @@ from foldwise._io.values import SMALLEST_TOP_COUNT, check_values, numeric_matrix
 from foldwise.errors import InputError, listing, notify
 
 
+@spelled_out
 def sum_replicates(
     counts: Any, samples: Any = None, *, by: str | Sequence[str], **reading: Unpack[Keywords]
 ) -> Experiment:
@@ -35,9 +38,18 @@ def sum_replicates(
     -------
     An experiment for `fit` or `compare`. Its sheet keeps the columns that are the same in all the lanes of a sample.
     Effective lengths are averaged, weighted by the lanes' depths.
+
+    Examples
+    --------
+    >>> sum_replicates("examples/counts.csv", "examples/samples.csv", by=["group", "batch"]).counts.shape
+    (2000, 4)
     """
-    experiment = as_experiment(counts, **reading)
+    samples = None if samples is None else as_sheet(samples)
+    experiment = as_experiment(counts, sheet=samples, **reading)
     sheet = sheet_of(experiment, samples)
+    if sheet.index.name in ([by] if isinstance(by, str) else by) and sheet.index.name not in sheet:
+        # The counts are by sample already, though the sheet may list their runs.
+        sheet = sheet.assign(**{sheet.index.name: sheet.index}).rename_axis(None)
     columns = _columns(sheet, by)
     for name in columns:
         require_complete(sheet[name])
@@ -56,6 +68,7 @@ def sum_replicates(
     return Experiment(summed, lengths, experiment.annotation if table is experiment.counts else None, groups)
 
 
+@spelled_out
 def pseudobulk(
     cells: Any, samples: Any = None, *, by: str | Sequence[str], min_cells: int = 10, **reading: Unpack[Keywords]
 ) -> Experiment:
@@ -64,7 +77,7 @@ def pseudobulk(
     Parameters
     ----------
     cells
-        An AnnData (dense, sparse or backed), the path of an h5ad file or of 10x output, or genes x cells as for `fit`.
+        An AnnData (dense, sparse, backed or lazy), the path of an h5ad file or of 10x output, or genes x cells.
     samples
         A row for each cell, or for each value of a column in `by`. By default the AnnData's ``obs``.
     by
@@ -75,6 +88,13 @@ def pseudobulk(
     Returns
     -------
     An experiment for `compare_each`. Its sheet has ``n_cells``, and the columns that are the same within every sum.
+
+    Examples
+    --------
+    >>> cells = pd.DataFrame({"donor": ["a", "a", "b"]}, ["c1", "c2", "c3"])
+    >>> counts = pd.DataFrame([[1, 2, 4]], ["CD3E"], cells.index)
+    >>> pseudobulk(counts, cells, by="donor", min_cells=1).counts.to_dict()
+    {'a': {'CD3E': 3}, 'b': {'CD3E': 4}}
     """
     samples = None if samples is None else as_sheet(samples)
     # Rows are joined after the cells, when the matrix is small.
@@ -93,7 +113,7 @@ def pseudobulk(
         if not labelled.all():
             notify(f"{(~labelled).sum():,} cells have no label in {listing(columns)}, and join no group.")
         codes, groups = _groups(sheet[labelled], columns)
-        limits.require_shape((len(source.genes), len(groups)), f"The table of sums by {listing(columns)}")
+        limits.require_room((len(source.genes), len(groups)), f"The table of sums by {listing(columns)}")
         every = np.full(len(source.cells), -1)
         every[rows[labelled]] = codes
         sums = _sum_cells(source, every, len(groups))
@@ -127,14 +147,17 @@ def _sheet_of_cells(source: Cells, given: pd.DataFrame | None, by: list[str]) ->
     own, every = source.cells, np.arange(len(source.cells))
     if given is None:
         return own, every
-    names = given.index.astype(str)
     for column in by:
-        if column in own and names.is_unique and (listed := own[column].astype(str).isin(names).to_numpy()).any():
+        if column not in own or not given.index.is_unique:
+            continue
+        codes, values = pd.factorize(own[column])
+        rows = np.append(Names(given.index).find(values), -1)[codes]
+        if (listed := rows >= 0).any():
             if not listed.all():
                 notify(
                     f"Left out, since the sample sheet does not list them: {listing(own[column][~listed].unique())}."
                 )
-            about = given.set_axis(names).reindex(own[column][listed].astype(str)).set_axis(own.index[listed])
+            about = given.iloc[rows[listed]].set_axis(own.index[listed])
             return own[listed].assign(**dict(about.items())), every[listed]
     named = Experiment(pd.DataFrame(np.empty((0, len(own))), columns=own.index))
     sheet = sheet_of(named, given)

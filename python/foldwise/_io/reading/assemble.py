@@ -1,7 +1,6 @@
 """Text files, each with one sample or many, joined by gene."""
 
 import os
-import re
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -13,11 +12,13 @@ from numpy.typing import NDArray
 
 from foldwise._base import limits
 from foldwise._io.experiment import Experiment
+from foldwise._io.names import sample_names
 from foldwise._io.reading.columns import typed_annotation
 from foldwise._io.reading.files import open_text, read_each
+from foldwise._io.reading.folders import neighbouring_lengths
 from foldwise._io.reading.formats import HEADERLESS, TABLE, Format, Part, recognise
 from foldwise._io.reading.grouping import Grouping, fill_lengths
-from foldwise._io.reading.names import sample_names
+from foldwise._io.reading.header import LAYOUT
 from foldwise._io.reading.options import Options
 from foldwise._io.reading.rows import check_ids, gene_rows
 from foldwise._io.reading.text import Text
@@ -29,7 +30,7 @@ def read_text_files(paths: list[Path], options: Options) -> Experiment:
     """Read the first file, which fixes the format and the genes, and then the others side by side."""
     kind, first = read_text_file(paths[0], options)
     limits.require_shape((len(first.counts), len(paths)), f"The table of {len(paths):,} files")
-    rows = gene_rows(first.ids, first.path, expect_tallies=kind.name == HEADERLESS)
+    rows = gene_rows(first.ids.index, first.path, expect_tallies=kind.name == HEADERLESS)
     genes = first.ids.index[rows]
     check_ids(first.ids, first.path)
     grouping = None if options.tx2gene is None else group_transcripts(genes, options.tx2gene)
@@ -45,7 +46,7 @@ def read_text_files(paths: list[Path], options: Options) -> Experiment:
         return _reduce(replace(part, ids=first.ids, annotation={}), _rows_as_in(first, part, rows), grouping)
 
     parts = [_reduce(first, rows, grouping), *read_each(paths[1:], read_next)]
-    samples = _samples(parts)
+    samples = _samples(parts, options)
     _state_strand(kind.name, parts, samples, options)
     sheets = [part.sheet for part in parts if part.sheet is not None]
     annotation = _annotation(first, rows, genes) if grouping is None else grouping.annotation
@@ -113,7 +114,7 @@ def _side_by_side(blocks: list[NDArray[Any]]) -> NDArray[Any]:
     return joined
 
 
-def _samples(parts: list[Part]) -> pd.Index:
+def _samples(parts: list[Part], options: Options) -> pd.Index:
     # One heading for the only column of every file, such as "expression", names no sample.
     headings = {tuple(part.samples or ()) for part in parts}
     by_file = len(parts) > 1 and len(headings) == 1 and parts[0].counts.shape[1] == 1
@@ -127,9 +128,17 @@ def _samples(parts: list[Part]) -> pd.Index:
         else:
             names += (f"{stem}_{number + 1}" for number in range(width))
             notify(f"{part.path} does not name its samples, so they are called {listing(names[-width:])}.")
-    if repeated := repeats(names):
-        where = parts[0].path if len(parts) == 1 else "The files"
-        raise InputError(f"{where}: more than one column is called {repeated}.")
+    # A sheet says which columns matter, and those are checked when they are matched to it.
+    if len(parts) == 1 and options.sheet is None and (repeated := repeats(names)):
+        raise InputError(f"{parts[0].path}: more than one column is called {repeated}.")
+    files = [part.path for part in parts for _ in range(part.counts.shape[1])]
+    first = dict(zip(names[::-1], files[::-1], strict=True))
+    for name, file in zip(names, files, strict=True):
+        if first[name] is not file:
+            raise InputError(
+                f"{first[name]} and {file} both have columns called {repeats(names)}. If they are different tables "
+                f"of the same samples, give just one. Otherwise their layout is unknown. {LAYOUT}"
+            )
     return pd.Index(names)
 
 
@@ -142,7 +151,8 @@ def _state_strand(kind: str, parts: list[Part], samples: pd.Index, options: Opti
     if len(strands) > 1:
         groups = "; ".join(f"{listing(names)}: {strand}" for strand, names in strands.items())
         raise InputError(
-            f'The samples disagree on strand ({groups}). strand="unstranded" (--strand) counts them all alike.'
+            f'The samples disagree on strand ({groups}). strand="unstranded" (--strand unstranded) counts them '
+            "all alike."
         )
     reason = ", which is what the reads show" if kind == "STAR" else ""
     notify(f"Took {kind}'s {parts[0].strand} strand column{reason}. strand= (--strand) chooses another.")
@@ -154,14 +164,11 @@ def _annotation(part: Part, rows: slice | NDArray[np.intp], genes: pd.Index) -> 
 
 
 def _with_neighbouring_lengths(part: Part, options: Options) -> Part:
-    """Add nf-core's lengths to its plain counts. Its scaled counts, which have other names, hold them already."""
-    name, changes = re.subn(r"(gene|transcript)_counts(?=\.tsv(\.gz)?$)", r"\1_lengths", part.path.name)
-    path = part.path.with_name(name)
-    if not changes or not path.is_file():
+    if not (path := neighbouring_lengths(part.path)):
         return part
     _, lengths = read_text_file(path, options)
     columns = pd.Index(lengths.samples or []).get_indexer_for(part.samples or [])
     if len(columns) != part.counts.shape[1] or (columns < 0).any():
         raise InputError(f"{path} should have the lengths of the samples in {part.path}, and has other samples.")
-    notify(f"Took the effective lengths from {path}.")
+    notify(f"Took the effective lengths from {path}. For 3' tags, lengths=False (--no-lengths) leaves them out.")
     return replace(part, lengths=lengths.counts[_rows_as_in(part, lengths, slice(None))][:, columns])

@@ -14,9 +14,9 @@ from foldwise._base import limits
 from foldwise._base.arrays import Positions
 from foldwise._io.labels import is_number
 from foldwise._io.methylation import LONGEST_CHROMOSOME, Methylation
+from foldwise._io.names import sample_names
 from foldwise._io.reading.files import open_text, read_each
 from foldwise._io.reading.folders import Paths, as_paths, walk
-from foldwise._io.reading.names import sample_names
 from foldwise._io.reading.text import Text
 from foldwise.errors import InputError, listing, repeats
 
@@ -45,8 +45,21 @@ class _File:
 def read_bismark(source: Paths) -> Methylation:
     """Read Bismark's coverage (``.cov``) files, one for each sample, as edgeR's ``readBismark2DGE``.
 
-    `source` is a folder, a pattern or a list of files. A site that a file does not list has no reads in that sample.
-    Sites are named as ``chr1:3051``, with positions from 1, and come in the order of the genome.
+    Parameters
+    ----------
+    source
+        A folder, a pattern or a list of files.
+
+    Returns
+    -------
+    The reads at each site. A site that a file does not list has no reads in that sample. Sites are named as
+    ``chr1:3051``, with positions from 1, and come in the order of the genome.
+
+    Examples
+    --------
+    >>> _ = Path("liver.cov").write_text("chr1\\t3051\\t3051\\t75\\t3\\t1\\n")
+    >>> read_bismark("liver.cov").methylated.to_dict()
+    {'liver': {'chr1:3051': 3}}
     """
     paths = _coverage_files(source)
     samples = pd.Index(sample_names([_stem(path) for path in paths]))
@@ -128,11 +141,12 @@ def _read(path: Path) -> _File:
         ~(np.abs(percent * total - 100 * methylated) > total),
         "the percentage does not fit the last two columns, which must be the methylated and the unmethylated reads",
     )
-    # Rows of two bases are either counted from 0 or are whole CpGs, and those are never next to each other.
-    from_zero = width == 2 or (width == 1 and (".zero." in path.name or bool((np.diff(start) == 1).any())))
     runs = [(run[1][:-1], (run.end() - run.start()) // len(run[1])) for run in _RUN.finditer(names.text)]
     if not all(name for name, _ in runs):
         raise InputError(f"{path} has a row without a chromosome.")
+    # Rows of two bases are either counted from 0 or are whole CpGs, and those are never next to each other.
+    steps = np.delete(np.diff(start), np.cumsum([size for _, size in runs])[:-1] - 1)
+    from_zero = width == 2 or (width == 1 and (".zero." in path.name or bool((steps == 1).any())))
     counts = np.array([methylated, unmethylated], dtype=np.int32)
     positions = start.astype(np.int64) + from_zero
     return _File([name for name, _ in runs], [size for _, size in runs], positions, counts, bool(width > from_zero))

@@ -28,8 +28,7 @@ class Cells:
     @classmethod
     def of(cls, experiment: Experiment) -> Self:
         counts = experiment.counts
-        sparse = all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in set(counts.dtypes))
-        matrix = counts.sparse.to_coo().T.tocsr() if sparse else numeric_matrix(counts).array.T
+        matrix = counts.sparse.to_coo().T.tocsr() if is_sparse(counts) else numeric_matrix(counts).array.T
         cells = pd.DataFrame(index=counts.columns) if experiment.samples is None else experiment.samples
         genes = pd.DataFrame(index=counts.index) if experiment.annotation is None else experiment.annotation
         return cls(matrix, cells.reindex(counts.columns), genes.reindex(counts.index))
@@ -49,17 +48,23 @@ class Cells:
         elif sparse and hasattr(self.matrix, "format"):
             counts = _sparse_frame(_in_memory(self.matrix[:]), self.genes.index, self.cells.index)
         else:
-            limits.require_shape(self.matrix.shape, "Without summing cells by fw.pseudobulk, the matrix")
+            limits.require_room(self.matrix.shape, "Without summing cells by fw.pseudobulk, the matrix")
             counts = pd.DataFrame(dense(_in_memory(self.matrix[:])).T, self.genes.index, self.cells.index, copy=False)
         genes, cells = (table if table.shape[1] else None for table in (self.genes, self.cells))
         return Experiment(counts, annotation=genes, samples=cells)
+
+
+def is_sparse(table: pd.DataFrame) -> bool:
+    return table.shape[1] > 0 and all(
+        isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in table.dtypes.to_numpy()
+    )
 
 
 def dense(matrix: Any) -> NDArray[Any]:
     """A sparse matrix in full. Small counts take two bytes each."""
     if isinstance(matrix, np.ndarray):
         return matrix
-    limits.require_shape(matrix.shape, "In full, the sparse matrix")
+    limits.require_room(matrix.shape, "In full, the sparse matrix")
     matrix = matrix.tocsr(copy=True)
     matrix.sum_duplicates()
     small = _are_counts(matrix.data) and matrix.data.max(initial=0) <= np.iinfo(np.uint16).max
@@ -101,7 +106,12 @@ def from_anndata(data: Any, layer: str | None) -> Cells:
     if layer not in places:
         raise InputError(f"The AnnData has no matrix {layer!r}. layer= (--layer) can be {listing(places)}.")
     genes = data.raw.var if layer == "raw" and "raw" not in data.layers else data.var
-    return Cells(places[layer], data.obs, genes)
+    # A lazy AnnData keeps even its tables on disk.
+    return Cells(places[layer], _loaded(data.obs), _loaded(genes))
+
+
+def _loaded(table: Any) -> pd.DataFrame:
+    return table if isinstance(table, pd.DataFrame) else table.to_memory()
 
 
 def _main_matrix(data: Any) -> Any:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from foldwise.errors import InputError
 
-HINT = 'Give decimal="." or decimal="," (--decimal) to say which mark is the decimal point.'
+HINT = 'Give decimal="." or decimal="," (--decimal "." or --decimal ",") to say which mark is the decimal point.'
 MARKED_NUMBER = re.compile(r"-?\d[\d.,]*[.,]\d+(?:[eE][-+]?\d+)?")
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 

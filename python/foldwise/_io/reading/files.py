@@ -71,12 +71,14 @@ def explained(path: Path, *also: type[Exception]) -> Iterator[None]:
 
 
 @contextmanager
-def open_text(path: Path, worksheet: str | None = None, likely: str = "count") -> Iterator[IO[str]]:
+def open_text(
+    path: Path, worksheet: str | None = None, likely: str = "count", flag: str = "--worksheet"
+) -> Iterator[IO[str]]:
     """A file's text, with every line end as ``\\n``. The other arguments choose a workbook's worksheet."""
     with explained(path), _open(path) as file:
         kind = _signed(file.peek(8))
         if kind == "xlsx":
-            yield worksheet_text(path, file, worksheet, likely)
+            yield worksheet_text(path, file, worksheet, likely, flag)
         elif kind == "text":
             with io.TextIOWrapper(file, encoding="utf-8-sig") as text:
                 yield text

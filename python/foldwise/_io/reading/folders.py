@@ -22,9 +22,13 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 # What pipelines leave beside their counts. These need not be opened, nor mentioned.
 _BESIDE = re.compile(
-    r"^[.~]|\.(bam|bai|sam|cram|json|log|html|pdf|png|summary|h5|stat|parcel|f(ast)?[aq]|gtf|bed|bw|md5?)(\.gz)?$"
+    r"\.(bam|bai|sam|cram|json|log|html|pdf|png|summary|h5|stat|parcel|f(ast)?[aq]|gtf|bed|bw|bigWig|rds|md5?)(\.gz)?$"
     r"|Log\.(\w+\.)?out$|SJ\.out\.tab$|^(aux_info|libParams|logs|MANIFEST\.txt|annotations\.txt)$"
 )
+# No samples, even where a pattern matches them: what macOS adds to archives, and kallisto's bootstraps.
+_NO_SAMPLES = re.compile(r"\._|__MACOSX$|bs_abundance_\d+\.")
+_BY_SAMPLE = re.compile(r"(quant(\.genes)?\.sf|abundance\.tsv|.*\.(genes|isoforms)\.results)(\.gz)?")
+_MERGED = re.compile(r".*\.merged\.(gene|transcript)_counts\.tsv(\.gz)?")
 
 
 def as_paths(source: Any) -> list[Path] | None:
@@ -58,14 +62,14 @@ def _expand(paths: Iterable[object]) -> list[Path]:
         limits.require_within(len(found), limits.MAX_FILES, "files", "The list of files")
     if not found:
         raise InputError("The list of count files is empty.")
-    return found
+    return [path for path in found if not _NO_SAMPLES.match(path.name)] or found
 
 
 def count_files(folder: Path, options: Options) -> list[Path]:
     """The files in and below a folder that one pipeline wrote."""
     kinds: dict[str, list[Path]] = defaultdict(list)
     unread: dict[Path, InputError] = {}
-    for path in walk(folder):
+    for path in _of_nfcore(folder, walk(folder), options):
         try:
             if container(path) == "xlsx":
                 raise InputError(f"{path} is a workbook, which is read only when named by itself.")
@@ -98,8 +102,37 @@ def count_files(folder: Path, options: Options) -> list[Path]:
     return files + alike
 
 
-def walk(folder: Path) -> list[Path]:
-    """The files in and below a folder, without what pipelines leave beside their counts."""
+def _of_nfcore(folder: Path, paths: list[Path], options: Options) -> list[Path]:
+    """In nf-core/rnaseq's output, the counts among its many tables. In any other folder, all the files."""
+    merged = {path: found[1] for path in paths if (found := _MERGED.fullmatch(path.name))}
+    wanted = "transcript" if options.tx2gene is not None and "transcript" in merged.values() else "gene"
+    tables = [path for path, rows in merged.items() if rows == wanted]
+    if not tables:
+        return paths
+    if tables[1:]:
+        raise InputError(f"{folder} holds several tables of counts: {', '.join(map(str, tables))}. Give one of them.")
+    # The samples' own files always have lengths and transcripts, which the merged table may lack.
+    own = [path for path in paths if _BY_SAMPLE.fullmatch(path.name)]
+    if own and (options.tx2gene is not None or not neighbouring_lengths(tables[0])):
+        return own
+    taken = (tables[0], neighbouring_lengths(tables[0]))
+    if others := [path.name for path in paths if ".merged." in path.name and path not in taken]:
+        notify(f"Read {tables[0]}, and not {listing(others)}.")
+    return tables
+
+
+def neighbouring_lengths(counts: Path) -> Path | None:
+    """nf-core's lengths, beside its plain counts. Its scaled counts, which have other names, hold them already."""
+    name, changes = re.subn(r"(gene|transcript)_counts(?=\.tsv(\.gz)?$)", r"\1_lengths", counts.name)
+    return counts.with_name(name) if changes and counts.with_name(name).is_file() else None
+
+
+def walk(folder: Path, wanted: re.Pattern[str] | None = None) -> list[Path]:
+    """The files in and below a folder that are `wanted`; by default all but what pipelines leave beside counts."""
+
+    def shown(name: str) -> bool:
+        return not name.startswith((".", "~")) and not _NO_SAMPLES.match(name)
+
     files: list[Path] = []
     seen: set[str] = set()
     # Workflow managers publish links to folders, so links are followed, each target once.
@@ -108,8 +141,9 @@ def walk(folder: Path) -> list[Path]:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not _BESIDE.search(name))
-        paths = (Path(parent, name) for name in sorted(names) if not _BESIDE.search(name))
+        folders[:] = sorted(name for name in folders if shown(name) and not _BESIDE.search(name))
+        names = [name for name in names if (wanted.fullmatch(name) if wanted else not _BESIDE.search(name))]
+        paths = (Path(parent, name) for name in sorted(names) if shown(name))
         files += (path for path in paths if path.is_file() or not path.exists())
         limits.require_within(len(files) + len(seen), limits.MAX_FILES, "files in a folder", folder)
     return files

@@ -13,13 +13,15 @@ from numpy.typing import NDArray
 
 from foldwise._base import limits
 from foldwise._io.labels import key
+from foldwise._io.names import without_bam_paths
 from foldwise._io.reading.columns import typed
-from foldwise._io.reading.header import Header, column_roles, find_header
-from foldwise._io.reading.names import sample_names
+from foldwise._io.reading.geo import is_series_matrix, series_samples, series_values
+from foldwise._io.reading.header import LAYOUT, Header, find_header
 from foldwise._io.reading.options import Options
+from foldwise._io.reading.roles import place_ids, text_roles
 from foldwise._io.reading.rows import tallies_at_ends
 from foldwise._io.reading.text import Packed, Text
-from foldwise.errors import InputError
+from foldwise.errors import InputError, listing
 
 STRANDS = ("unstranded", "forward", "reverse")
 # A stranded library has over 90% of its reads on one strand, and an unstranded one about half.
@@ -63,6 +65,8 @@ TABLE, HEADERLESS = "table", "HTSeq"
 
 def recognise(text: Text) -> Format:
     """Tell a file's format from its first rows."""
+    if is_series_matrix(text):
+        return Format("GEO series matrix", partial(_series_matrix, text))
     for position, row in enumerate(text.head[:-2]):
         if row.cells[0] in ("#1.2", "#1.3") and row.filled == 1:
             return Format("GCT", partial(_gct, text, position))
@@ -121,30 +125,37 @@ def _htseq(text: Text, header: Header, options: Options) -> Part:
             f"{text.path} has no header: line {header.line + 1} holds numbers, not the names of samples. "
             "Add a header; or, if these numbers are the names, call the first column 'gene'."
         )
-    names = ["gene_name", *(f"attribute_{heading}" for heading in list(part.annotation)[1:])]
-    return replace(part, samples=None, annotation=dict(zip(names, part.annotation.values(), strict=False)))
+    return replace(part, samples=None)
 
 
-def _table(text: Text, header: Header, options: Options, roles: str | None = None) -> Part:
-    roles = roles or column_roles(text, header)
+def _table(text: Text, header: Header, options: Options, columns: tuple[list[int], str] | None = None) -> Part:
+    """`columns` are the `text_roles`, where the format says more of them than the text does."""
+    keys, roles = columns or text_roles(text, header, options.sheet)
     if "n" not in roles:
-        raise InputError(f"{text.path} has no columns of counts. Its header is {', '.join(header.cells[:8])!r}.")
-    counts, packed = text.body(header.line, header.cells, roles.replace("i", "t"), options.decimal)
-    ids = packed.pop(roles[: roles.index("i")].count("t"))
-    described = [heading for heading, role in zip(header.cells, roles, strict=True) if role == "t"]
-    samples = [heading for heading, role in zip(header.cells, roles, strict=True) if role == "n"]
-    annotation = dict(zip(described, packed, strict=True))
-    if all(name.lower().endswith((".bam", ".sam", ".cram")) for name in samples):
-        samples = sample_names(samples)
+        raise InputError(f"{text.path} has no columns of counts, only {listing(header.cells)}. {LAYOUT}")
+    counts, packed = text.body(header.line, header.cells, roles, options.decimal)
+    texts = dict(zip((i for i, role in enumerate(roles) if role == "t"), packed, strict=True))
+    ids = texts.pop(keys[0]) if len(keys) == 1 else Packed.of(place_ids(*(texts[i].index for i in keys)))
+    # HTSeq does not name its attributes.
+    annotation = {
+        (header.named and header.cells[i]) or (f"attribute_{i + 1}" if number else "gene_name"): cells
+        for number, (i, cells) in enumerate(texts.items())
+    }
+    samples = without_bam_paths([heading for heading, role in zip(header.cells, roles, strict=True) if role in "nl"])
     unnamed = len(samples) == 1 and re.fullmatch("(raw)?counts?|reads|readcount", key(samples[0]))
     return Part(text.path, ids, counts, None if unnamed else samples, annotation)
 
 
 def _featurecounts(text: Text, header: Header, keys: list[str], options: Options) -> Part:
     places = {keys.index(name) for name in _FEATURECOUNTS[1:5]}
-    roles = "".join("s" if i in places else role for i, role in enumerate(column_roles(text, header)))
+    roles = "".join("s" if i in places else role for i, role in enumerate(text_roles(text, header, options.sheet)[1]))
     cells = ["length" if i == keys.index("length") else cell for i, cell in enumerate(header.cells)]
-    return _table(text, replace(header, cells=cells), options, roles)
+    return _table(text, replace(header, cells=cells), options, ([keys.index("geneid")], roles))
+
+
+def _series_matrix(text: Text, options: Options) -> Part:
+    values = series_values(text)
+    return replace(_table(values, find_header(values), options), sheet=series_samples(text))
 
 
 def _gct(text: Text, start: int, options: Options) -> Part:
@@ -159,7 +170,8 @@ def _gct(text: Text, start: int, options: Options) -> Part:
         )
     about = text.first_rows(start + 3 + facts)[start + 3 :]
     cells = ["gene_name" if i == 1 and key(cell) == "description" else cell for i, cell in enumerate(names.cells)]
-    part = _table(text, Header(cells, [names, *about][-1].line), options, "i" + "t" * described + "n" * samples)
+    roles = "t" * (1 + described) + "n" * samples
+    part = _table(text, Header(cells, [names, *about][-1].line), options, ([0], roles))
     if len(part.counts) != genes:
         raise InputError(f"{text.path} announces {genes:,} genes and has {len(part.counts):,}. Is it cut off?")
     sheet = {row.cells[0]: typed(row.padded(len(cells))[1 + described :]) for row in about}

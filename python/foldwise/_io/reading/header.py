@@ -1,19 +1,16 @@
-"""Which row of a count table is its header, and which columns hold counts."""
+"""Which row is a table's header: of counts, by where their numbers start, and of text, by its likeness to the rest."""
 
 import re
 from dataclasses import dataclass
 
+from foldwise._io.headings import names_ids, names_samples
 from foldwise._io.labels import MISSING_NUMBERS, is_number, key
 from foldwise._io.reading.text import Row, Text, usual_width
-from foldwise.errors import InputError
+from foldwise.errors import InputError, listing
 
-_IDS = re.compile(
-    r"(ensembl|entrez|hgnc|ncbi|refseq|target|tracking|row)?(gene|transcript|tx|feature|exon|probe|locus|mirna)?"
-    r"(stable)?(id|identifier|name|symbol|ref)?s?(version)?|sample(id|name)?s?|x|index|unnamed0"
-)
-_ANNOTATION = re.compile(
-    r"(gene|transcript|tx|exon|feature|effective|eff)?(length|start|end|width|strand|(bio)?type|description)(bp)?"
-    r"|chr(om(osome)?)?(name)?|seqnames?|(start|end)position|gc(content)?"
+LAYOUT = (
+    "foldwise reads a table with a row for each gene and a column of counts for each sample, or for each sample a file "
+    "of ids and counts. Save a table of another layout as one of these."
 )
 
 
@@ -26,19 +23,8 @@ class Header:
     named: bool = True
 
 
-def names_ids(heading: object) -> bool:
-    """Whether a heading is empty or one that people give to a column of ids."""
-    return bool(_IDS.fullmatch(key(heading)))
-
-
-def names_annotation(heading: object) -> bool:
-    """Whether a column describes genes even though it may hold numbers."""
-    name = key(heading)
-    return bool(_ANNOTATION.fullmatch(name)) or (len(name) > 3 and names_ids(name) and not name.startswith("sample"))
-
-
 def find_header(text: Text) -> Header:
-    """Skip titles and comments. A file that starts with a gene gets numbers for headings."""
+    """The header of a table of numbers, below any titles. A file that starts with a gene gets numbers for headings."""
     width = usual_width(row for row in text.head if not row.is_comment)
     wide = [row for row in text.head if len(row.cells) >= width - 1 and 2 * row.filled >= _span(row, text)]
     # A short row with numbers is a detail of the export, unless it is R's header, right above the genes.
@@ -46,7 +32,8 @@ def find_header(text: Text) -> Header:
     first = next((row for row in numeric.values() if row.size >= width or row.line + 1 in numeric), None)
     if first is None:
         problem = "has a header and no rows below it" if len(text.head) == 1 else "has no columns of counts"
-        raise InputError(f"{text.path} {problem}. It starts with {text.lines[0].strip()[:80]!r}.")
+        start = (wide or text.head)[0].cells
+        raise InputError(f"{text.path} {problem}. It starts with {listing(cell[:40] for cell in start)}. {LAYOUT}")
     # A gene whose counts are mistyped or missing must not pass for a header or a title.
     shape = re.sub(r"\d", "0", first.cells[0])
     for row in reversed(text.head[: text.head.index(first)]):
@@ -83,7 +70,10 @@ def _margin(text: Text) -> int:
 
 
 def _span(row: Row, text: Text) -> int:
-    return len(row.cells) - (0 if row.cells[0] else _margin(text))
+    """The cells that a header would fill. HTSeq's, on the first line, has none above the ids and attributes."""
+    if row.cells[0]:
+        return len(row.cells)
+    return len(row.cells) - (next(i for i, cell in enumerate(row.cells) if cell) if row.line == 1 else _margin(text))
 
 
 def _complete(text: Text, row: Row) -> Header:
@@ -99,63 +89,57 @@ def _complete(text: Text, row: Row) -> Header:
     return Header(cells, row.line)
 
 
-def column_roles(text: Text, header: Header) -> str:
-    """A letter for each column: ``i`` for the ids, ``n`` for counts, ``t`` for annotation, ``s`` to skip."""
-    width = len(header.cells)
-    below = [row for row in text.head if row.line > header.line and not row.is_comment]
-    rows = [row.padded(width) for row in below] or [[""] * width]
-    first = next((i for i in range(width) if any(row[i] for row in rows) or (header.cells[i] and header.named)), 0)
-    if _are_row_numbers(header.cells[first:], [row[first] for row in rows]):
-        first += 1
-    ids = first + (id_column(header.cells[first:], [row[first] for row in rows]) if header.named else 0)
-    if ids == first and header.named and _are_counts_not_ids(header.cells[ids], [row[ids] for row in rows]):
-        raise InputError(
-            f"{text.path} has no column of gene ids: its first, {header.cells[ids]!r}, holds numbers like a sample's. "
-            "If these are ids, call the column 'gene'."
-        )
-
-    def role(column: int, heading: str) -> str:
-        if column < first or column == ids:
-            return "i" if column == ids else "s"
-        if not heading and any(row[column] for row in rows):
-            raise InputError(f"{text.path}, line {header.line}: column {column + 1} has values and no heading.")
-        if not heading or (header.named and names_annotation(heading)):
-            return "t" if heading else "s"
-        return "n" if rows[0][column].isdigit() or holds_counts([row[column] for row in rows]) else "t"
-
-    roles = "".join(role(column, heading) for column, heading in enumerate(header.cells))
-    # A table of lengths has nothing else to read.
-    return "in" if roles == "it" and "length" in key(header.cells[1]) else roles
+def find_text_header(text: Text, rows: list[Row], *, optional: bool = False) -> Header:
+    """The header of a table of text, such as a sample sheet. A table of ids may lack one, if that is `optional`."""
+    width = usual_width(row for row in rows[:1000] if not row.is_comment)
+    wide = [i for i, row in enumerate(rows[:1000]) if len(row.cells) >= width and (row.filled > 1 or not row.cells[0])]
+    heads = _heads_ids if optional else _heads_samples
+    named = (i for i in wide if rows[i].filled >= width and heads(rows, i))
+    start = next(named, next((i for i in wide if not rows[i].is_comment and 2 * rows[i].filled >= width), 0))
+    first, above = rows[start], rows[start - 1] if start else None
+    short = above is not None and above.size == width - 1
+    if optional:
+        is_data = any(map(str.isdigit, "".join(first.cells)))
+    else:
+        is_data = _is_like_those_below(rows[start:], quoted=above is not None and short and text.is_quoted(above))
+    if is_data and not heads(rows, start):
+        if above and short and not (optional and above.is_comment):
+            # R leaves out the heading of its row names.
+            return Header(["", *above.cells], above.line)
+        if above and above.is_comment and start - 1 in wide:
+            return Header(above.headings, above.line)
+        if optional:
+            return Header([""] * max(len(row.cells) for row in rows[start:][:1000]), 0, named=False)
+        raise InputError(f"{text.path} has no header: line {first.line} is a sample. Add the columns' names.")
+    if above and above.filled >= width and not above.is_comment and _is_like_those_below([above, *rows[start + 1 :]]):
+        raise InputError(f"{text.path}, line {above.line} is a row above the header. Move the header to the top.")
+    return Header([*first.headings, *[""] * (first.size - len(first.cells))], first.line)
 
 
-def id_column(headings: list[str], first_cells: list[str]) -> int:
-    """The first column, unless it holds symbols, places or counts and another is headed as the ids."""
-    first = key(headings[0])
-    symbols = names_ids(first) and first.endswith(("genename", "symbol"))
-    if not (symbols or _ANNOTATION.fullmatch(first) or (not names_ids(first) and holds_counts(first_cells))):
-        return 0
-    others = [i for i, heading in enumerate(headings) if names_annotation(heading) and names_ids(heading)]
-    proper = [i for i in others if not re.search("name|symbol|entrez", key(headings[i]))]
-    return (proper or others or [0])[0]
+def _heads_ids(rows: list[Row], place: int) -> bool:
+    """Whether a row has headings such as ``gene_id``. Below the first, one such word may be a value."""
+    return place < 10 and sum(len(cell) > 1 and names_ids(cell) for cell in rows[place].cells) > (place > 0)
 
 
-def _are_row_numbers(headings: list[str], cells: list[str]) -> bool:
-    """Whether the first column only numbers the rows. Entrez ids start with 1 and 2 as well, but go on with 9."""
-    if cells[:2] not in (["0", "1"], ["1", "2"]) or key(headings[0]) not in ("", "x", "index", "unnamed0"):
-        return False
-    unbroken = cells == [str(int(cells[0]) + step) for step in range(len(cells))]
-    others = (key(heading) for heading in headings[1:] if names_annotation(heading) and names_ids(heading))
-    return any(map(names_annotation, headings[1:2])) and any(
-        unbroken or not re.search("name|symbol", heading) for heading in others
+def _heads_samples(rows: list[Row], place: int) -> bool:
+    """Whether a row has a heading such as ``sample``. Beside a sample's name, that word is a value, as ``blank`` is."""
+    cells, below = rows[place].cells, rows[place + 1 : place + 200]
+    return any(
+        i == 0 or not (any(map(str.isdigit, cells[0])) or any(row.cells[i : i + 1] == [cell] for row in below))
+        for i, cell in enumerate(cells)
+        if names_samples(cell)
     )
 
 
-def _are_counts_not_ids(heading: str, cells: list[str]) -> bool:
-    suspect = any(map(str.isdigit, heading)) or len(set(cells)) < len(cells)
-    return suspect and not names_ids(heading) and all(map(is_number, cells))
-
-
-def holds_counts(cells: list[str]) -> bool:
-    """Whether a column is one of numbers. A few words in it are mistakes to report, and do not make it annotation."""
-    given = [cell for cell in cells if cell.upper() not in MISSING_NUMBERS]
-    return 5 * sum(map(is_number, given)) >= len(given)
+def _is_like_those_below(rows: list[Row], *, quoted: bool = False) -> bool:
+    """Whether the first row is a sample: its values recur in their columns, or are numbers above numbers."""
+    first, *below = rows[:200]
+    # A heading may recur below it, as "treatment" does, but that of the names has no digit.
+    if not any(map(str.isdigit, first.cells[0])) and not quoted:
+        return False
+    alike = [
+        any(row.cells[i : i + 1] == [cell] for row in below) or cell.replace(".", "", 1).isdigit()
+        for i, cell in enumerate(first.cells)
+        if i and cell
+    ]
+    return 2 * sum(alike) >= max(len(alike), 1)

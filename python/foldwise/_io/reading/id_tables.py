@@ -10,10 +10,11 @@ from typing import Any
 import pandas as pd
 
 from foldwise._base.paths import as_path
+from foldwise._io.headings import names_ids
 from foldwise._io.reading.files import container, open_text
 from foldwise._io.reading.frames import as_frame, read_parquet
-from foldwise._io.reading.header import names_ids
-from foldwise._io.reading.text import Row, Text, usual_width
+from foldwise._io.reading.header import find_text_header
+from foldwise._io.reading.text import Text
 from foldwise.errors import InputError
 
 _GTF_LINE = re.compile(r"([^\t]*\t){3}\d+\t\d+\t([^\t]*\t){3}")
@@ -59,31 +60,19 @@ def _index_holds_ids(table: pd.DataFrame) -> bool:
 def _read_text(path: Path) -> pd.DataFrame:
     with open_text(path) as stream:
         text = Text(path, stream)
-        if text.lines[0].startswith(("##gff", "#!")) or any(map(_GTF_LINE.match, text.lines)):
+        if any(line.startswith(("##gff", "#!")) or _GTF_LINE.match(line) for line in text.lines):
             return _read_gtf(path, chain(text.lines, stream))
-        rows = [row for row in text.rows() if row.filled > 1]
-    width, header = usual_width(rows[:1000]), _header(rows)
-    if header is not None:
-        rows.remove(header)
-        width = max(width, len(header.cells))
-    if not rows:
+        rows = text.rows()
+    header = find_text_header(text, rows, optional=True)
+    width = len(header.cells)
+    cells = [row.padded(width) for row in rows if row.line > header.line and row.filled > 1]
+    if not cells:
         raise InputError(f"{path} needs rows, each with an id and another column.")
-    table = pd.DataFrame([row.padded(width) for row in rows], dtype=object)
-    if header is None:
-        return table
-    # R leaves out the heading of its row names, and they may only number the rows.
-    table.columns = ([""] * width + header.headings)[-width:]
+    table = pd.DataFrame(cells, columns=header.cells if header.named else None, dtype=object)
+    # A first column without a heading holds R's row names, which may only number the rows.
     numbered = table.iloc[:3, 0].tolist() in (["0", "1", "2"], ["1", "2", "3"]) and width > 2
-    return table.loc[:, [bool(heading) or (i == 0 and not numbered) for i, heading in enumerate(table)]]
-
-
-def _header(rows: list[Row]) -> Row | None:
-    """A row that names ids, or a first row without the digits that ids have."""
-    for row in rows[:10]:
-        if sum(len(cell) > 1 and names_ids(cell) for cell in row.cells) > (row is not rows[0]):
-            return row
-    digits = [any(map(str.isdigit, "".join(row.cells))) for row in rows[:2]]
-    return rows[0] if digits == [False, True] else None
+    kept = [heading != "" or (i == 0 and not numbered) for i, heading in enumerate(table)]
+    return table.loc[:, kept & (table.iloc[:1000] != "").any()]
 
 
 def _read_gtf(path: Path, lines: Iterable[str]) -> pd.DataFrame:

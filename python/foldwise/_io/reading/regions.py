@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise._base.paths import as_path
+from foldwise._io.headings import place_columns
 from foldwise._io.labels import is_number, key
 from foldwise._io.reading.decimals import MAYBE_THOUSANDS
 from foldwise._io.reading.files import open_text
@@ -18,7 +19,6 @@ from foldwise._io.reading.text import Text
 from foldwise.errors import InputError, listing
 
 _COLUMNS = ["chromosome", "start", "end", "name"]
-_SYNONYMS = {"chr": "chromosome", "chrom": "chromosome", "chromstart": "start", "chromend": "end", "stop": "end"}
 
 
 def as_regions(source: Any) -> pd.DataFrame:
@@ -26,7 +26,8 @@ def as_regions(source: Any) -> pd.DataFrame:
     if isinstance(source, str | PathLike):
         table = _read_bed(as_path(source))
     elif (frame := as_frame(source)) is not None:
-        table = frame.rename(columns=lambda name: _SYNONYMS.get(key(name), key(name)))
+        places = dict(zip(place_columns(frame.columns), _COLUMNS, strict=False))
+        table = frame.set_axis([places.get(i, key(name)) for i, name in enumerate(frame.columns)], axis=1)
         if "name" not in table and table.index.dtype.kind not in "iu":
             table = table.assign(name=table.index)
     else:

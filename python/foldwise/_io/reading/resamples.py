@@ -16,11 +16,11 @@ from foldwise._base import limits
 from foldwise._base.arrays import Floats
 from foldwise._base.optional import optional
 from foldwise._io.experiment import Experiment
+from foldwise._io.names import sample_names
 from foldwise._io.reading.assemble import read_text_file
 from foldwise._io.reading.files import container, explained, read_each
 from foldwise._io.reading.folders import Paths, as_paths, walk
 from foldwise._io.reading.formats import Part
-from foldwise._io.reading.names import sample_names
 from foldwise._io.reading.options import Options
 from foldwise._io.reading.text import Packed
 from foldwise.errors import InputError, listing, notify, repeats

@@ -1,6 +1,5 @@
 """Sample sheets."""
 
-import re
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from foldwise._base.paths import as_path
-from foldwise._io.labels import key
+from foldwise._io.headings import names_samples
+from foldwise._io.names import Names
 from foldwise._io.reading.columns import typed
 from foldwise._io.reading.files import container, open_text
 from foldwise._io.reading.frames import as_frame, read_parquet
-from foldwise._io.reading.text import Row, Text, usual_width
+from foldwise._io.reading.geo import is_series_matrix, series_samples
+from foldwise._io.reading.header import find_text_header
+from foldwise._io.reading.text import Text
 from foldwise.errors import InputError, listing, repeats
-
-_SAMPLE = re.compile(r"samples?(id|name)?s?")
 
 
 def read_samples(
@@ -27,7 +27,7 @@ def read_samples(
     Parameters
     ----------
     path
-        Delimited text (compressed or not), an xlsx workbook or Parquet.
+        Delimited text (compressed or not), an xlsx workbook, Parquet, or a GEO series matrix.
     sample_column
         The column that names the samples. By default one called ``sample``, ``sample_id`` or ``sample_name`` whose
         names are all different, or else the first.
@@ -37,12 +37,21 @@ def read_samples(
     Returns
     -------
     A table indexed by sample. Names stay text as typed. A column of numbers becomes numeric, unless they are ids such
-    as ``007``. Empty cells are missing.
+    as ``007``. Empty cells and ``n/a`` are missing, and so are ``NA`` and the like among numbers.
+
+    Examples
+    --------
+    >>> read_samples("examples/samples.csv")["group"].unique().tolist()
+    ['control', 'treated']
     """
     path = as_path(path, "the sample sheet")
     if container(path) == "parquet":
         return _indexed(read_parquet(path), sample_column, path)
-    sheet = _indexed(read_text_table(path, worksheet, "sample|meta|design|pheno"), sample_column, path)
+    with open_text(path, worksheet, "sample|meta|design|pheno", flag="--sample-worksheet") as stream:
+        text = Text(path, stream)
+        if is_series_matrix(text):
+            return _indexed(series_samples(text).reset_index(), sample_column or "geo_accession", path)
+        sheet = _indexed(_text_cells(text), sample_column, path)
     for name, cells in list(sheet.items()):
         sheet[name] = typed(cells.tolist())
     return sheet
@@ -51,15 +60,7 @@ def read_samples(
 def read_text_table(path: Path, worksheet: str | None = None, likely: str = "") -> pd.DataFrame:
     """A small table's cells as text under its header. In a workbook, `likely` matches the worksheet's name."""
     with open_text(path, worksheet, likely) as stream:
-        text = Text(path, stream)
-        headings, rows = _headings_and_rows(text)
-    columns = zip(*(row.padded(len(headings)) for row in rows), strict=True)
-    named = [(heading, cells) for heading, cells in zip(headings, columns, strict=True) if heading or any(cells)]
-    table = pd.DataFrame(dict(enumerate(cells for _, cells in named)), dtype=object)
-    table.columns = [heading or (f"column {i + 1}" if i else "") for i, (heading, _) in enumerate(named)]
-    # R quotes its text and not its NA. Elsewhere NA among words may be a name, such as North America's.
-    from_r = '"NA"' not in "".join(text.lines) and text.is_quoted(rows[0])
-    return table.mask(table == "NA", "") if from_r else table
+        return _text_cells(Text(path, stream))
 
 
 def as_sheet(samples: Any) -> pd.DataFrame:
@@ -72,64 +73,36 @@ def as_sheet(samples: Any) -> pd.DataFrame:
     return sheet
 
 
-def _headings_and_rows(text: Text) -> tuple[list[str], list[Row]]:
+def _text_cells(text: Text) -> pd.DataFrame:
     rows = text.rows()
-    width = usual_width(row for row in rows if not row.is_comment)
-    wide = [i for i, row in enumerate(rows) if len(row.cells) >= width and (row.filled > 1 or not row.cells[0])]
-    named = (i for i in wide if rows[i].filled >= width and _heads_samples(rows, i))
-    start = next(named, next((i for i in wide if not rows[i].is_comment and 2 * rows[i].filled >= width), 0))
-    headings, above = rows[start].headings, rows[start - 1] if start else None
-    if above and above.size == width - 1 and _is_like_those_below(rows[start:], quoted=text.is_quoted(above)):
-        # R leaves out the heading of its row names.
-        start, headings = start - 1, ["", *above.cells]
-    elif above and above.is_comment and start - 1 in wide and _is_like_those_below(rows[start:]):
-        start, headings = start - 1, above.headings
-    elif _is_like_those_below(rows[start:]) and not _heads_samples(rows, start):
-        raise InputError(f"{text.path} has no header: line {rows[start].line} is a sample. Add the columns' names.")
-    elif above and above.filled >= width and not above.is_comment and _is_like_those_below([above, *rows[start + 1 :]]):
-        raise InputError(f"{text.path}, line {above.line} is a sample above the header. Move the header to the top.")
-    body = [row for row in rows[start + 1 :] if not (row.is_comment and row.filled < max(width, 2))]
+    header = find_text_header(text, rows)
+    width = max((i + 1 for i, heading in enumerate(header.cells) if heading), default=1)
+    body = [row for row in rows if row.line > header.line and not (row.is_comment and row.filled < max(width, 2))]
     if not body:
         raise InputError(f"{text.path} has a header and no samples below it.")
     for row in body:
-        if len(row.cells) > max(len(headings), rows[start].size) or row.size < len(headings):
-            raise InputError(text.wrong_width(row.line, row.size, len(headings)))
-    return headings + [""] * (max(len(row.cells) for row in body) - len(headings)), body
-
-
-def _heads_samples(rows: list[Row], place: int) -> bool:
-    """Whether a row has a heading such as ``sample``. Beside a sample's name, that word is a value, as ``blank`` is."""
-    cells, below = rows[place].cells, rows[place + 1 : place + 200]
-    return any(
-        i == 0 or not (any(map(str.isdigit, cells[0])) or any(row.cells[i : i + 1] == [cell] for row in below))
-        for i, cell in enumerate(cells)
-        if _SAMPLE.fullmatch(key(cell))
-    )
-
-
-def _is_like_those_below(rows: list[Row], *, quoted: bool = False) -> bool:
-    """Whether the first row is a sample: its values recur in their columns, or are numbers above numbers."""
-    first, *below = rows[:200]
-    # A heading may recur below it, as "treatment" does, but that of the names has no digit.
-    if not any(map(str.isdigit, first.cells[0])) and not quoted:
-        return False
-    alike = [
-        any(row.cells[i : i + 1] == [cell] for row in below) or cell.replace(".", "", 1).isdigit()
-        for i, cell in enumerate(first.cells)
-        if i and cell
-    ]
-    return 2 * sum(alike) >= max(len(alike), 1)
+        if len(row.cells) > len(header.cells) or row.size < width:
+            raise InputError(text.wrong_width(row.line, row.size, width))
+    columns = zip(*(row.padded(len(header.cells)) for row in body), strict=True)
+    named = [(heading, cells) for heading, cells in zip(header.cells, columns, strict=True) if heading or any(cells)]
+    table = pd.DataFrame(dict(enumerate(cells for _, cells in named)), dtype=object)
+    table.columns = [heading or (f"column {i + 1}" if i else "") for i, (heading, _) in enumerate(named)]
+    # R quotes its text and not its NA. Elsewhere NA among words may be a name, such as North America's.
+    from_r = '"NA"' not in "".join(text.lines) and text.is_quoted(body[0])
+    return table.mask(table == "NA", "") if from_r else table
 
 
 def _indexed(sheet: pd.DataFrame, column: str | None, path: Path) -> pd.DataFrame:
     if repeated := repeats(sheet.columns):
         raise InputError(f"{path} has more than one column {repeated}.")
-    if column is not None and column not in sheet:
-        raise InputError(f"{path} has no column {column!r}, only {listing(sheet.columns)}.")
+    if column is not None:
+        if (place := Names(sheet.columns).find([column])[0]) < 0:
+            raise InputError(f"{path} has no column {column!r}, only {listing(sheet.columns)}.")
+        column = sheet.columns[place]
     if column is None and not isinstance(sheet.index, pd.RangeIndex):
         return sheet
     if column is None:
-        called = (name for name in sheet if _SAMPLE.fullmatch(key(name)) and sheet[name].is_unique)
+        called = (name for name in sheet if names_samples(name) and sheet[name].is_unique)
         column = next(called, sheet.columns[0])
     names = sheet[column].fillna("").astype(str)
     if (names == "").any():

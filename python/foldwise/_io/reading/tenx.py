@@ -1,6 +1,8 @@
 """10x Genomics' matrices: a folder in the Matrix Market format, or one HDF5 file."""
 
+import os
 import re
+from collections import defaultdict
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -11,22 +13,41 @@ import pandas as pd
 from foldwise._base import limits
 from foldwise._base.optional import optional
 from foldwise._core.delimited import read_rows
+from foldwise._io.names import sample_names
 from foldwise._io.reading.cells import Cells
 from foldwise._io.reading.files import container, explained, open_text
-from foldwise._io.reading.names import sample_names
-from foldwise.errors import InputError, notify
+from foldwise._io.reading.folders import walk
+from foldwise.errors import InputError, listing, notify
 
-_MATRIX = re.compile(r"(.*)matrix\.mtx(\.gz)?")
+_MATRIX = re.compile(r".*matrix\.mtx(\.gz)?|.*_bc_matri.*\.h5")
+_STAGE = re.compile(r"(?<![a-z])(raw|unfiltered|filtered)(?![a-z])", re.IGNORECASE)
+# Below these folders, Cell Ranger multi and STARsolo keep several matrices of the same cells.
+_VIEWS = re.compile(r"/(multi/count|per_sample_outs|Gene|GeneFull\w*|SJ|Velocyto)/")
 
 
 def matrix_files(path: Path) -> list[Path]:
-    """The matrices at or below a path: the filtered ones, if there are any."""
-    if not path.is_dir():
-        return [path] if _MATRIX.fullmatch(path.name) else []
-    for depth in range(4):
-        if found := sorted(p for p in path.glob("*/" * depth + "*matrix.mtx*") if _MATRIX.fullmatch(p.name)):
-            return [matrix for matrix in found if not matrix.parent.name.startswith("raw_")] or found
-    return []
+    """The matrices at or below a path."""
+    return walk(path, _MATRIX) if path.is_dir() else [path] * bool(_MATRIX.fullmatch(path.name))
+
+
+def one_for_each_run(files: list[Path]) -> list[Path]:
+    """Of a run's matrices, those that hold each cell once: filtered before raw, and by sample before pooled."""
+    runs: dict[str, dict[Path, tuple[bool, ...]]] = defaultdict(dict)
+    for file in files:
+        path = Path(os.path.abspath(file)).as_posix()
+        # Only the last names can be the pipeline's. Above them, raw_data is the user's word.
+        near = len(Path(path).parent.parent.parent.as_posix())
+        stage = None if file.suffix == ".h5ad" else [None, *_STAGE.finditer(path, near)][-1]
+        view = [None, *_VIEWS.finditer(path)][-1] if stage else None
+        run = path[: view.start() + 1] if view else path[: stage.start()] if stage else path
+        raw, kind = stage is not None and stage[1].lower() != "filtered", view[1] if view else ""
+        runs[run][file] = (raw, kind not in ("per_sample_outs", "Gene"), kind != "GeneFull", file.suffix == ".h5")
+    kept = [file for ranks in runs.values() for file, rank in ranks.items() if rank == min(ranks.values())]
+    if left_out := [file for file in files if file not in kept]:
+        notify(f"Took {listing(kept, 2)}, and not {listing(left_out, 2)}, which would count the same cells again.")
+    if unfiltered := [file for ranks in runs.values() for file in kept if file in ranks and ranks[file][0]]:
+        notify(f"{listing(unfiltered, 2)} may include empty droplets. A filtered matrix has only the cells.")
+    return kept
 
 
 def read_tenx(files: list[Path]) -> Cells:
@@ -35,21 +56,31 @@ def read_tenx(files: list[Path]) -> Cells:
 
 def is_tenx_hdf5(path: Path) -> bool:
     with explained(path), optional("h5py", "anndata", f"Reading {path}").File(path) as file:
-        if "matrix/barcodes" not in file and not ("obs" in file and "var" in file):
+        if not _matrix_groups(file) and not ("obs" in file and "var" in file):
             raise InputError(f"{path} is HDF5, but neither h5ad nor Cell Ranger's. For kallisto, give abundance.tsv.")
-        return "matrix/barcodes" in file
+        return "obs" not in file
+
+
+def _matrix_groups(file: Any) -> list[str]:
+    """``matrix``; or, before Cell Ranger 3, one for each genome."""
+    return [name for name in file if f"{name}/barcodes" in file and f"{name}/indptr" in file]
 
 
 def _tenx_hdf5(path: Path) -> Cells:
     from scipy import sparse
 
     with explained(path, KeyError, ValueError), optional("h5py", "anndata", f"Reading {path}").File(path) as file:
-        group = file["matrix"]
+        if len(genomes := _matrix_groups(file)) != 1:
+            raise InputError(f"{path} has the genomes {listing(genomes)}. Give the matrix folder of one of them.")
+        group = file[genomes[0]]
         genes, cells = group["shape"][:]
         limits.require_shape((genes, cells), path, len(group["data"]))
         matrix = sparse.csr_matrix((group["data"][:], group["indices"][:], group["indptr"][:]), (cells, genes))
         matrix.check_format()
-        features = zip(*(group["features"][name].asstr()[:] for name in ("id", "name", "feature_type")), strict=True)
+        fields = (
+            ("genes", "gene_names") if "genes" in group else ("features/id", "features/name", "features/feature_type")
+        )
+        features = zip(*(group[name].asstr()[:] for name in fields), strict=True)
         return _expression(path, matrix, list(group["barcodes"].asstr()[:]), [list(row) for row in features])
 
 
@@ -101,8 +132,6 @@ def _expression(path: Path, matrix: Any, barcodes: list[str], features: list[lis
     if len(kept) < len(features):
         notify(f"Left out {len(features) - len(kept):,} features of {path} that are not Gene Expression.")
         matrix = matrix[:, kept]
-    if re.search(r"raw_(feature|gene)_bc", str(path)):
-        notify(f"{path} includes empty droplets. Cell Ranger's filtered matrix has only the cells.")
     ids = pd.Index([features[i][0] for i in kept], name="gene")
     genes = pd.DataFrame({"gene_name": [features[i][:2][-1] for i in kept]}, ids)
     return Cells(matrix, pd.DataFrame(index=pd.Index(barcodes)), genes)

@@ -89,28 +89,32 @@ def _plain_row(cells: list[str], line: int, size: int, stray_quote: int | None) 
 
 
 class Text:
-    """A table that is read once, from top to bottom. `head` holds its first rows that are not empty."""
+    """A table that is read once, from top to bottom."""
 
     def __init__(self, path: Path, stream: IO[str]) -> None:
         self.path, self._stream = path, stream
         self.lines: list[str] = []
-        self._ended = True
-        characters, whole = 0, False
-        while not whole and len(self.lines) < (_HEAD_LINES if characters < _HEAD_CHARACTERS else _MIN_HEAD_LINES):
-            if not (whole := not (line := self._line())):
-                self.lines.append(line)
-                characters += len(line)
-        self.separator = self._find_separator()
-        self.head = self._rows("".join(self.lines), whole=whole)
-        if not self.head:
-            raise InputError(f"{path} is empty.")
+        self._ended, self._read_whole = True, False
+        characters = filled = 0
+        while len(self.lines) < _MIN_HEAD_LINES or (filled < _HEAD_LINES and characters < _HEAD_CHARACTERS):
+            if not (line := self._line()):
+                self._read_whole = True
+                break
+            self.lines.append(line)
+            characters, filled = characters + len(line), filled + (line != "\n")
+
+    @cached_property
+    def head(self) -> list[Row]:
+        """The first rows that are not empty."""
+        return self._rows("".join(self.lines), whole=self._read_whole)
 
     def _line(self) -> str:
-        line = require_text(self.path, self._stream.readline(limits.LONGEST_LINE + 1))
-        limits.require_within(len(line), limits.LONGEST_LINE, "characters in a line", self.path)
+        line = require_text(self.path, self._stream.readline(limits.MAX_LINE_LENGTH + 1))
+        limits.require_within(len(line), limits.MAX_LINE_LENGTH, "characters in a line", self.path)
         return line
 
-    def _find_separator(self) -> str:
+    @cached_property
+    def separator(self) -> str:
         lines = [line for line in self.lines if line.strip() and not line.startswith("#")] or self.lines
         present = [mark for mark in _SEPARATORS if any(mark in line for line in lines)] or ["\t"]
         if len(present) == 1 or 2 * sum("\t" in line for line in lines) > len(lines):
@@ -129,6 +133,8 @@ class Text:
         faults = [*(row.stray_quote for row in rows), open_quote if whole or len(rows) < 2 else None]
         if line := next(filter(None, faults), None):
             raise InputError(self._open_quote(line))
+        if not rows:
+            raise InputError(f"{self.path} is empty.")
         return rows
 
     def first_rows(self, count: int) -> list[Row]:
@@ -148,6 +154,11 @@ class Text:
     def rows(self) -> list[Row]:
         """Every row, for a small table."""
         return self._rows(self.whole(), whole=True)
+
+    def last_row(self) -> Row:
+        """The last row, for which all the text is read."""
+        rows, _ = _split(self.whole().rstrip("\n").rpartition("\n")[2], self.separator)
+        return (rows or self.head)[-1]
 
     def is_quoted(self, row: Row) -> bool:
         """Whether a row starts with a quote, as R's do. The last of the first lines stands for those below it."""
@@ -171,7 +182,9 @@ class Text:
         if not count:
             raise InputError(f"{self.path} has a header and no rows below it. Is it cut off?")
         if decimal == "auto" and mark == ".":
-            decimals.refuse_points_between_thousands(self.path, numbers)
+            strict = [role == "n" for role in roles if role in "nl"]
+            checked = numbers if all(strict) else numbers.reshape(count, -1)[:20_000, strict].ravel()
+            decimals.refuse_points_between_thousands(self.path, checked)
         if not self._ended:
             if roles[-1] == "n" and pd.isna(numbers[-1]):
                 raise InputError(f"{self.path} is cut off: it stops before the last value of its last row.")

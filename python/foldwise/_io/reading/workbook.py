@@ -12,13 +12,13 @@ from foldwise._base.optional import optional
 from foldwise.errors import InputError, listing, notify
 
 
-def worksheet_text(path: Path, file: IO[bytes], name: str | None, likely: str) -> IO[str]:
+def worksheet_text(path: Path, file: IO[bytes], name: str | None, likely: str, flag: str) -> IO[str]:
     """The named worksheet, the only one, or the one that `likely` matches, with tabs between its cells."""
     openpyxl = optional("openpyxl", "xlsx", f"Reading the workbook {path}")
     text = io.StringIO()
     try:
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        sheet = book[_choose_worksheet(path, book, name, likely)]
+        sheet = book[_choose_worksheet(path, book, name, likely, flag)]
         # Some programs record a wrong size, by which openpyxl would cut the table short.
         sheet.reset_dimensions()
         writer, width = csv.writer(text, delimiter="\t", lineterminator="\n"), 0
@@ -34,17 +34,19 @@ def worksheet_text(path: Path, file: IO[bytes], name: str | None, likely: str) -
     return text
 
 
-def _choose_worksheet(path: Path, book: Any, name: str | None, likely: str) -> str:
+def _choose_worksheet(path: Path, book: Any, name: str | None, likely: str, flag: str) -> str:
     if name in book.sheetnames:
         return str(name)
     visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     used = [sheet.title for sheet in visible if any(map(any, sheet.iter_rows(max_row=50, values_only=True)))]
     tables = [title for title in used if not re.search("read ?me|note|about|legend", title, re.IGNORECASE)] or used
     fitting = [title for title in tables if re.search(likely, title, re.IGNORECASE)] or tables or book.sheetnames[:1]
+    reader = "" if flag == "--worksheet" else " of read_samples"
     if name is not None or len(fitting) > 1:
-        raise InputError(f"{path} has the worksheets {listing(used)}. Name one by worksheet= (--worksheet).")
+        example = f'worksheet="{fitting[0]}"{reader} ({flag} "{fitting[0]}")'
+        raise InputError(f"{path} has the worksheets {listing(used)}. Name one, as in {example}.")
     if len(used) > 1:
-        notify(f"Read the worksheet {fitting[0]!r} of {path}. worksheet= (--worksheet) chooses another.")
+        notify(f"Read the worksheet {fitting[0]!r} of {path}. worksheet={reader} ({flag}) chooses another.")
     return fitting[0]
 
 
