@@ -52,7 +52,7 @@ def test_the_prior_is_the_best_and_the_posterior_is_its_integral(seed, df, uneve
 
 
 def test_missing_exact_and_extreme_estimates():
-    estimates = np.array([np.nan, 1, np.inf, 1, 2, 0, 0.1, -5, 8])
+    estimates = np.array([np.nan, 1, np.inf, 1, 2, 0, 9, -5, 8])
     errors = np.array([1, np.nan, 1, 1, 0, 0, 0.3, 1e-3, 1e-9])
     posterior = adaptive_shrinkage(estimates, errors, [5, 5, 5, np.nan, 5, 5, 5, np.inf, np.inf])
     assert np.isnan([posterior.mean[:4], posterior.sd[:4], posterior.lfsr[:4], posterior.svalue[:4]]).all()
