@@ -52,11 +52,11 @@ class Contrast:
 
     def samples(self, design: Design) -> Mask:
         """The samples that are compared. The others only inform the variances and the other terms."""
-        return self._groups(design)[0] >= 0
+        return self.groups(design)[0] >= 0
 
     def group_sizes(self, design: Design) -> dict[str, int]:
         """How many samples each compared group has. It is empty where the contrast compares no groups."""
-        codes, names = self._groups(design)
+        codes, names = self.groups(design)
         return dict(zip(names, np.bincount(codes[codes >= 0], minlength=len(names)).tolist(), strict=False))
 
     def describe_samples(self, design: Design) -> str:
@@ -84,7 +84,7 @@ class Contrast:
                 within &= factor.codes == find_level(name, factor, value)
         return within
 
-    def _groups(self, design: Design) -> tuple[Positions, list[str]]:
+    def groups(self, design: Design) -> tuple[Positions, list[str]]:
         """Each sample's place among the compared groups, or -1; and their names."""
         axes, within = [axis_of(design, name) for name in self.axes], self._within(design)
         if not axes:

@@ -146,13 +146,6 @@ def without_constant_terms(design: Any, sheet: pd.DataFrame, keep: Collection[st
     return shorter
 
 
-def blocked_formula(column: str, blocking: Sequence[str], sheet: pd.DataFrame) -> str:
-    """The formula for a contrast within blocks that are named in a file. Numbered blocks are groups."""
-    names = [name for name in dict.fromkeys(find_column(sheet, name) for name in blocking) if name != column]
-    blocks = (f"C({quoted(name)})" if looks_like_codes(sheet[name]) else quoted(name) for name in names)
-    return "~ " + " + ".join([*blocks, quoted(column)])
-
-
 def looks_like_codes(column: pd.Series) -> bool:
     """Whether these are whole numbers that count up as codes do, or that repeat as groups and donors do."""
     if not is_numeric(column) or _MEASUREMENT.search(str(column.name)):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise._base.arrays import AnyMatrix, Floats, Matrix
+from foldwise._base.arrays import AnyMatrix, Floats, Matrix, Positions
 from foldwise._core.normalize import gene_support as gene_support
 from foldwise._core.normalize import sample_summaries as sample_summaries
 from foldwise._core.normalize import transformed as transformed
@@ -29,12 +29,21 @@ def sample_totals(counts: AnyMatrix) -> Floats:
 
 def row_ranges(values: Matrix) -> tuple[Floats, Floats]:
     """Each gene's smallest and largest value, of those that are not missing."""
-    summaries = sample_summaries(Matrix(values.array.T, values.columns, values.rows))
+    summaries = sample_summaries(_transposed(values))
     lowest, highest = summaries.min.copy(), summaries.max.copy()
     if (incomplete := np.isnan(summaries.total)).any():
         rows = values.take(incomplete).dense()
         lowest[incomplete], highest[incomplete] = np.fmin.reduce(rows, axis=1), np.fmax.reduce(rows, axis=1)
     return lowest, highest
+
+
+def detected_genes(counts: Matrix) -> Positions:
+    """How many genes have reads in each sample."""
+    return gene_support(_transposed(counts), np.ones(counts.shape[0]), 0).exceeding.astype(np.intp)
+
+
+def _transposed(values: Matrix) -> Matrix:
+    return Matrix(values.array.T, values.columns, values.rows)
 
 
 def log_cpm(sizes: Floats, prior_count: float = 2) -> Log2:
