@@ -17,6 +17,7 @@ _LARGEST_LOG2 = 100
 SMALLEST_TOP_COUNT = 30
 # Counts vary at least as Poisson's do. Rates per million are counts over ten or more, and so vary a tenth as much.
 _BELOW_POISSON = 0.25
+_PART_OF_A_READ = 0.3
 _BANDS = (0.05, 0.5, 2, 6)
 _MIN_GENES, _MIN_GENES_IF_WHOLE = 50, 2000
 
@@ -106,6 +107,13 @@ def _sign_of_rates(values: Matrix, totals: Floats, fractional: bool) -> str | No
     # In estimated counts, the genes whose reads all map to one place stay whole.
     if fractional and np.mean(part[part > 0] % 1 == 0) > 0.25:
         return None
+    sparse = part[(part == 0).any(axis=1) & part.any(axis=1)]
+    # Beside a gene's zeros, its other values are a few reads.
+    if (
+        len(sparse) >= _MIN_GENES
+        and (usual := np.median(sparse.sum(axis=1) / (sparse > 0).sum(axis=1))) < _PART_OF_A_READ
+    ):
+        return f"genes with zeros otherwise have values such as {usual:.2g}, far below one read"
     ratio = _variance_to_mean(part)
     if ratio < (_BELOW_POISSON if not np.allclose(totals, 1e6, rtol=0.02) else 2 * _BELOW_POISSON):
         return f"genes with small values vary only {ratio:.2g} times as much as the sampling of reads alone would cause"

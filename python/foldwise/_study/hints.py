@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from foldwise._study.libraries import Prepared
 from foldwise._study.profiles import orthonormal_basis
 from foldwise._study.replicates import is_pseudoreplication
 from foldwise._study.residuals import Explained, Residuals, compared_groups, grouping, names_donors, unused_columns
+from foldwise.errors import listing
 
 _MIN_SHARE, _MAX_PVALUE = 0.03, 0.01
 # A handful of samples cannot give a small p-value, but this share is seldom chance.
@@ -67,7 +69,7 @@ def _advice(
         if is_pseudoreplication(explained):  # That is a finding of its own.
             return None
         donors = f"{name!r} looks like a donor with several samples: its {codes.max() + 1} values each lie in one group"
-        sentence = f'Such samples are not independent. Use the design "{design.formula} + (1 | {quoted(name)})".'
+        sentence = f'If such samples are related, use the design "{design.formula} + (1 | {quoted(name)})".'
         return True, -share, f"{donors}. {sentence}"
     term = f"C({quoted(name)})" if is_numeric(column) and not is_slope else quoted(name)
     formula = f"~ {term} + {str(design.formula).lstrip('~ ')}"
@@ -93,20 +95,18 @@ def _filled(column: pd.Series) -> Floats:
 
 def _near_misses(design: Design, contrast: Contrast) -> list[str]:
     """Small groups that are left out, and whose names are a slip of the hand away from a compared one's."""
-    if contrast.cells is None:
-        return []
     hints = []
     for place, column in enumerate(contrast.axes):
-        if factor := design.factors.get(column):
-            sizes, compared = np.bincount(factor.codes), {cell[place] for cell in contrast.cells}
-            for code in (code for code in np.flatnonzero(sizes <= max(2, sizes.max() // 5)) if code not in compared):
-                odd = str(factor.levels[code])
-                for meant in (str(factor.levels[x]) for x in compared if sizes[x] >= sizes[code]):
-                    if _is_slip(odd, meant):
-                        samples = ", ".join(map(str, design.sheet.index[factor.codes == code][:4]))
-                        hints.append(
-                            f"{odd!r} in column {column!r} ({samples}) is not compared. Is it a misspelling of {meant!r}?"
-                        )
+        if contrast.cells is None or (factor := design.factors.get(column)) is None:
+            continue
+        sizes, compared = np.bincount(factor.codes), sorted({cell[place] for cell in contrast.cells})
+        small = [code for code in np.flatnonzero(sizes <= max(2, sizes.max() // 5)) if code not in compared]
+        for code, other in product(small, compared):
+            if sizes[code] <= sizes[other] and _is_slip(odd := str(factor.levels[code]), str(factor.levels[other])):
+                hints.append(
+                    f"{odd!r} in column {column!r}, for {listing(design.sheet.index[factor.codes == code], 4)}, is not "
+                    f"compared. Is it a misspelling of {str(factor.levels[other])!r}?"
+                )
     return hints
 
 
