@@ -155,3 +155,9 @@ def test_a_whole_analysis():
 def test_a_confounded_design_is_refused():
     with pytest.raises(fw.InputError, match="Columns '1', '2' of"):
         analyse(OURS, "~ twin + group")
+
+
+def test_irls_keeps_a_fit_that_runs_away_within_its_bounds():
+    design = np.column_stack([np.ones(20), np.arange(20) % 2, np.random.default_rng(0).normal(size=(20, 2))])
+    coefficients, means, *_ = OURS.irls(900 * np.eye(20, dtype=int), np.ones(20), design, np.full(20, 10.0), 0.5, 1e-8)
+    assert np.abs(coefficients).max() <= 30 and np.isfinite(means).all()

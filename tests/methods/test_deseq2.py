@@ -21,6 +21,7 @@ CASES = {
     "threshold": {"lfc_threshold": 0.5},
     "within": {"lfc_threshold": 1, "alternative": "within"},
     "greater": {"lfc_threshold": 0.5, "alternative": "greater"},
+    "weights": {"contrast": [0, 1, 0], "design": "~ group"},
     "unfiltered": {"method": fw.DESeq2(cooks_filter=False, independent_filter=False)},
     "holm": {"adjust": "holm", "method": fw.DESeq2(filter_alpha=0.05)},
     "normal": {"contrast": ("group", "c", "b"), "shrink": "normal"},
@@ -35,6 +36,7 @@ CASES = {
     "replaced": {"chosen": ALL},
     "not-replaced": {"chosen": ALL, "method": fw.DESeq2(replace_outliers=False)},
     "replaced-beta-prior": {"chosen": ALL[:32], "method": fw.DESeq2(beta_prior=True)},
+    "replaced-few-beta-prior": {"chosen": np.r_[0:7, 16:23, 32:35], "method": fw.DESeq2(beta_prior=True)},
     "own-factors": {"factors": np.linspace(0.6, 1.4, 9)},
     "lengths": {"lengths": LENGTHS},
     "gene-factors": {"factors": LENGTHS / 1500},
@@ -43,6 +45,30 @@ CASES = {
     "slope": {"design": "~ age + group", "contrast": "age"},
     "at": {"chosen": TWELVE, "design": "~ batch * group", "at": {"batch": "y"}},
 }
+
+# Every other gene is held to 1e-3. These have their own bound on the error, or none.
+ONE_SAMPLE, LATE_STOP = {"g002": 0.2}, {"g309": 5e-3}
+EXCEPTIONS = {
+    # R zeroes a gene with no reads in either group for ("group", "b", "a"), but not for these equal weights.
+    "weights": dict.fromkeys(["g004", "g259", "g369"], np.inf),
+    # Where reweighting runs away, R's general optimiser stops short of the maximum. g002 has reads in one sample.
+    "two-groups": ONE_SAMPLE,
+    "controls": ONE_SAMPLE,
+    "lengths": ONE_SAMPLE,
+    "at": ONE_SAMPLE,
+    "normal": {"g341": 2e-2},
+    # With a covariate, g002 diverges: see test_a_fit_that_runs_away_is_bounded_and_gets_a_sound_p_value.
+    "covariates": {"g002": np.inf, "g029": 2e-3},
+    "reduced": {"g002": np.inf, "g029": 2e-3, "g200": 0.4},
+    "slope": {"g002": np.inf},
+    # R's line search stops short of the dispersion's maximum, which Newton's method finds.
+    "replaced": LATE_STOP,
+    "not-replaced": LATE_STOP,
+    "all-levels": LATE_STOP,
+    "replaced-beta-prior": {"g134": 2e-3, "g294": 2e-3},
+}
+# In rlog, R returns the last step of reweighting that never settles, and we the maximum.
+NEVER_SETTLE = {"g002", "g028", "g141", "g200", "g327"}
 
 
 def compare(chosen=SMALL, contrast=BA, method="deseq2", **options):
@@ -67,9 +93,54 @@ def test_agrees_with_r(case):
             ours, theirs = np.log10(ours + 1e-300), np.log10(theirs + 1e-300)
         relative = column in ("mean", "log2fc_se", "dispersion")
         errors = (ours - theirs).abs() / theirs.abs().clip(lower=1e-12 if relative else 1)
-        # Where reweighting runs away, R's general optimiser stops short of the maximum; those few genes differ.
-        # Each of them that changes rank moves other genes' padj by one part in a few hundred.
-        assert errors.quantile(0.99) < (5e-3 if column == "padj" else 1e-3), column
+        bounds = pd.Series(EXCEPTIONS.get(case, {}), dtype=float).reindex(errors.index).fillna(1e-3)
+        if column == "padj":
+            # A gene that changes rank moves the others' padj: by a step of the rank, where it leaves the top.
+            bounds = bounds.clip(lower=np.log10(2) + 1e-3 if case == "slope" else 5e-3)
+        assert errors[errors > bounds].to_dict() == {}, column
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fit_that_runs_away_is_bounded_and_gets_a_sound_p_value(seed):
+    random = np.random.default_rng(seed)
+    sheet = SAMPLES.iloc[np.r_[0:10, 16:26]].assign(u=random.normal(size=20), v=random.normal(size=20) / 1000)
+    sparse = pd.DataFrame(np.kron([[40], [900]], np.eye(20, dtype=int)), columns=sheet.index).rename(index=str)
+    fit = fw.fit(pd.concat([COUNTS[sheet.index], sparse]), sheet, "~ u + v + group", method="deseq2")
+    wald, ratio = (fit.test(BA, reduced=reduced).table.loc[sparse.index] for reduced in (None, "~ u + v"))
+    diverged = wald["status"] == "diverged"
+    assert diverged.any() and wald["log2fc"].abs().max() < 30
+    assert (wald["pvalue"][diverged] > ratio["pvalue"][diverged] / 10).all()
+    assert wald["pvalue"].min() > 1e-4
+
+
+@pytest.mark.parametrize(
+    ("design", "weights"),
+    [("~ group", [0, 1, 0]), ("~ 0 + group", [-1, 1, 0]), ("~ batch + group", {"group[T.b]": 1})],
+)
+def test_weights_between_groups_with_no_reads_give_no_change(design, weights):
+    fit = fw.fit(COUNTS, SAMPLES.iloc[SMALL], design, method="deseq2")
+    table = fit.test(weights).table
+    assert table.loc["g004", ["log2fc", "statistic", "pvalue"]].tolist() == [0, 0, 1]
+    pd.testing.assert_frame_equal(table, fit.test(BA).table)
+
+
+def test_the_fits_control_genes_are_the_methods():
+    by_fit = compare(control_genes=COUNTS.index[100:200])
+    pd.testing.assert_frame_equal(by_fit.table, compare(**CASES["controls"]).table)
+    assert by_fit.prepared.record == compare(**CASES["controls"]).prepared.record
+
+
+def test_the_record_names_the_size_factors_that_were_used():
+    controls = COUNTS.index[(COUNTS.iloc[:, SMALL] == 0).any(axis=1)]
+    with pytest.warns(fw.Notice, match="poscounts"):
+        record = compare(method=fw.DESeq2(control_genes=controls)).prepared.record
+    assert f"of positive counts, using {len(controls)} control genes" in record[1]
+    assert compare().prepared.record[1] == "Counts were normalised by the median of ratios."
+
+
+def test_a_few_genes_cannot_give_size_factors():
+    with pytest.raises(fw.InputError, match="too few to normalise by"):
+        fw.fit(COUNTS.iloc[60:66], SAMPLES.iloc[SMALL], "~ group", method="deseq2")
 
 
 def test_gene_wise_dispersions_end_where_rs_do_despite_rounding():
@@ -198,11 +269,32 @@ def test_vst_agrees_with_r(name, options, tolerance):
     assert_allclose(values.to_numpy().ravel("F"), expected, atol=tolerance, rtol=tolerance)
 
 
+@pytest.mark.parametrize(
+    ("name", "transform", "options", "tolerance"),
+    [
+        ("vst_lengths", fw.normalize.vst, {}, 1e-4),
+        ("rlog_lengths", fw.normalize.rlog, {}, 1e-4),
+        ("vst_factors", fw.normalize.vst, {}, 1e-4),
+        ("rlog_factors", fw.normalize.rlog, {}, 1e-4),
+        ("local_factors", fw.normalize.vst, {"trend": "local"}, 1e-3),
+        ("subset_factors", fw.normalize.vst, {"subset": 100}, 1e-4),
+    ],
+)
+def test_transforms_take_lengths_and_factors_by_gene_as_in_r(name, transform, options, tolerance):
+    counts, lengths = (table.drop("g005").iloc[:, SMALL[:6]] for table in (COUNTS, LENGTHS))
+    if name.endswith("lengths"):
+        values = transform(fw.Experiment(counts, lengths=lengths))
+    else:
+        values = transform(counts, factors=lengths / 1500, **options)
+    expected = pd.read_csv(SAVED / "transforms.csv.gz")[name].to_numpy().reshape(counts.shape, order="F")
+    off = ~np.isclose(values, expected, atol=tolerance, rtol=tolerance).all(axis=1)
+    assert set(counts.index[off]) <= (NEVER_SETTLE if transform is fw.normalize.rlog else set())
+
+
 def test_rlog_agrees_with_r():
     values = fw.normalize.rlog(COUNTS.drop("g005").iloc[:, SMALL[:6]]).to_numpy()
     expected = pd.read_csv(SAVED / "transforms.csv.gz")["rlog"].to_numpy().reshape(values.shape, order="F")
-    # Where reweighting never settles, as with reads in one sample only, R returns its last step and we the maximum.
-    assert (np.abs(values - expected).max(axis=1) > 1e-4).sum() <= 4
+    assert set(COUNTS.index.drop("g005")[np.abs(values - expected).max(axis=1) > 1e-4]) <= NEVER_SETTLE
 
 
 @pytest.mark.parametrize("prior_mean", [None, 0.3])
@@ -225,6 +317,6 @@ def test_stats_dispersions_maximise_the_adjusted_likelihood(prior_mean):
 
 def test_the_symmetric_prior_refuses_too_many_levels():
     sheet = pd.DataFrame({"donor": [f"d{number // 2}" for number in range(502)]})
-    counts = np.random.default_rng(0).negative_binomial(5, 0.1, (5, 502))
+    counts = np.random.default_rng(0).negative_binomial(5, 0.1, (12, 502))
     with pytest.raises(fw.InputError, match="at most 250 levels"):
         fw.fit(counts, sheet, "~ donor", method=fw.DESeq2(beta_prior=True))

@@ -184,8 +184,9 @@ AWKWARD = {
 
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_counts_get_valid_results(name):
+    factors = np.ones(12) if len(AWKWARD[name]) < 10 else None
     for method in METHODS:
-        table = compare(method, counts=AWKWARD[name])[AWKWARD[name].sum(axis=1) > 0]
+        table = compare(method, counts=AWKWARD[name], factors=factors)[AWKWARD[name].sum(axis=1) > 0]
         assert table["pvalue"].between(0, 1).all(), method
         assert np.isfinite(table[["log2fc", "statistic"]]).all(axis=None), method
         if name == "no variation" or (name == "Poisson" and not method.outlier_weights):

@@ -10,6 +10,9 @@ from foldwise._base.arrays import Floats, Mask, Matrix, Positions
 from foldwise._core import negbin as core
 from foldwise._core.design import contrasts
 
+# Under the prior that bounds a fit, the standard deviation of each coefficient's effect across the samples.
+_BOUNDING_DEVIATION = 5 * np.log(2)
+
 
 @dataclass(frozen=True)
 class Solver:
@@ -64,6 +67,10 @@ class GlmFit:
         """The stored entries of ``X' W X``, with the diagonal first."""
         return self.table[:, 2 + self.design.shape[1] :]
 
+    def max_effect(self) -> Floats:
+        """The most doublings by which one coefficient moves each gene's means across the samples."""
+        return (np.abs(self.coefficients) * np.ptp(self.design, axis=0)).max(axis=1) / np.log(2)
+
     def log2fc(self, weights: Floats) -> tuple[Floats, Floats]:
         """One combination of the coefficients, and its standard error, on the log2 scale."""
         ridge = np.array(self.solver.ridge or [0.0] * self.design.shape[1])
@@ -93,6 +100,10 @@ class CountData:
     def fit(self, dispersions: Floats | float, solver: Solver, start: Floats | None = None) -> GlmFit:
         """Without a `start`, the design must have full rank."""
         return GlmFit(self.design, solver, core.fit(self, self._column(dispersions), start, solver, summarised=True))
+
+    def bounded_fit(self, dispersions: Floats) -> GlmFit:
+        """The fit under a weak prior, which keeps each coefficient finite (Gelman et al., 2008)."""
+        return self.fit(dispersions, Solver(((np.ptp(self.design, axis=0) / _BOUNDING_DEVIATION) ** 2).tolist()))
 
     def coefficients(self, dispersions: Floats | float, solver: Solver, start: Floats | None = None) -> Floats:
         """Those of `fit`, without the time and memory that the rest takes."""

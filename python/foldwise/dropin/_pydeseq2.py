@@ -53,7 +53,8 @@ class Inference(Interface):
 
     Give it as ``inference=`` to both ``DeseqDataSet`` and ``DeseqStats``. Its methods are those of
     ``pydeseq2.inference.Inference``. It has solvers of its own, so it accepts and ignores the arguments that tune
-    SciPy's optimisers: `optimizer`, `maxiter`, `min_beta` and `max_beta`.
+    SciPy's optimisers: `optimizer` and `maxiter`. A fit that runs away past `min_beta` or `max_beta` is made again
+    under a weak prior.
 
     Parameters
     ----------
@@ -107,6 +108,10 @@ class Inference(Interface):
         """Each gene's coefficients, its means, its leverages, and whether it converged."""
         data, dispersions = _data(counts, np.log(size_factors), design_matrix), np.asarray(disp, float)
         fit = data.fit(dispersions, Solver([_RIDGE] * data.design.shape[1], floor=min_mu, tolerance=beta_tol))
+        outside = ((fit.coefficients < min_beta) | (fit.coefficients > max_beta)).any(axis=1)
+        # A covariate on a small scale has a large coefficient and no large effect.
+        if (far := outside & (fit.max_effect() > max_beta)).any():
+            fit.coefficients[far] = data.take(far).bounded_fit(dispersions[far]).coefficients
         means = _predict(data, fit.coefficients, np.exp, size_factors)
         leverages = at_means(data.design, np.maximum(means, min_mu).T, dispersions[:, None], _RIDGE)
         return fit.coefficients, means, leverages.T, fit.converged

@@ -9,9 +9,8 @@ import pandas as pd
 from foldwise._base.arrays import Floats
 from foldwise._design import DesignLike, build_design
 from foldwise._design.matrix import MAX_COEFFICIENTS
-from foldwise._io.matching import gene_mask, size_factors_of
+from foldwise._io.matching import gene_mask
 from foldwise._kernels.negbin import CountData
-from foldwise._kernels.sums import row_means
 from foldwise._methods.deseq2 import sizes
 from foldwise._methods.deseq2.dispersion import WIDE_VARIANCE, GeneWise, scoring
 from foldwise._methods.deseq2.shrink import matched_variance, precisions
@@ -38,11 +37,11 @@ def size_factors(counts: Any, method: str = "ratio", *, control_genes: Any = Non
     >>> size_factors([[10, 40], [20, 80], [5, 900]])
     array([0.5, 2. ])
     """
-    require_choice("method", method, ["ratio", "poscounts"])
+    require_choice("method", method, sizes.SIZE_FACTORS)
     table = CountTable(counts)
     controls = None if control_genes is None else gene_mask(control_genes, table.genes, "control_genes")
     return table.by_sample(
-        sizes.size_factors(sizes.whole_counts(table.values, table.fractional), table.samples, method, controls),
+        sizes.size_factors(sizes.whole_counts(table.values, table.fractional), table.samples, method, controls)[0],
         "size_factor",
     )
 
@@ -62,7 +61,8 @@ def vst(
     design
         A design matrix, so that the differences it explains do not count as noise (R's ``blind = FALSE``).
     factors
-        Size factors. By default, those of `size_factors`.
+        Size factors, for each sample or for each gene and sample. By default, those of `size_factors`, with the
+        effective lengths of an `Experiment` that has them.
     trend
         As for `foldwise.DESeq2`.
     subset
@@ -71,10 +71,10 @@ def vst(
     """
     table = CountTable(counts)
     data, mean, curve = _with_trend(table, design, factors, trend, subset)
-    factors = np.exp(data.offsets.array[0])
-    values = data.counts.dense() / factors
+    offsets = np.atleast_2d(data.offsets.one_or_all_rows())
+    values = data.counts.dense() / np.exp(offsets)
     if isinstance(curve, Local):
-        return table.by_cell(_integrated(curve, values, mean, factors))
+        return table.by_cell(_integrated(curve, values, mean, np.exp(offsets.mean(axis=0))))
     # The integral of one over the standard deviation, shifted to meet log2 at high counts.
     base = (1 + curve.extra_poisson) / curve.asymptote
     return table.by_cell(2 * np.log2((np.sqrt(values) + np.sqrt(values + base)) / 2))
@@ -93,7 +93,7 @@ def rlog(counts: Any, *, design: DesignLike | None = None, factors: Any = None, 
     read = mean > 0
     data, mean = replace(data.take(read), design=np.column_stack([np.ones(samples), np.eye(samples)])), mean[read]
     dispersion = curve(mean)
-    ratios = np.log2((data.counts.dense() / np.exp(data.offsets.array[0]) + 0.5) / (mean[:, None] + 0.5))
+    ratios = np.log2((data.counts.dense() / np.exp(data.offsets.one_or_all_rows()) + 0.5) / (mean[:, None] + 0.5))
     variance = matched_variance(ratios.ravel(), np.repeat(precisions(mean, dispersion), samples))
     solver = scoring(np.array([WIDE_VARIANCE, *[variance] * samples]), tolerance=1e-4)
     coefficients = data.coefficients(dispersion, solver, np.outer(np.log(mean), np.arange(samples + 1) == 0))
@@ -118,12 +118,11 @@ def _with_trend(
     )
     design.require_replicates()
     counts = sizes.whole_counts(table.values, table.fractional)
-    factors = (
-        sizes.size_factors(counts, table.samples, "ratio")
-        if factors is None
-        else size_factors_of(factors, table.samples, table.totals, "factors")
-    )
-    data, mean = CountData.of(counts, np.log(factors), design.matrix), row_means(counts, factors)
+    if factors is None:
+        factors = sizes.size_factors(counts, table.samples, "ratio", lengths=table.lengths)[0]
+    else:
+        factors = table.factors(factors)
+    data, mean = CountData.of(counts, np.log(factors), design.matrix), sizes.normalized_means(counts, factors)
     genes, well_read = np.flatnonzero(mean > 0), np.flatnonzero(mean > _WELL_READ)
     if subset and len(well_read) >= subset:
         rising = well_read[np.argsort(mean[well_read], kind="stable")]

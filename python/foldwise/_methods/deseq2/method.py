@@ -6,13 +6,13 @@ import numpy as np
 
 from foldwise._design import Design
 from foldwise._kernels.negbin import CountData
-from foldwise._methods.base import Method, require_flags
+from foldwise._methods.base import Method, require_flags, the
 from foldwise._methods.deseq2.dispersion import GeneWise, Shrinkage
 from foldwise._methods.deseq2.estimates import Estimates
 from foldwise._methods.deseq2.model import DESeq2Model
 from foldwise._methods.deseq2.outliers import Outliers
-from foldwise._methods.deseq2.shrink import SymmetricPrior
-from foldwise._methods.deseq2.sizes import SizedCounts, size_counts
+from foldwise._methods.deseq2.shrink import DESEQ2_PAPER, SymmetricPrior
+from foldwise._methods.deseq2.sizes import SIZE_FACTORS, SizedCounts, size_counts
 from foldwise._methods.deseq2.trend import TRENDS
 from foldwise._study.study import Study
 from foldwise.errors import InputError, require_choice, require_rate
@@ -57,7 +57,7 @@ class DESeq2(Method[SizedCounts]):
     def __post_init__(self) -> None:
         if not isinstance(self.size_factors, str):
             raise InputError("size_factors names a method. For size factors of your own, pass factors= to the fit.")
-        require_choice("size_factors", self.size_factors, ["ratio", "poscounts"])
+        require_choice("size_factors", self.size_factors, SIZE_FACTORS)
         require_choice("trend", self.trend, TRENDS)
         require_rate("filter_alpha", self.filter_alpha)
         require_flags(self, "beta_prior", "independent_filter", "cooks_filter", "replace_outliers")
@@ -68,6 +68,21 @@ class DESeq2(Method[SizedCounts]):
             if genes.dtype == bool:
                 raise InputError("control_genes takes gene ids. For a mask, pass counts.index[mask].")
             object.__setattr__(self, "control_genes", tuple(map(str, genes)))
+
+    def describe(self, test: str) -> list[str]:
+        departures = {
+            f"a {self.trend} dispersion trend": self.trend != "parametric",
+            "a normal prior on the tested fold changes": self.beta_prior,
+            "no independent filtering": not self.independent_filter,
+            f"independent filtering at an FDR of {self.filter_alpha:g}": self.independent_filter
+            and self.filter_alpha != DESeq2.filter_alpha,
+            "no flagging of outliers": not self.cooks_filter,
+            "no replacement of outliers": not self.replace_outliers,
+        }
+        options = ", ".join(text for text, applies in departures.items() if applies)
+        return [
+            f"Genes were tested as in DESeq2 1.52 ({DESEQ2_PAPER}), by {the(test)}{options and ', with '}{options}."
+        ]
 
     def prepare(self, study: Study) -> SizedCounts:
         study.require_counts("DESeq2")
@@ -80,7 +95,8 @@ class DESeq2(Method[SizedCounts]):
         shrinkage = Shrinkage.of(genewise, self.trend, design.residual_df)
         estimates = Estimates.of(genewise, shrinkage)
         prior = SymmetricPrior(design, estimates) if self.beta_prior else None
-        outliers = Outliers.of(data, estimates, design, self.replace_outliers)
+        columns = (prior or design).matrix.shape[1]
+        outliers = Outliers.of(data, estimates, design, self.replace_outliers, columns)
         if outliers.new_data is not None:
             estimates.patch(outliers.refitted, Estimates.of(GeneWise.of(outliers.new_data, design.cells()), shrinkage))
         return DESeq2Model(self, design, data, prepared.all_zero_genes, shrinkage, estimates, outliers, prior)

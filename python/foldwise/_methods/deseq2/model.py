@@ -1,5 +1,6 @@
 """Tests of a DESeq2 fit."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -7,21 +8,30 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import special
 
-from foldwise._base.arrays import Floats, Mask
+from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._design import Contrast, Design, Hypothesis
 from foldwise._kernels.adjustment import adjust
-from foldwise._kernels.negbin import CountData
+from foldwise._kernels.negbin import CountData, Solver
 from foldwise._kernels.sums import weighted_sums
 from foldwise._methods.base import GeneStatistics, Model, wald_test
 from foldwise._methods.deseq2.dispersion import Shrinkage, plain_scoring
+from foldwise._methods.deseq2.divergence import bound, may_have_diverged
 from foldwise._methods.deseq2.estimates import Estimates
 from foldwise._methods.deseq2.filtering import mean_cutoff
 from foldwise._methods.deseq2.outliers import Outliers
-from foldwise._methods.deseq2.shrink import SymmetricPrior, shrink_apeglm, shrink_normal
+from foldwise._methods.deseq2.shrink import PRIORS, SymmetricPrior, shrink_apeglm, shrink_normal
+from foldwise._methods.deseq2.trend import Local
 from foldwise.errors import InputError
 
 if TYPE_CHECKING:
     from foldwise._methods.deseq2.method import DESeq2
+
+# Keeps the standard error finite where the likelihood is flat.
+_MIN_RATIO = 0.01
+_RECORDED = {
+    "outlier replaced": "outlying counts were replaced and the gene was fitted again",
+    "diverged": "the fit diverged, so a weak prior bounded the fold change and the likelihood ratio set its error",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,15 +59,17 @@ class DESeq2Model(Model):
     def test(self, hypothesis: Hypothesis) -> GeneStatistics:
         question, contrast = hypothesis.question, hypothesis.contrast
         by_likelihood = self._by_likelihood(hypothesis)
-        log2fc, error = self._log2fc(contrast) if len(contrast.weights) == 1 else (None, None)
+        log2fc, error, diverged = self._log2fc(contrast) if len(contrast.weights) == 1 else (None, None, None)
         if by_likelihood or log2fc is None or error is None:
-            name, (statistic, pvalue) = "likelihood ratio test", self._likelihood_ratio(hypothesis.constraints)
+            name, statistic = "likelihood ratio test", self._likelihood_ratio(hypothesis.constraints)
+            df = len(self.design.coefficients) - self.design.reduced(hypothesis.constraints).shape[1]
+            pvalue = special.chdtrc(df, np.maximum(statistic, 0))
         else:
             name, (statistic, pvalue) = "Wald test", wald_test(log2fc, error, np.inf, hypothesis)
             if question.lfc_threshold and question.alternative == "two-sided":
                 statistic = log2fc / error
         emptied, flagged = self.outliers.emptied, self.outliers.flagged & self.options.cooks_filter
-        pvalue = np.where(emptied, 1, np.where(flagged, np.nan, pvalue))
+        statistic, pvalue = np.where(emptied, 0, statistic), np.where(emptied, 1, np.where(flagged, np.nan, pvalue))
         low = self._too_low(pvalue, question.adjust)
         if log2fc is not None and error is not None:
             if question.shrink == "normal":
@@ -66,10 +78,22 @@ class DESeq2Model(Model):
                 log2fc, error = shrink_apeglm(self.data, self.estimates, self.design, contrast, log2fc, error)
             log2fc, error = np.where(emptied, 0, log2fc), np.where(emptied, 0, error)
         padj = adjust(np.where(low, np.nan, pvalue), question.adjust)
-        status = {"outlier replaced": self.outliers.replaced, "filtered": low, "outlier": flagged & ~emptied}
+        status = {"outlier replaced": self.outliers.replaced} | ({} if diverged is None else {"diverged": diverged})
+        status |= {"filtered": low, "outlier": flagged & ~emptied}
+        record = self._record(status, question.shrink)
         return GeneStatistics(
-            name, np.where(emptied, 0, statistic), pvalue, log2fc, error, padj, status, mean=self.mean
+            name, statistic, pvalue, log2fc, error, padj, status, mean=self.mean, df=np.inf, record=record
         )
+
+    def _record(self, status: dict[str, Mask], shrink: str | None) -> tuple[str, ...]:
+        record = [
+            f"In {genes:,} gene{'s' * (genes > 1)}, {what}."
+            for reason, what in _RECORDED.items()
+            if (genes := int(np.sum(status.get(reason, 0))))
+        ]
+        if self.options.trend == "parametric" and isinstance(self.shrinkage.trend, Local):
+            record.insert(0, "The parametric dispersion trend did not fit, so a local one was used.")
+        return (*record, f"Fold changes were shrunk with {PRIORS[shrink]}.") if shrink in PRIORS else tuple(record)
 
     def _by_likelihood(self, hypothesis: Hypothesis) -> bool:
         """Whether the test is of a whole factor or a nested design. Refuses options that do not go with the test."""
@@ -88,46 +112,74 @@ class DESeq2Model(Model):
             )
         return by_likelihood or (whole_factor and not needs_wald and not self.prior)
 
-    def _log2fc(self, contrast: Contrast) -> tuple[Floats, Floats]:
-        estimates, outliers = self.estimates, self.outliers
-        if self.prior is None:
-            log2fc, error = estimates.glm.log2fc(contrast.weights)
+    def _log2fc(self, contrast: Contrast) -> tuple[Floats, Floats, Mask]:
+        """The estimate, its standard error, and whether the plain fit diverged."""
+        mean, dispersion, diverged = self.estimates.mean, self.estimates.dispersion, np.zeros(len(self.mean), bool)
+        glm, weights = self.estimates.glm, contrast.weights
+        log2fc, error = glm.log2fc(weights)
+        if self.prior is not None:
+            for genes, data in self._fitted_data(~diverged):
+                log2fc[genes], error[genes] = self.prior.log2fc(data, mean[genes], dispersion[genes], contrast)
         else:
-            log2fc, error = self.prior.log2fc(self.data, estimates.mean, estimates.dispersion, contrast)
-            if outliers.new_data is not None:
-                genes = outliers.refitted
-                log2fc[genes], error[genes] = self.prior.log2fc(
-                    outliers.new_data, estimates.mean[genes], estimates.dispersion[genes], contrast
-                )
-        return np.where(self._unread(contrast), 0, log2fc), error
+            for genes, data in self._fitted_data(may_have_diverged(glm, log2fc, error)):
+                log2fc[genes], diverged[genes] = bound(data, dispersion[genes], weights, log2fc[genes], error[genes])
+        if diverged.any() and len(self.design.coefficients) > 1:
+            # So far out, the curvature says nothing of the evidence. This error gives the likelihood ratio's p-value.
+            ratio = np.maximum(self._likelihood_ratio(weights, diverged), _MIN_RATIO)
+            error[diverged] = np.maximum(error[diverged], np.abs(log2fc[diverged]) / np.sqrt(ratio))
+        return np.where(self._all_zero(contrast), 0, log2fc), error, diverged
 
-    def _unread(self, contrast: Contrast) -> Mask | bool:
-        """The genes with no reads in either compared group, whose estimate would only reflect the size factors."""
-        if contrast.levels is None:
+    def _fitted_data(self, chosen: Mask) -> Iterator[tuple[Positions, CountData]]:
+        """The chosen genes with the counts that they were fitted to: first those as given, then the replaced ones."""
+        outliers, as_given = self.outliers, chosen.copy()
+        as_given[outliers.refitted] = False
+        if as_given.any():
+            yield np.flatnonzero(as_given), self.data.take(as_given)
+        if outliers.new_data is not None and (replaced := chosen[outliers.refitted]).any():
+            yield outliers.refitted[replaced], outliers.new_data.take(replaced)
+
+    def _all_zero(self, contrast: Contrast) -> Mask | bool:
+        """The genes with no reads in any compared group, whose estimate would only reflect the size factors."""
+        compared = _compared_samples(self.design, contrast)
+        if compared is None or compared.all() or not compared.any():
             return False
-        compared = np.isin(self.design.factors[contrast.columns[0]].codes, contrast.levels)
-        return not compared.all() and weighted_sums(self.data.counts, compared[None].astype(float))[:, 0] == 0
+        return weighted_sums(self.data.counts, compared[None].astype(float))[:, 0] == 0
 
-    def _likelihood_ratio(self, constraints: Floats) -> tuple[Floats, Floats]:
-        matrix, estimates, outliers = self.design.reduced(constraints), self.estimates, self.outliers
+    def _likelihood_ratio(self, constraints: Floats, chosen: Mask | None = None) -> Floats:
+        matrix, estimates = self.design.reduced(constraints), self.estimates
         if not matrix.shape[1]:
             raise InputError("The test leaves no coefficient in the model. Keep at least an intercept.")
-
-        def null(data: CountData, mean: Floats, dispersion: Floats) -> Floats:
-            data = replace(data, design=matrix)
-            if matrix.shape[1] == 1 and np.ptp(matrix) == 0:
+        reduced = np.zeros(len(self.mean))
+        for genes, data in self._fitted_data(reduced == 0 if chosen is None else chosen):
+            null, dispersion = replace(data, design=matrix), estimates.dispersion[genes]
+            if chosen is None and matrix.shape[1] == 1 and np.ptp(matrix) == 0:
                 # R takes the plain mean for a lone intercept.
-                return data.log_likelihood(dispersion, np.log(mean)[:, None] / matrix[0])
-            return data.fit(dispersion, plain_scoring(matrix)).log_likelihood
-
-        reduced = null(self.data, estimates.mean, estimates.dispersion)
-        if outliers.new_data is not None:
-            genes = outliers.refitted
-            reduced[genes] = null(outliers.new_data, estimates.mean[genes], estimates.dispersion[genes])
-        statistic = 2 * (estimates.glm.log_likelihood - reduced)
-        return statistic, special.chdtrc(len(self.design.coefficients) - matrix.shape[1], np.maximum(statistic, 0))
+                reduced[genes] = null.log_likelihood(dispersion, np.log(estimates.mean[genes])[:, None] / matrix[0])
+            else:
+                solver = plain_scoring(matrix) if chosen is None else Solver()
+                reduced[genes] = null.fit(dispersion, solver).log_likelihood
+        return 2 * (estimates.glm.log_likelihood - reduced)[slice(None) if chosen is None else chosen]
 
     def _too_low(self, pvalue: Floats, method: str) -> Mask:
         if not self.options.independent_filter:
             return np.zeros(len(pvalue), dtype=bool)
         return self.mean < mean_cutoff(pvalue, self.mean, self.all_zero_genes, method, self.options.filter_alpha)
+
+
+def _compared_samples(design: Design, contrast: Contrast) -> Mask | None:
+    """The samples of the groups that a contrast compares, however it was written."""
+    if contrast.levels is not None:
+        return np.isin(design.factors[contrast.columns[0]].codes, contrast.levels)
+    weights = contrast.weights[0]
+    for term in design.terms:
+        own = list(term.coefficients)
+        if len(term.columns) == 1 and term.columns[0] in design.factors and not np.delete(weights, own).any():
+            codes = design.factors[term.columns[0]].codes
+            rows = design.matrix[np.unique(codes, return_index=True)[1]][:, own]
+            # The weights on the levels, which add up to zero if they are a comparison.
+            system, wanted = np.vstack([rows.T, np.ones(len(rows))]), np.append(weights[own], 0)
+            by_level = np.linalg.lstsq(system, wanted, rcond=None)[0]
+            if np.allclose(system @ by_level, wanted):
+                return (np.abs(by_level) > 1e-9 * np.abs(by_level).max())[codes]
+    # R's rule for a numeric contrast.
+    return design.matrix[:, weights != 0].any(axis=1) if weights.min() < 0 < weights.max() else None

@@ -30,7 +30,8 @@ class Outliers:
     """Their new counts."""
 
     @classmethod
-    def of(cls, data: CountData, estimates: Estimates, design: Design, may_replace: bool) -> Self:
+    def of(cls, data: CountData, estimates: Estimates, design: Design, may_replace: bool, columns: int) -> Self:
+        """As in R, the cutoff for replacement goes by the `columns` of the tested model, which a prior expands."""
         nothing = np.zeros(len(estimates.mean), dtype=bool)
         if np.bincount(design.cells()).max() < _MIN_TO_FLAG:
             return cls(np.full(len(nothing), np.nan), nothing, nothing, np.flatnonzero(nothing), None)
@@ -45,9 +46,11 @@ class Outliers:
                 chosen, (coefficients, information, dispersions), glm.solver.ridge[0], fewest, replace_above
             )
 
-        cutoff = special.fdtri(len(design.coefficients), design.residual_df, _QUANTILE)
+        flag_above, cutoff = (
+            special.fdtri(size, len(design.matrix) - size, _QUANTILE) for size in (len(design.coefficients), columns)
+        )
         to_flag, to_replace, larger_counts = cooks(None, None).T
-        flagged, replaced = to_flag > cutoff, to_replace > cutoff
+        flagged, replaced = to_flag > flag_above, to_replace > cutoff
         if len(design.columns) == 1 and design.factors and len(design.coefficients) == 2:
             # Between two plain groups, a count that three others exceed is low for its group, and R lets it stand.
             flagged &= larger_counts < 3

@@ -1,6 +1,6 @@
 """Size factors, and the counts that DESeq2 models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,11 @@ from foldwise._core import deseq as core
 from foldwise._io.matching import gene_mask
 from foldwise._kernels.size_factors import scale_to_geometric_mean_one
 from foldwise._kernels.sums import row_means
-from foldwise._study.libraries import Prepared
+from foldwise._study.libraries import Prepared, filtering_record, normalisation_record
 from foldwise._study.study import Study
 from foldwise.errors import InputError, listing, notify
+
+SIZE_FACTORS = {"ratio": "the median of ratios", "poscounts": "the median of ratios of positive counts"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,34 +37,27 @@ class SizedCounts(Prepared):
 
 
 def size_counts(study: Study, method: str, control_genes: Any = None) -> SizedCounts:
-    counts = whole_counts(study.values, study.fractional)
-    controls = None if control_genes is None else gene_mask(control_genes, study.genes, "control_genes")
-    if study.factors is not None:
-        if controls is not None:
-            raise InputError("Give factors= or control_genes, not both.")
-        divisors = study.factors
-    elif study.lengths is not None:
-        relative = scale_to_geometric_mean_one(study.lengths)
-        divisors = relative * scale_to_geometric_mean_one(
-            size_factors(counts, study.samples, method, controls, relative)
-        )
-    else:
-        divisors = size_factors(counts, study.samples, method, controls)
-    mean = row_means(counts, divisors) if divisors.ndim == 1 else (counts.dense() / divisors).mean(axis=1)
+    if control_genes is not None:
+        if study.factors is not None or study.control_genes is not None:
+            raise InputError("DESeq2(control_genes=) goes with neither factors= nor the fit's control_genes=.")
+        study = replace(study, control_genes=gene_mask(control_genes, study.genes, "control_genes"))
+    study.require_genes_to_normalise()
+    counts, divisors = whole_counts(study.values, study.fractional), study.factors
+    if divisors is None:
+        divisors, method = size_factors(counts, study.samples, method, study.control_genes, study.lengths)
+    mean = normalized_means(counts, divisors)
     kept = mean > 0 if study.keep is None else (mean > 0) & study.keep
     if not kept.any():
         raise InputError(f"None of the {len(kept):,} genes is left to test: those chosen have no reads.")
     offsets = np.log(divisors)
     samples = {"library_size": study.totals, "size_factor": np.exp(np.atleast_2d(offsets).mean(axis=0))}
-    return SizedCounts(
-        study,
-        kept,
-        mean,
-        samples,
-        counts.take(kept),
-        Matrix(np.broadcast_to(offsets, counts.shape)).take(kept),
-        divisors,
-    )
+    record = filtering_record(study, kept, "had any reads"), normalisation_record(study, SIZE_FACTORS[method])
+    by_cell = Matrix(np.broadcast_to(offsets, counts.shape))
+    return SizedCounts(study, kept, mean, samples, counts.take(kept), by_cell.take(kept), divisors, record=record)
+
+
+def normalized_means(counts: Matrix, divisors: Floats) -> Floats:
+    return row_means(counts, divisors) if divisors.ndim == 1 else (counts.dense() / divisors).mean(axis=1)
 
 
 def whole_counts(counts: Matrix, fractional: bool) -> Matrix:
@@ -74,9 +69,13 @@ def whole_counts(counts: Matrix, fractional: bool) -> Matrix:
 
 def size_factors(
     counts: Matrix, samples: pd.Index, method: str, controls: Mask | None = None, lengths: Floats | None = None
-) -> Floats:
-    """Each sample's median ratio to the genes' geometric means, once any relative `lengths` are divided out."""
-    adjusted = counts if lengths is None else Matrix(counts.dense() / lengths)
+) -> tuple[Floats, str]:
+    """Each sample's median ratio to the genes' geometric means, and the method that it came to.
+
+    With `lengths` there is a factor for each gene and sample, as R's ``normalizationFactors``.
+    """
+    relative = None if lengths is None else scale_to_geometric_mean_one(lengths)
+    adjusted = counts if relative is None else Matrix(counts.dense() / relative)
     # Lengths multiply to one along a gene, so they leave its geometric mean as it is.
     log_means, positive = core.log_geometric_means(counts).T
     if controls is not None:
@@ -91,4 +90,6 @@ def size_factors(
         raise InputError(
             f"No {genes} has reads in {listing(samples[np.isnan(factors)])}, so there is no size factor for them."
         )
-    return factors if method == "ratio" else scale_to_geometric_mean_one(factors)
+    if relative is not None:
+        return relative * scale_to_geometric_mean_one(factors), method
+    return factors if method == "ratio" else scale_to_geometric_mean_one(factors), method

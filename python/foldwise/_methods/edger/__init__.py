@@ -6,21 +6,34 @@ from numbers import Real
 import numpy as np
 
 from foldwise._base.arrays import Floats
+from foldwise._base.citations import cite
 from foldwise._design import Design
 from foldwise._kernels.exact import require_limit
 from foldwise._kernels.size_factors import NORMALIZATIONS
-from foldwise._methods.base import Method, Model, require_flags
+from foldwise._methods.base import Method, Model, require_flags, the
 from foldwise._methods.edger.counts import Counts, Fitted
 from foldwise._methods.edger.dispersion import Dispersions, Fixed, Moderated
 from foldwise._methods.edger.exact import ExactModel
 from foldwise._methods.edger.glm import GlmModel
 from foldwise._methods.edger.outliers import reweighted
 from foldwise._methods.edger.quasi import MAX_DISPERSION, abundant_dispersion, adjusted_fit, legacy_fit
+from foldwise._methods.limma.papers import describe_options
 from foldwise._study.study import Study
 from foldwise.errors import InputError, require_choice
 
 TESTS = ("ql", "ql-legacy", "lrt", "exact")
 _DISPERSIONS = ("auto", "common", "trended", "tagwise")
+_PAPER = cite(
+    "Chen et al., 2025",
+    "Chen Y, Chen L, Lun ATL, Baldoni PL, Smyth GK (2025). edgeR v4: powerful differential analysis of sequencing data "
+    "with expanded functionality and improved support for small counts and larger datasets. Nucleic Acids Research "
+    "53:gkaf018.",
+)
+_WEIGHTS_PAPER = cite(
+    "Zhou et al., 2014",
+    "Zhou X, Lindsay H, Robinson MD (2014). Robustly detecting differential expression in RNA sequencing data using "
+    "observation weights. Nucleic Acids Research 42:e91.",
+)
 
 
 @dataclass(frozen=True)
@@ -86,6 +99,23 @@ class EdgeR(Method[Counts]):
                 "test='ql' models each gene's own variability by its quasi-dispersion, so it takes no tagwise "
                 "dispersion. Use test='lrt'."
             )
+
+    def describe(self, test: str) -> list[str]:
+        departures = {
+            "the legacy method of edgeR 3": self.test == "ql-legacy",
+            f"a given dispersion of {self.dispersion}": self._given,
+            f"the {self.dispersion} dispersion": self.dispersion in _DISPERSIONS[1:],
+            "dispersions by conditional likelihood": self.classic,
+            "no trend in the dispersion": self.trend == "none",
+            f"a prior count of {self.prior_count:g}": self.prior_count != EdgeR.prior_count,
+            f"tails summed up to {self.approximate_above:g} reads": self.approximate_above != EdgeR.approximate_above,
+        }
+        options = ", ".join(text for text, applies in departures.items() if applies)
+        return [
+            f"Genes were tested as in edgeR 4.10 ({_PAPER}), by {the(test)}{options and ', with '}{options}.",
+            *describe_options(self.robust, sample_weights=False, block=None),
+            *[f"Outlying counts were weighted down ({_WEIGHTS_PAPER})."] * self.outlier_weights,
+        ]
 
     def prepare(self, study: Study) -> Counts:
         study.require_counts("EdgeR")

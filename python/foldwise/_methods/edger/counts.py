@@ -1,6 +1,5 @@
 """The counts and offsets, and all else that does not depend on the labels."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -11,6 +10,7 @@ from foldwise._base.arrays import Floats, Mask, Matrix
 from foldwise._core import edger as core
 from foldwise._design import Design
 from foldwise._kernels.negbin import CountData
+from foldwise._kernels.size_factors import Normalization
 from foldwise._kernels.sums import row_means
 from foldwise._study.libraries import Libraries, prepare_offsets
 from foldwise._study.study import Study
@@ -31,7 +31,7 @@ class Counts(Libraries):
     """Log effective library sizes, for each sample or for each kept gene and sample."""
 
     @classmethod
-    def of(cls, study: Study, normalise: Callable[[Matrix], Floats]) -> Self:
+    def of(cls, study: Study, normalise: Normalization) -> Self:
         libraries, cell_sizes = prepare_offsets(study, normalise)
         return cls(**vars(libraries), offsets=np.log(cell_sizes))
 

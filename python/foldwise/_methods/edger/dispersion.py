@@ -8,8 +8,8 @@ import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._core import edger as core
-from foldwise._core.smooth import local_means, peaks
 from foldwise._kernels.negbin import CountData
+from foldwise._kernels.smooth import adaptive_span, local_means, peaks
 from foldwise._kernels.squeeze import squeeze
 from foldwise._methods.edger.classic import conditional_profiles
 from foldwise._methods.edger.counts import GRID, Counts, by_gene, coefficients
@@ -109,11 +109,6 @@ class Moderated:
             weight[:, 0] > _CERTAIN, trend, _best(self.own, self.shared, np.minimum(weight, _CERTAIN))
         )
         return tagwise
-
-
-def adaptive_span(points: float, few: float = 50, min_span: float = 0.3) -> float:
-    """The share of the points in a smoother's window: all of a `few`, and less as they grow."""
-    return float(min(min_span + (1 - min_span) * (few / points) ** (1 / 3), 1))
 
 
 def require_informative(counts: Counts) -> Mask:

@@ -6,11 +6,11 @@ import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Matrix, Positions
 from foldwise._core import edger as core
-from foldwise._core.smooth import lowess
 from foldwise._kernels.negbin import CountData
+from foldwise._kernels.smooth import adaptive_span, lowess
 from foldwise._kernels.squeeze import Squeezed, squeeze
 from foldwise._methods.edger.counts import Counts, Fitted, coefficients
-from foldwise._methods.edger.dispersion import adaptive_span, mean_deviance, require_informative
+from foldwise._methods.edger.dispersion import mean_deviance, require_informative
 from foldwise._methods.edger.pooled import cox_reid_dispersions
 
 MAX_DISPERSION = 4.0
