@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from foldwise._base.arrays import Floats, Positions
-from foldwise._qc.expression import Groups
+from foldwise._qc.groups import Groups
 
 _LANDMARKS, _MIN_OF_A_GROUP = 500, 10
 

@@ -1,8 +1,9 @@
-"""An analysis's values on a log scale and its samples' groups, as the plots and the checks of quality see them."""
+"""The samples' values on a log scale, as the figures see them: from an analysis, or from any matrix."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,81 +11,118 @@ import pandas as pd
 from foldwise._analysis.fit import Fit
 from foldwise._analysis.result import Result
 from foldwise._base.arrays import Floats, Positions
-from foldwise._base.codes import members
-from foldwise._io.columns import as_factor, require_columns
+from foldwise._design import Design
+from foldwise._io.experiment import Experiment
+from foldwise._io.matching import match_samples, sheet_of
+from foldwise._io.values import numeric_matrix
 from foldwise._kernels.size_factors import scale_to_geometric_mean_one
+from foldwise._qc.groups import Groups, grouping, sheet_as_read
 from foldwise._study.libraries import Prepared
 from foldwise._study.study import Study
-from foldwise.errors import InputError
+from foldwise.errors import InputError, listing, notify
 
 Analysis = Result | Fit
+Columns = str | Sequence[str] | None
 
 TOP_GENES = 500
 # Added before taking logs, so that the noise of small counts does not dominate.
 _PRIOR_COUNT = 2
 _MIN_MEAN_COUNT = 10
-
-
-@dataclass(frozen=True, eq=False)
-class Groups:
-    """The samples' groups. With no names of `columns`, they come from the rows of a design matrix, or there is one."""
-
-    columns: tuple[str, ...]
-    names: list[str]
-    codes: Positions
-
-    @classmethod
-    def of(cls, analysis: Analysis, by: str | None = None) -> Self:
-        """By a column of the sheet, or else by what the analysis compares."""
-        design = analysis.prepared.study.design
-        if by is not None:
-            require_columns(design.sheet, [by])
-            factor = as_factor(design.sheet[by].astype(object).where(design.sheet[by].notna(), "missing"))
-            return cls((by,), list(map(str, factor.levels)), factor.codes)
-        if design.formula is None and (cells := design.cells()).max() < len(cells) / 2:
-            return cls((), [f"group {number + 1}" for number in range(cells.max() + 1)], cells)
-        asked = analysis.hypothesis.contrast if isinstance(analysis, Result) else None
-        wanted = (*asked.columns, *asked.at) if asked and asked.columns else design.variable
-        columns = tuple(column for column in wanted if column in design.factors)
-        codes, factors = design.groups(columns), [design.factors[column] for column in columns]
-        firsts = np.unique(codes, return_index=True)[1]
-        names = [", ".join(str(factor.levels[factor.codes[first]]) for factor in factors) for first in firsts]
-        return cls(columns, names if columns else ["all"], codes)
-
-    def members(self) -> list[Positions]:
-        return members(self.codes)
+_MAX_LOG2 = 100
+_UNITS = {"counts": "Normalised count", "linear": "Value", "log2": "log2 value"}
 
 
 @dataclass(frozen=True, eq=False)
 class Expression:
-    """The values as the method normalised them."""
-
-    prepared: Prepared
+    values: Floats
+    """All genes x samples, as the method normalised them or as they were given."""
+    genes: pd.Index
+    sheet: pd.DataFrame
+    expressed: Positions
+    """The genes that say which samples are alike."""
+    prior: float | None = None
+    """What to add before taking logs. None for values that are drawn as they are."""
+    study: Study | None = None
+    subject: tuple[str, ...] = ()
+    """The columns of the sheet that the analysis is about."""
 
     @classmethod
-    def of(cls, analysis: Analysis) -> Self:
-        if not isinstance(analysis, Analysis):
-            raise InputError(f"Expected the result of compare, or a fit, not {type(analysis).__name__}.")
-        if not is_expression(analysis):
-            raise InputError("This needs an analysis of expression, not of methylation.")
-        return cls(analysis.prepared)
+    def of(cls, data: Any, samples: Any = None) -> "Expression":
+        """From a result, a fit or an exploration; or from a matrix of genes x samples, and perhaps its sheet."""
+        if isinstance(data, Analysis):
+            require_analysis(data)
+            found: Expression = cls.normalised(data.prepared, subject_of(data))
+        elif isinstance(own := getattr(data, "expression", data), Expression):
+            found = own
+        else:
+            return cls._given(data, samples)
+        if samples is not None:
+            raise InputError("samples= goes with a matrix. An analysis has its own sample sheet.")
+        return found
+
+    @classmethod
+    def normalised(cls, prepared: Prepared, subject: tuple[str, ...] = ()) -> Self:
+        """The tested genes count as expressed, less those with few reads if that leaves enough."""
+        study, kept = prepared.study, np.flatnonzero(prepared.kept)
+        try:
+            values = prepared.normalized()
+        except InputError:  # A user's own function does not say how it normalises.
+            values = study.values.dense() / scale_to_geometric_mean_one(study.totals)
+        prior: float | None = None
+        if study.scale == "counts":
+            ample = kept[prepared.mean[kept] >= _MIN_MEAN_COUNT]
+            kept, prior = ample if len(ample) >= TOP_GENES else kept, _PRIOR_COUNT
+        elif study.scale == "linear":
+            # Normalised values have no unit of one read, so a low mean stands in for it.
+            prior = float(np.quantile(prepared.mean[kept], 0.1))
+        return cls(values, study.genes, sheet_as_read(study.design), kept, prior, study, subject)
+
+    @classmethod
+    def _given(cls, matrix: Any, samples: Any) -> Self:
+        if not isinstance(matrix, pd.DataFrame) and np.ndim(matrix) != 2:
+            raise InputError(f"Expected a result, a fit or a matrix of genes x samples, not {type(matrix).__name__}.")
+        table = pd.DataFrame(matrix)
+        sheet = pd.DataFrame(index=table.columns)
+        if samples is not None:
+            sheet = sheet_of(Experiment(table), samples)
+            table, columns = match_samples(table, sheet)
+            table = table.iloc[:, columns]
+        values = numeric_matrix(table, "values").dense()
+        if len(table) < 1 or len(sheet) < 2:
+            raise InputError(f"A figure needs a gene and two samples, and the matrix has shape {values.shape}.")
+        if (infinite := np.isinf(values).any(axis=1)).any():
+            raise InputError(f"{listing(table.index[infinite])} have infinite values. Add a count before taking logs.")
+        if (values > _MAX_LOG2).any() and not (values < 0).any():
+            notify(
+                "A matrix is drawn as it is, and this one is not on a log scale, so its largest genes will dominate. "
+                "For counts, pass fw.explore(counts, samples) or fw.normalize.vst(counts)."
+            )
+        return cls(values, table.index, sheet, np.arange(len(table)))
 
     @property
-    def study(self) -> Study:
-        return self.prepared.study
+    def samples(self) -> pd.Index:
+        return self.sheet.index
 
-    @cached_property
-    def values(self) -> Floats:
-        """All genes x samples."""
-        try:
-            return self.prepared.normalized()
-        except InputError:  # A user's own function does not say how it normalises.
-            return self.study.values.dense() / scale_to_geometric_mean_one(self.study.totals)
+    @property
+    def annotation(self) -> pd.DataFrame | None:
+        return self.study and self.study.annotation
+
+    @property
+    def unit(self) -> str:
+        return _UNITS[self.study.scale] if self.study else "Value"
+
+    def groups(self, by: Columns = None) -> Groups:
+        """By columns of the sheet, or else by the groups that the analysis is about."""
+        if by is not None:
+            return Groups.of(self.sheet, as_columns(by))
+        if self.study and self.study.design.formula is None:
+            return Groups.of_matrix(self.study.design)
+        return Groups.of(self.sheet, grouping(self.sheet, self.subject))
 
     def logs(self, genes: Positions) -> Floats:
         """Log2 values of these genes. A missing value stays missing."""
         logs = self.values[genes]
-        return logs if self.study.scale == "log2" else np.log2(np.add(logs, self._prior, out=logs), out=logs)
+        return logs if self.prior is None else np.log2(np.add(logs, self.prior, out=logs), out=logs)
 
     def complete_logs(self, genes: Positions) -> Floats:
         """As `logs`, less each gene's mean, which also stands in for its missing values."""
@@ -95,23 +133,25 @@ class Expression:
         return logs
 
     @cached_property
-    def expressed(self) -> Positions:
-        """The tested genes, less those with few reads if that leaves enough."""
-        kept = np.flatnonzero(self.prepared.kept)
-        ample = kept[self.prepared.mean[kept] >= _MIN_MEAN_COUNT]
-        return ample if self.study.scale == "counts" and len(ample) >= TOP_GENES else kept
-
-    @cached_property
     def centred(self) -> Floats:
         """`complete_logs` of the `expressed` genes."""
         return self.complete_logs(self.expressed)
 
-    @cached_property
-    def _prior(self) -> float:
-        if self.study.scale == "counts":
-            return _PRIOR_COUNT
-        # Normalised values have no unit of one read, so a low mean stands in for it.
-        return float(np.quantile(self.prepared.mean[self.prepared.kept], 0.1))
+
+def as_columns(columns: Columns) -> list[str]:
+    return [columns] if isinstance(columns, str) else list(columns or ())
+
+
+def subject_of(analysis: Analysis) -> tuple[str, ...]:
+    """The columns that a result compares and where, or else a fit's variable."""
+    design = analysis.prepared.study.design
+    return analysis.hypothesis.contrast.about(design) if isinstance(analysis, Result) else design.variable
+
+
+def related_columns(design: Design, subject: Sequence[str]) -> list[str]:
+    """These columns, and those that the design crosses with them."""
+    crossed = (name for term in design.terms if set(term.columns) & set(subject) for name in term.columns)
+    return list(dict.fromkeys([*subject, *crossed]))
 
 
 def is_expression(analysis: Analysis) -> bool:
@@ -119,9 +159,20 @@ def is_expression(analysis: Analysis) -> bool:
     return analysis.prepared.study.values.shape[1] == len(analysis.prepared.study.samples)
 
 
+def require_analysis(given: object) -> None:
+    if not isinstance(given, Analysis):
+        raise InputError(f"Expected the result of compare, or a fit, not {type(given).__name__}.")
+    if not is_expression(given):
+        raise InputError("This needs an analysis of expression, not of methylation.")
+
+
+def by_variance(centred: Floats) -> Positions:
+    """The rows from the largest sum of squares down."""
+    return np.argsort(-np.einsum("gs,gs->g", centred, centred), kind="stable")
+
+
 def most_variable(centred: Floats, top: int = TOP_GENES) -> Floats:
-    """The rows with the largest sums of squares."""
-    return centred[np.argsort(-np.einsum("gs,gs->g", centred, centred), kind="stable")[:top]]
+    return centred[by_variance(centred)[:top]]
 
 
 def best_first(table: pd.DataFrame) -> Positions:

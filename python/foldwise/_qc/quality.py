@@ -5,7 +5,8 @@ import pandas as pd
 
 from foldwise._base.arrays import Floats
 from foldwise._qc.distances import Distances
-from foldwise._qc.expression import Analysis, Expression, Groups
+from foldwise._qc.expression import Analysis, Expression
+from foldwise._qc.groups import Groups
 from foldwise._qc.swaps import find_swaps
 
 # Each is a ratio to the typical sample.
@@ -37,7 +38,7 @@ def sample_quality(analysis: Analysis) -> pd.DataFrame:
     'may be swapped: it looks like control'
     """
     expression = Expression.of(analysis)
-    study, groups = expression.study, Groups.of(analysis)
+    study, groups = expression.study, expression.groups()
     table = pd.DataFrame({"group": np.array(groups.names)[groups.codes]}, index=study.samples)
     faults = {}
     if study.scale == "counts":

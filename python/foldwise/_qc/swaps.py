@@ -13,7 +13,8 @@ from foldwise._analysis.result import Result
 from foldwise._base.arrays import Floats
 from foldwise._design import Design
 from foldwise._qc.distances import Distances
-from foldwise._qc.expression import Analysis, Expression, Groups, best_first, most_variable
+from foldwise._qc.expression import Expression, best_first, most_variable
+from foldwise._qc.groups import Groups
 
 _MAX_TO_RELABEL, _MIN_FOR_STRAYS = 24, 12
 _MIN_GENES, _FDR = 10, 0.05
@@ -25,7 +26,7 @@ _MUCH, _SHARE, _ODDS = 5, 0.006, 5
 _CLEARLY_NEARER = 0.8
 
 
-def find_swaps(analysis: Analysis, expression: Expression, groups: Groups) -> dict[int, int]:
+def find_swaps(analysis: object, expression: Expression, groups: Groups) -> dict[int, int]:
     """For each such sample, the group that it looks like."""
     design = expression.study.design
     others = [term for term in design.terms if term.columns and not set(term.columns) & set(groups.columns)]

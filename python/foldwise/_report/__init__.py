@@ -1,1 +1,1 @@
-"""Reports as single HTML files, and summaries for notebooks. Only the reports load matplotlib."""
+"""Reports as single HTML files, and summaries for notebooks. Only the reports load matplotlib and plotly."""

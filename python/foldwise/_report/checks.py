@@ -8,10 +8,11 @@ import pandas as pd
 from foldwise import plot
 from foldwise._audit.audit_result import Audit
 from foldwise._audit.benchmark_result import Benchmark
+from foldwise._io.annotation import name_column
 from foldwise._methods import method_class
-from foldwise._report.comparison import COLUMNS, gene_listing
+from foldwise._report.comparison import gene_listing
 from foldwise._report.methods import comparison_sentences, software
-from foldwise._report.page import Drawing, Page, Section, pictures
+from foldwise._report.page import Drawing, Page, Section, View, pictures
 from foldwise._report.references import Prose
 from foldwise._report.samples import sample_section
 from foldwise._report.table import Listing
@@ -20,7 +21,7 @@ from foldwise._report.table import Listing
 _ERRORS = 2
 
 
-def audit_page(audit: Audit) -> Page:
+def audit_page(audit: Audit, title: str | None = None) -> Page:
     result, held = audit.result, audit.shuffles.exchange.held
     samples, cautions = sample_section(result)
     drawings: list[Drawing] = [
@@ -31,23 +32,28 @@ def audit_page(audit: Audit) -> Page:
             partial(plot.shuffle_calls, audit),
         ),
         (
+            "Calls per gene",
+            "A gene that many shuffles call is called for its distribution, such as an outlier, not for the labels.",
+            partial(plot.null_rates, audit),
+        ),
+        (
             "False calls by fold change",
             "Bars that rise to the right mean that the genes with the largest changes are the likeliest to be false.",
             partial(plot.false_calls, audit),
         ),
         ("Volcano", "The analysis of the real labels.", partial(plot.volcano, result, fdr=audit.fdr)),
-        ("P-values", "With the real labels, against those of chance.", partial(plot.qq, result)),
+        ("P-values", "With the real labels, against those of chance.", partial(plot.qq, result, fdr=audit.fdr)),
     ]
-    genes = audit.genes.assign(**result.table.filter(["gene_name"]))
+    genes = audit.genes.assign(**result.table.filter([name_column(result.prepared.study.annotation)]))
     explanation = (
-        f"{COLUMNS} These are for the real labels. null_rate is the share of shuffles that call the gene, and "
+        "These are for the real labels. null_rate is the share of shuffles that call the gene, and "
         "calibrated_fdr the false discovery rate that the shuffles give it."
     )
     shuffling = (
         f"To check the false discovery rate, the analysis was repeated on {len(audit.calls):,} permutations of the "
         f"labels{' within ' + ' and '.join(held) if held else ''}, and the calls were counted (Li et al., 2022)."
     )
-    return Page(
+    view = View(
         f"Audit of {result.hypothesis.contrast.label}",
         audit.verdict,
         [*cautions, *result.hints],
@@ -56,12 +62,13 @@ def audit_page(audit: Audit) -> Page:
             *(fact for fact in audit.facts() if fact[0] not in ("Contrast", "Verdict", "Check")),
         ],
         [samples, Section("Plots", pictures(drawings))],
-        gene_listing(genes, explanation, audit.observed),
+        gene_listing(result, genes, explanation, audit.fdr),
         Prose([*comparison_sentences(result, audit.fdr), shuffling, software()]),
     )
+    return Page(title or view.name, [view])
 
 
-def benchmark_page(benchmark: Benchmark) -> Page:
+def benchmark_page(benchmark: Benchmark, title: str | None = None) -> Page:
     table = benchmark.table
     errors = "Bars are standard errors."
     drawings: list[Drawing] = [
@@ -86,10 +93,11 @@ def benchmark_page(benchmark: Benchmark) -> Page:
         drawings.append(("Stricter targets", "The actual FDR at each target, in the largest groups.", at_largest))
     explanation = (
         "n is the samples a group and target the FDR asked for. fdr, power and calls are means over the replicates, "
-        "and _se marks their standard errors. power_at_fdr is the power where the actual FDR meets the target."
+        "and _se marks their standard errors. power_at_fdr is the power where the actual FDR meets the target. "
+        "spoilt is the share of replicates with ten or more false calls that are over a fifth of the calls."
     )
     samples, cautions = sample_section(benchmark.source)
-    return Page(
+    view = View(
         f"Benchmark of {benchmark.contrast}",
         _benchmark_finding(table),
         cautions,
@@ -98,6 +106,7 @@ def benchmark_page(benchmark: Benchmark) -> Page:
         Listing("Scores", table.set_index("method"), explanation),
         Prose([*_benchmark_sentences(benchmark), software()]),
     )
+    return Page(title or view.name, [view])
 
 
 def _benchmark_finding(table: pd.DataFrame) -> str:
@@ -130,18 +139,18 @@ def _cited(name: str) -> str:
 
 
 def _benchmark_sentences(benchmark: Benchmark) -> list[str]:
-    truth = (
-        "clearly differential genes kept their real difference, and every other gene's normalised values were "
-        "permuted among the samples (Li et al., 2022)"
+    making = (
+        "Every other gene's normalised values were permuted among the samples (Li et al., 2022)."
         if benchmark.truth == "real"
-        else "genes were made to differ by removing reads at random from one group, after the samples were permuted"
+        else "Thinning removed reads at random from one group, after the samples were permuted."
     )
     methods = ", ".join(map(_cited, benchmark.table["method"].unique()))
     sizes = ", ".join(map(str, benchmark.table["n"].unique()))
     return [
         f"The methods {methods} were compared on {benchmark.replicates} semi-synthetic data sets made from the counts "
         f"({benchmark.contrast}), with {sizes} samples a group.",
-        f"In each, {benchmark.true_genes:,} {truth}.",
+        f"In each, {dict(benchmark.facts())['Truth']}.",
+        making,
         "The actual false discovery rate was the mean share of false calls among the calls, and power the mean share "
         "of the true genes that were called.",
     ]

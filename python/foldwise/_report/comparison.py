@@ -1,7 +1,6 @@
-"""The report of one comparison."""
+"""The report of one comparison, or of several."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -10,17 +9,23 @@ import pandas as pd
 
 from foldwise import plot
 from foldwise._analysis.result import Result
-from foldwise._qc.expression import best_first
+from foldwise._io.annotation import name_column
+from foldwise._qc.expression import subject_of
+from foldwise._report.explorer import Explorer
 from foldwise._report.methods import comparison_sentences, software
-from foldwise._report.page import Drawing, Page, Section, pictures
+from foldwise._report.page import Drawing, Page, Section, View, pictures
 from foldwise._report.references import Prose
-from foldwise._report.samples import sample_section
+from foldwise._report.samples import READING_COMPONENTS, sample_section
 from foldwise._report.table import Listing
+from foldwise.errors import require_rate
 
-COLUMNS = (
+_COLUMNS = (
     "mean is the mean normalised value, log2fc the log2 fold change, and padj the p-value adjusted for the number of "
     "genes."
 )
+# With more tests than this in all, the tables keep four digits and the usual columns.
+_MAX_FULL_TESTS = 100_000
+_USUAL = ("mean", "log2fc", "log2fc_se", "statistic", "pvalue", "padj", "svalue", "status")
 
 
 def write_report(
@@ -31,81 +36,142 @@ def write_report(
     sets: Any = None,
     skipped: Mapping[str, str] | None = None,
 ) -> None:
-    if len(results) > 1 or sets is not None or skipped:
-        raise NotImplementedError("A report takes one result so far.")
-    [(name, result)] = results.items()
-    replace(comparison_page(result, fdr), title=title or name).write(path)
+    """`sets` are gene sets to test, or what `test_sets` gave for these results. `skipped` has reasons, by name."""
+    if sets is not None:
+        raise NotImplementedError("A report has no gene sets yet.")
+    comparison_page(results, fdr, title, skipped).write(path)
 
 
-def comparison_page(result: Result, fdr: float) -> Page:
-    calls = result.significant(fdr)
-    samples, cautions = sample_section(result)
+def comparison_page(
+    results: Any, fdr: float, title: str | None = None, skipped: Mapping[str, str] | None = None
+) -> Page:
+    results = {results.hypothesis.contrast.label: results} if isinstance(results, Result) else results
+    require_rate("fdr", fdr, or_one=True)
+    compact = sum(result.table["padj"].count() for result in results.values()) > _MAX_FULL_TESTS
+    shared = _Shared()
+    views = [_view(name, result, fdr, compact, shared) for name, result in results.items()]
+    name, first = next(iter(results.items()))
+    stills: list[Drawing] = [
+        (
+            "Volcano",
+            "The evidence for each gene against the size of its change.",
+            partial(plot.volcano, first, fdr=fdr),
+        ),
+        ("Principal components", READING_COMPONENTS, partial(plot.pca, first)),
+    ]
+    several = len(results) > 1 or bool(skipped)
     return Page(
-        result.hypothesis.contrast.label,
-        _finding(result, calls, fdr),
-        [*cautions, *result.hints],
-        [fact for fact in result.facts(fdr) if fact[0] not in ("Contrast", "Calls", "Check")],
-        [samples, Section("Plots", pictures(_drawings(result, fdr)))],
-        gene_listing(result.table, f"{COLUMNS} status says why a value is missing.", len(calls)),
-        Prose([*comparison_sentences(result, fdr), software()]),
+        title or (f"{len(results):,} comparison{'s' * (len(results) > 1)}" if several else name),
+        views,
+        _overview(results, fdr) if several else None,
+        [f"{name} is not tested. {reason}" for name, reason in (skipped or {}).items()],
+        pictures(stills[fdr == 1 :]),
     )
 
 
-def gene_listing(table: pd.DataFrame, explanation: str, calls: int) -> Listing:
-    """The genes, best first, with their names beside their ids and without the columns that are empty."""
-    filled = [name for name in table if name == "padj" or table[name].notna().any()]
-    columns = sorted(filled, key=lambda name: name != "gene_name")
-    return Listing("Genes", table[columns].iloc[best_first(table)].rename_axis("gene"), explanation, calls)
+class _Shared:
+    """The sections that depend on the fit and not on the contrast, each made once."""
+
+    def __init__(self) -> None:
+        self._samples: dict[Any, tuple[Section, list[str]]] = {}
+        self._fits: dict[int, list[Section]] = {}
+
+    def sections(self, result: Result) -> tuple[list[Section], list[str]]:
+        """With the cautions about the samples."""
+        if (key := (result.prepared, subject_of(result))) not in self._samples:
+            self._samples[key] = sample_section(result)
+        if id(result.model) not in self._fits:
+            drawn = pictures(_variability(result))
+            self._fits[id(result.model)] = [Section("Variability", drawn)] * bool(drawn)
+        samples, cautions = self._samples[key]
+        return [samples, *self._fits[id(result.model)]], cautions
 
 
-def _finding(result: Result, calls: pd.DataFrame, fdr: float) -> str:
-    question, contrast = result.hypothesis.question, result.hypothesis.contrast
+def _view(name: str, result: Result, fdr: float, compact: bool, shared: _Shared) -> View:
+    (sections, cautions), sentences = shared.sections(result), comparison_sentences(result, fdr)
+    facts, table, annotation = result.facts(fdr), result.table, result.prepared.study.annotation
+    if compact:
+        table = table.filter([*_USUAL, *(() if annotation is None else annotation.columns)])
+    return View(
+        name,
+        _finding(result, fdr),
+        [text for title, text in facts if title == "Check"] + cautions,
+        [fact for fact in facts if fact[0] not in ("Calls", "Check")],
+        sections,
+        gene_listing(result, table, "status says why a value is missing.", fdr, 4 if compact else 6),
+        Prose([*sentences, software()]),
+        Explorer(result, fdr),
+    )
+
+
+def gene_listing(result: Result, table: pd.DataFrame, explanation: str, fdr: float, digits: int = 6) -> Listing:
+    """The genes, with their names beside their ids and without the columns that are empty."""
+    filled = [name for name in table if name in ("pvalue", "padj") or table[name].notna().any()]
+    names, meaning = name_column(result.prepared.study.annotation), result.hypothesis.contrast.meaning
+    columns = sorted(filled, key=lambda name: name != names)
+    sign = f" A positive log2fc means {meaning}." if meaning else ""
+    return Listing("Genes", table[columns].rename_axis("gene"), f"{_COLUMNS}{sign} {explanation}", fdr, digits)
+
+
+def _tally(result: Result, fdr: float) -> dict[str, Any]:
+    """Up and down are left out of a test that has no one direction."""
+    table, hypothesis = result.table, result.hypothesis
+    log2fc = table["log2fc"][table["padj"] < fdr]
+    tally = {"tested": table["padj"].count(), "calls": len(log2fc)}
+    if len(hypothesis.constraints) > 1 or hypothesis.question.alternative == "within":
+        return tally
+    return tally | {"up": (log2fc > 0).sum(), "down": (log2fc < 0).sum()}
+
+
+def _overview(results: Mapping[str, Result], fdr: float) -> pd.DataFrame:
+    table = pd.DataFrame([_tally(result, fdr) for result in results.values()], pd.Index(results, name="comparison"))
+    table["up means"] = [result.hypothesis.contrast.meaning for result in results.values()]
+    return table.rename(columns={"calls": f"calls at {100 * fdr:g}%"})
+
+
+def _finding(result: Result, fdr: float) -> str:
+    question, meaning, tally = result.hypothesis.question, result.hypothesis.contrast.meaning, _tally(result, fdr)
     kind = "family-wise error rate" if question.adjust in ("holm", "bonferroni") else "false discovery rate"
-    rate = "an adjusted value below" if result.method.own_adjustment else f"a {kind} of"
+    # A method without p-values gives a probability, and no rate.
+    rate = "an adjusted value below" if result.table["pvalue"].isna().all() else f"a {kind} of"
     claim = "differ"
     if question.lfc_threshold:
         claim = (
             f"change by {'less' if question.alternative == 'within' else 'more'} than "
             f"{2**question.lfc_threshold:.3g}-fold"
         )
-    tested = result.table["padj"].notna().sum()
-    finding = f"{len(calls):,} of {tested:,} tested genes {claim} at {rate} {100 * fdr:g}%"
-    if calls.empty:
-        return f"None of {tested:,} tested genes is shown to {claim} at {rate} {100 * fdr:g}%."
-    if len(result.hypothesis.constraints) > 1 or question.alternative == "within":
-        return f"{finding}."
-    up, down = (calls["log2fc"] > 0).sum(), (calls["log2fc"] < 0).sum()
-    if contrast.levels is None:
-        return f"{finding}: {up:,} up and {down:,} down."
-    above, below = (result.design.factors[contrast.columns[0]].levels[code] for code in contrast.levels)
-    return f"{finding}: {up:,} higher and {down:,} lower in {above} than in {below}."
+    if not tally["calls"]:
+        return f"None of {tally['tested']:,} tested genes is shown to {claim} at {rate} {100 * fdr:g}%.{_asked(result)}"
+    finding = f"{tally['calls']:,} of {tally['tested']:,} tested genes {claim} at {rate} {100 * fdr:g}%"
+    if "up" not in tally:
+        return f"{finding}.{_asked(result)}"
+    return f"{finding}: {tally['up']:,} up and {tally['down']:,} down." + f" Up means {meaning}." * bool(meaning)
 
 
-def _drawings(result: Result, fdr: float) -> list[Drawing]:
+def _asked(result: Result) -> str:
+    """In plain words, a test whose calls have no direction to explain it by."""
+    contrast, question = result.hypothesis.contrast, result.hypothesis.question
+    if question.reduced is not None:
+        asked = f"the design explains more than {question.reduced_name}"
+    elif contrast.meaning is not None:
+        return f" A positive log2 fold change means {contrast.meaning}."
+    elif len(contrast.columns) > 1:
+        *others, last = contrast.columns
+        asked = f"the change with {last} depends on {' and '.join(others)}"
+        if "interaction" not in contrast.label:
+            asked = f"expression changes with {' and '.join(contrast.columns)} in any way that this term allows"
+    elif contrast.columns:
+        asked = f"expression changes with {contrast.columns[0]} in any way"
+    else:
+        asked = "any of the contrasts differs from zero"
+    return f" The test asks whether {asked}."
+
+
+def _variability(result: Result) -> list[Drawing]:
+    """Each is drawn only if the fit has what it shows."""
     variability = "Each gene's variability against its expression"
     quasi = "moderated_variance" in result.model.genes
     return [
-        (
-            "Volcano",
-            "The evidence for each gene against the size of its change, with the best calls named.",
-            partial(plot.volcano, result, fdr=fdr),
-        ),
-        (
-            "Mean and difference",
-            "The cloud should centre on zero at every level of expression. Genes with few reads scatter more.",
-            partial(plot.mean_difference, result, fdr=fdr),
-        ),
-        (
-            "Top genes",
-            "The genes with the strongest evidence, called or not, in each sample. Red is above the gene's mean.",
-            partial(plot.heatmap, result),
-        ),
-        (
-            "P-values",
-            "Real differences make a peak at zero on a flat floor. A slope or hump to the right can mean a batch "
-            "that the design lacks, few reads, or a threshold in the test.",
-            partial(plot.pvalue_histogram, result),
-        ),
         (
             "Dispersions",
             f"{variability}, and the trend towards which the estimates were drawn.",
@@ -113,7 +179,12 @@ def _drawings(result: Result, fdr: float) -> list[Drawing]:
         ),
         (
             "Mean and variance",
-            f"{variability}. Voom weights each count by this trend, which should fall from left to right.",
+            f"{variability}. Each count is weighted by this trend, which should fall from left to right.",
             partial(plot.voom_trend, result),
+        ),
+        (
+            "Moderated variances",
+            "Each gene's own estimate is drawn towards the prior that all genes share, the more so with few samples.",
+            partial(plot.variance_shrinkage, result),
         ),
     ]

@@ -20,11 +20,12 @@ def templates() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False, "allow_nan": False}
     environment.filters["cell"] = cell
+    environment.filters["anchor"] = lambda title: title.lower().replace(" ", "-")
     return environment
 
 
 def cell(value: Any) -> str:
-    """A value as a table shows it. table.js shows numbers in the same way."""
+    """A value as a table shows it. charts.js shows numbers in the same way."""
     if pd.isna(value) is True:
         return ""
     if isinstance(value, bool) or not isinstance(value, int | float):

@@ -1,54 +1,75 @@
-"""The section on the samples' quality."""
+"""The sections on the samples."""
 
-from functools import partial
+from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from foldwise import plot
-from foldwise._qc.expression import Analysis
+from foldwise._qc.components import Components
+from foldwise._qc.expression import Analysis, Expression
+from foldwise._qc.groups import Groups
 from foldwise._qc.quality import sample_quality
-from foldwise._report.page import Section, pictures
+from foldwise._report.explorer import described, listed
+from foldwise._report.page import Chart, Section
 from foldwise.errors import listing
-from foldwise.plot._samples import MAX_NAMED_SAMPLES
 
 _MAX_LISTED = 2000
+_COMPONENTS = 6
+READING_COMPONENTS = (
+    "Of the most variable genes. Samples that lie close together are alike; one among another group may be "
+    "mislabelled, and clusters that cut across groups suggest a batch."
+)
 
 
 def sample_section(analysis: Analysis) -> tuple[Section, list[str]]:
     """The section, and a caution for the top of the page if any sample looks odd."""
-    quality = sample_quality(analysis).rename_axis("sample")
-    odd = quality[quality["flag"] != ""]
-    label = None if len(quality) <= MAX_NAMED_SAMPLES else odd.index[:MAX_NAMED_SAMPLES]
-    drawings = [
-        (
-            "Library sizes",
-            "The reads of each sample, and their median. Normalisation evens out moderate differences.",
-            partial(plot.library_sizes, analysis),
-        ),
-        (
-            "Principal components",
-            "Of the most variable genes. Samples that lie close together are alike; one among another group may be "
-            "mislabelled, and clusters that cut across groups suggest a batch.",
-            partial(plot.pca, analysis, label=label),
-        ),
-    ]
+    expression, quality = Expression.of(analysis), sample_quality(analysis).rename_axis("sample")
+    odd, groups = quality[quality["flag"] != ""], expression.groups()
+    samples = sample_data(quality, [groups])
+    components = Chart("Principal components", READING_COMPONENTS, "components", samples | scores(expression.centred))
     return Section(
         "Samples",
-        pictures(drawings),
-        _reading(quality, len(odd)),
+        [],
+        reading(quality),
         odd.head(_MAX_LISTED) if len(odd) else None,
         {f"All {len(quality):,} samples": quality} if len(quality) <= _MAX_LISTED else {},
-    ), [f"Check {listing(odd.index)}, which may have failed or been swapped. See Samples below."] * bool(len(odd))
+        [*depth_charts(quality, samples), components],
+    ), cautions(quality)
 
 
-def _reading(quality: pd.DataFrame, odd: int) -> str:
+def sample_data(quality: pd.DataFrame, columns: Sequence[Groups]) -> dict[str, Any]:
+    """The samples as samples.js takes them. The first column gives the colours."""
+    names = list(map(str, quality.index))
+    return {"samples": names, "flags": quality["flag"].tolist(), "columns": list(map(described, columns))}
+
+
+def scores(centred: Any) -> dict[str, Any]:
+    found = Components.principal(centred)
+    values, shares = zip(*map(found.component, range(np.clip(found.count, 2, _COMPONENTS))), strict=True)
+    return {"scores": list(map(listed, values)), "shares": shares}
+
+
+def depth_charts(quality: pd.DataFrame, samples: dict[str, Any]) -> list[Chart]:
+    if "reads" not in quality:
+        return []
+    caption = "The reads of each sample, and their median. Normalisation evens out moderate differences."
+    return [Chart("Library sizes", caption, "depths", samples | {"reads": listed(quality["reads"])})]
+
+
+def cautions(quality: pd.DataFrame) -> list[str]:
+    odd = quality.index[quality["flag"] != ""]
+    return [f"Check {listing(odd)}, which may have failed, or been copied or swapped."] * bool(len(odd))
+
+
+def reading(quality: pd.DataFrame) -> str:
     reads = ""
     if "reads" in quality:
         least, median, most = quality["reads"].quantile([0, 0.5, 1])
         reads = f"The samples have from {least:,.0f} to {most:,.0f} reads in genes, with a median of {median:,.0f}. "
-    if odd:
+    if odd := (quality["flag"] != "").sum():
         return (
             f"{reads}{odd:,} of {len(quality):,} stand out. They were kept in the analysis; check them against the "
             "lab's records."
         )
-    return f"{reads}No sample looks failed or swapped. A swap can only show where the groups lie clearly apart."
+    return f"{reads}No sample looks failed, copied or swapped. A swap can only show where the groups lie clearly apart."

@@ -1,58 +1,56 @@
-"""The table that a report's reader can search and sort."""
+"""The table that a report's reader can search, sort and download."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from foldwise._report.html import cell, templates
+from foldwise._base.arrays import Positions
+from foldwise._qc.expression import best_first
+from foldwise._report.packing import Store
 
-_ROWS_AT_ONCE = 1000
+MAX_ROWS = 200_000
+_PREVIEW_ROWS = 25
 
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """A table with its best rows first, of which the first `calls` are significant. Its index is the first column."""
+    """A table whose index is its first column."""
 
     title: str
     table: pd.DataFrame
     explanation: str
-    calls: int | None = None
+    fdr: float | None = None
+    """For a table of genes, which is shown best first: those with ``padj`` below this are the calls."""
+    digits: int = 6
+
+    @cached_property
+    def order(self) -> Positions:
+        return np.arange(len(self.table)) if self.fdr is None else best_first(self.table)
 
     @property
-    def columns(self) -> list[tuple[str, bool]]:
-        """Each heading, and whether it heads numbers."""
-        own = [(cell(str(name)), dtype.kind in "iuf") for name, dtype in self.table.dtypes.items()]
-        return [(cell(str(self.table.index.name)), False), *own]
+    def preview(self) -> pd.DataFrame:
+        return self.table.iloc[self.order[:_PREVIEW_ROWS]]
 
-    def rows(self, most_bytes: int) -> list[Any]:
-        """As many rows as fit in so much JSON."""
-        rows: list[Any] = []
-        for start in range(0, len(self.table), _ROWS_AT_ONCE):
-            part = self.table.iloc[start : start + _ROWS_AT_ONCE]
-            more = list(zip(_texts(part.index), *(_values(column) for _, column in part.items()), strict=True))
-            most_bytes -= len(templates().call_filter("tojson", more).encode(errors="replace"))
-            if most_bytes < 0:
-                break
-            rows += more
-        return rows
+    @property
+    def shown(self) -> int:
+        return min(len(self.table), MAX_ROWS)
 
+    def packed(self, store: Store) -> dict[str, Any]:
+        """The rows keep the input's order, so that columns which contrasts share are stored once."""
+        table = self.table if self.shown == len(self.table) else self.table.iloc[np.sort(self.order[: self.shown])]
+        columns = [{"name": str(table.index.name)} | store.texts(table.index)]
+        columns += [{"name": str(name)} | self._column(column, store) for name, column in table.items()]
+        # Rounded values could fall on the other side of the cut.
+        called = None if self.fdr is None else store.numbers(table["padj"] < self.fdr, 4)
+        return {"columns": columns, "called": called}
 
-def _texts(values: pd.Index | pd.Series) -> list[str]:
-    return [cell(text) for text in values.astype(str).where(values.notna(), "").tolist()]
-
-
-def _values(column: pd.Series) -> list[Any]:
-    if column.dtype.kind not in "iuf":
-        return _texts(column)
-    return [_short(number) for number in column.to_numpy(float, na_value=np.nan).tolist()]
-
-
-def _short(number: float) -> float | str | None:
-    """With the digits that sorting needs. JSON has no infinity, so that goes as text that JavaScript reads as one."""
-    if number != number:
-        return None
-    if abs(number) == np.inf:
-        return "Infinity" if number > 0 else "-Infinity"
-    return round(number) if abs(number) >= 1000 or not number else float(f"{number:.4g}")
+    def _column(self, column: pd.Series, store: Store) -> dict[str, Any]:
+        if column.dtype.kind not in "iuf":
+            return store.texts(column)
+        values = column.to_numpy(float, na_value=np.nan)
+        # Ids and positions must keep every digit.
+        whole = np.array_equal(values, np.round(values), equal_nan=True)
+        return store.numbers(values, None if whole else self.digits)

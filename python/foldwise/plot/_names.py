@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise._base.arrays import Positions
+from foldwise._io.annotation import name_column
 from foldwise.errors import InputError, listing
 
 Names: TypeAlias = "str | Mapping[Any, Any] | pd.Series | None"
@@ -15,11 +16,11 @@ Genes: TypeAlias = int | str | Iterable[Any]
 
 
 def gene_names(genes: pd.Index, annotation: pd.DataFrame | None, names: Names) -> pd.Index:
-    """By a column of the annotation (by default ``gene_name``) or a mapping from ids; by its id where there is none."""
+    """By a column of the annotation (by default that of names) or a mapping from ids; by id where there is none."""
     columns = pd.DataFrame(index=genes) if annotation is None else annotation
     if isinstance(names, str) and names not in columns:
         raise InputError(f"There is no column {names!r} to name genes by. There is {listing(columns, 20)}.")
-    given = columns.get(names or "gene_name") if isinstance(names, str | None) else pd.Series(names)
+    given = columns.get(names or name_column(annotation)) if isinstance(names, str | None) else pd.Series(names)
     if given is None:
         return genes
     known = given[~given.index.duplicated()].reindex(genes).astype(object)

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from foldwise.errors import require_rate
 from foldwise.plot._canvas import GREY, SMALL, NothingToPlotError, axes, guide, key, plain, points
 from foldwise.plot._names import find_genes, gene_names
-from foldwise.plot._tests import call_kinds, table_of
+from foldwise.plot._tests import call_kinds, fold_change_label, table_of
 
 _MAX_NAMED_FEATURES = 40
 
@@ -25,6 +25,19 @@ def usage(result: Any, gene: Any, *, fdr: float = 0.05, ax: Axes | None = None) 
         Its id or name.
     fdr
         Features with ``padj`` below this are coloured.
+    ax
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        What was drawn on.
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> found = fw.fit("examples/exons.csv", "examples/samples.csv", "~ group").test_usage("group")
+    >>> ax = fw.plot.usage(found, found.gene_table["pvalue"].idxmin())
     """
     require_rate("fdr", fdr)
     table = table_of(result, "parent", "log2fc", "padj")
@@ -35,7 +48,7 @@ def usage(result: Any, gene: Any, *, fdr: float = 0.05, ax: Axes | None = None) 
     if features.empty:
         raise NothingToPlotError(f"Gene {gene!r} was not tested: fewer than two of its features have enough reads.")
     places, log2fc = np.arange(len(features)), features["log2fc"].to_numpy()
-    ax = axes(ax, "Tested features", "log2 fold change, relative to the gene's")
+    ax = axes(ax, "Tested features", fold_change_label(result, "log2 fold change, relative to the gene's"))
     guide(ax, y=0)
     ax.plot(places, log2fc, color=GREY, linewidth=1)
     for chosen, colour, name in call_kinds(features, fdr):
