@@ -1,15 +1,16 @@
 """Methylation as a negative binomial model of two counts a sample (Chen et al., 2017)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foldwise._base.arrays import Floats, Mask, Matrix
 from foldwise._base.limits import require_within
 from foldwise._design import Design, Hypothesis
 from foldwise._design.matrix import MAX_COEFFICIENTS
-from foldwise._kernels.sums import sample_summaries, weighted_sums
+from foldwise._kernels.sums import sample_totals, weighted_sums
 from foldwise._methods.base import GeneStatistics, Method, Model
 from foldwise._methods.edger import EdgeR
 from foldwise._methods.edger.counts import Counts
@@ -19,22 +20,28 @@ from foldwise.errors import InputError, listing
 
 
 @dataclass(frozen=True, eq=False)
-class Reads(Prepared):
-    """The study's values are every sample's methylated reads, and then every sample's unmethylated ones."""
+class MethylationStudy(Study):
+    """Its `values` are each site's coverage in each sample."""
 
+    methylated: NDArray[Any] = field(kw_only=True)
+
+    def shares(self, groups: Mask) -> Floats:
+        """The methylated share of the reads, in each group of samples that a column of `groups` marks."""
+        weights = np.ascontiguousarray(groups.T, dtype=float)
+        return _share(weighted_sums(self.methylated, weights), weighted_sums(self.values, weights))
+
+
+@dataclass(frozen=True, eq=False)
+class Reads(Prepared):
+    study: MethylationStudy
     counts: Counts
+    """Of the kept sites: every sample's methylated reads, and then every sample's unmethylated ones."""
     coverage: Floats
     """Each site's mean number of reads."""
     covered: Mask
 
     def normalized(self) -> Floats:
-        methylated, unmethylated = np.hsplit(self.study.values.dense(), 2)
-        return _share(methylated, methylated + unmethylated)
-
-    def shares(self, groups: Any) -> Floats:
-        """The methylated share of the reads, in each group of samples that a column of `groups` marks."""
-        methylated, unmethylated = (_sums(half, groups) for half in np.hsplit(self.study.values.array, 2))
-        return _share(methylated, methylated + unmethylated)
+        return _share(self.study.methylated.astype(float), self.study.values.dense())
 
 
 @dataclass(frozen=True)
@@ -46,23 +53,23 @@ class Paired(Method[Reads]):
     min_samples: int
 
     def prepare(self, study: Study) -> Reads:
-        methylated, unmethylated = np.hsplit(study.values.array, 2)
-        marked, coverage = methylated.sum(axis=1, dtype=float), methylated + unmethylated
-        reads = coverage.sum(axis=1, dtype=float)
+        assert isinstance(study, MethylationStudy)
+        methylated, coverage = study.methylated, study.values.array
+        marked, reads = methylated.sum(axis=1, dtype=float), coverage.sum(axis=1, dtype=float)
         covered = np.count_nonzero(coverage >= self.min_coverage, axis=1) >= self.min_samples
         if not (kept := covered & (marked > 0) & (marked < reads)).any():
             raise InputError(
                 f"None of the {len(kept):,} rows has both kinds of reads, and {self.min_coverage:g} reads in "
                 f"{self.min_samples} samples. Lower min_coverage= or min_samples=, or sum the sites by regions=."
             )
-        values, samples = study.values.take(kept), len(study.samples)
+        values = Matrix(np.hstack([methylated[kept], coverage[kept] - methylated[kept]]))
         # Both counts of a sample get one library size, or else a change in overall methylation would be scaled away.
-        sizes = sample_summaries(values).total.reshape(2, samples).mean(axis=0)
+        sizes = sample_totals(study.values.take(kept)) / 2
         if not sizes.all():
             raise InputError(f"None of the rows to test has reads in {listing(study.samples[sizes == 0])}.")
         basics, both = (study, kept, _share(marked, reads), {"library_size": 2 * sizes}), np.tile(sizes, 2)
         counts = Counts(*basics, values, both, offsets=np.log(both))
-        return Reads(*basics, counts, reads / samples, covered)
+        return Reads(*basics, counts, reads / len(sizes), covered)
 
     def fit(self, prepared: Reads, design: Design) -> Model:
         if isinstance(self.edger.dispersion, str) or self.edger.test != "lrt":
@@ -96,7 +103,7 @@ class PairedModel(Model):
         outcome = self.model.test(Hypothesis(hypothesis.question, replace(contrast, weights=weights), constraints))
         if contrast.levels is None or contrast.at:
             return outcome
-        shares = self.reads.shares(design.factors[contrast.columns[0]].codes[:, None] == contrast.levels)[kept]
+        shares = self.reads.study.shares(design.factors[contrast.columns[0]].codes[:, None] == contrast.levels)[kept]
         difference = shares[:, 0] - shares[:, 1]
         if (unseen := np.isnan(difference)).any() and hypothesis.question.reduced is None:
             blank = {
@@ -104,10 +111,6 @@ class PairedModel(Model):
             }
             outcome = replace(outcome, status={"no reads in a group": unseen}, **blank)  # type: ignore[arg-type]
         return replace(outcome, extra=outcome.extra | {"difference": difference})
-
-
-def _sums(values: Any, groups: Any) -> Floats:
-    return weighted_sums(Matrix(values), np.ascontiguousarray(groups.T, dtype=float))
 
 
 def _share(part: Floats, whole: Floats) -> Floats:
