@@ -99,7 +99,7 @@ def assert_alike(first, second, method=None, sign=1, tolerance=1e-4):
         ours, theirs = first[column], second[column]
         if column in ("pvalue", "padj"):
             ours, theirs = np.log(ours + 1e-300), np.log(theirs + 1e-300)
-        elif column.endswith(("log2fc", "direction", "difference")):
+        elif column.endswith(("log2fc", "difference")):
             theirs = sign * theirs
         assert (~np.isclose(ours, theirs, tolerance, tolerance, equal_nan=True)).sum() <= strays, column
     assert first["status"].equals(second["status"])

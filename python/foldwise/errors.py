@@ -11,20 +11,39 @@ from itertools import islice
 from numbers import Integral, Real
 
 _muted = ContextVar("muted", default=False)
+_told = ContextVar[set[str] | None]("told", default=None)
 
 
 class InputError(ValueError):
-    """The counts, sample sheet, design or options cannot be analysed as given. The message says why."""
+    """The counts, sample sheet, design or options cannot be analysed as given. The message says why.
+
+    Examples
+    --------
+    >>> try:
+    ...     fw.fit("examples/counts.csv", "examples/samples.csv")
+    ... except InputError as error:
+    ...     print(error)
+    Give a design: a formula such as design='~ batch + group', or a matrix.
+    """
 
 
 class Notice(UserWarning):
-    """foldwise made a choice that the user should know of. The result is valid."""
+    """foldwise made a choice that the user should know of. The result is valid.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> warnings.simplefilter("ignore", Notice)
+    """
 
 
 def notify(message: str) -> None:
     """Issue a `Notice`, pointing at the line that called foldwise."""
-    if _muted.get():
+    told = _told.get()
+    if _muted.get() or message in (told or ()):
         return
+    if told is not None:
+        told.add(message)
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "foldwise":
         frame, level = frame.f_back, level + 1
@@ -39,6 +58,16 @@ def muted() -> Iterator[None]:
         yield
     finally:
         _muted.reset(before)
+
+
+@contextmanager
+def once() -> Iterator[None]:
+    """Give each of this thread's notices only once, for work that makes several analyses of one study."""
+    before = _told.set(set())
+    try:
+        yield
+    finally:
+        _told.reset(before)
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

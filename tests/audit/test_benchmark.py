@@ -103,7 +103,7 @@ def test_power_at_an_actual_fdr_agrees_with_trying_every_cut(genes):
         ({"log2fc": (2, 1)}, "log2fc must"),
         ({"methods": []}, "one method or more"),
         ({"methods": ["voom", fw.Voom()]}, "different names"),
-        ({"method": "voom"}, "methods="),
+        ({"scenario": "one-way", "truth": "real"}, "made by thinning"),
         ({"contrast": "age"}, "contrast of groups"),
         ({"contrast": ("batch", "y", "x"), "truth": "real"}, "No gene differs clearly"),
         ({"design": "~ batch + age + group", "sizes": [2]}, "cannot be fitted to 2 samples"),

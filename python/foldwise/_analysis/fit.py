@@ -1,70 +1,109 @@
 """Fit once, test many times."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 import pandas as pd
 
 from foldwise._analysis.comparisons import Comparisons
+from foldwise._analysis.options import QuestionOptions
+from foldwise._analysis.plans import read_plans
 from foldwise._analysis.result import Result
 from foldwise._analysis.tables import gene_table, normalized_table, result_table
+from foldwise._analysis.testing import run_test
 from foldwise._base import limits, progress_bar, thread_pool
-from foldwise._design import ContrastLike, DesignLike, Hypothesis, Question
+from foldwise._base.keywords import spelled_out
+from foldwise._design import ContrastLike, Design, Question
+from foldwise._io.columns import find_column
+from foldwise._io.experiment import Experiment
 from foldwise._methods import MethodLike, as_method, auto
-from foldwise._methods.base import Method, Model
-from foldwise._methods.limma.limma import Limma
-from foldwise._methods.limma.voom import Voom
-from foldwise._study.libraries import Prepared, prepare_libraries
+from foldwise._methods.base import Model
+from foldwise._study.libraries import Prepared
+from foldwise._study.replicates import find_pseudoreplicates
 from foldwise._study.study import Study
-from foldwise._usage.parents import find_parents
-from foldwise._usage.usage import Usage, usage_of
-from foldwise.errors import InputError, listing
+from foldwise.errors import InputError, listing, require_choice
+
+if TYPE_CHECKING:
+    from foldwise._study.hidden import Hidden, HiddenFactors
+    from foldwise._usage.usage import Usage
 
 
 class Fit:
-    """A method fitted to a study, ready for any number of tests. Made by `fit`.
+    """A method fitted to a study, ready for any number of tests. Made by `fit` and `load_fit`.
 
-    With ``method="auto"`` each test gets the method that suits it, and `method` is the one for the fit's variable.
+    Attributes
+    ----------
+    method
+        The method object.
+    reason
+        Why ``method="auto"`` chose it; None if the user did.
+
+    Examples
+    --------
+    >>> fitted = fw.fit("examples/counts.csv", "examples/samples.csv", "~ batch + group")
+    >>> fitted.method.name, fitted.genes.shape[0], fitted.samples.shape[0]
+    ('Steady', 2000, 12)
     """
 
     def __init__(
-        self, study: Study, method: MethodLike = "auto", *, threads: int | None = None, progress: bool | None = None
+        self,
+        study: Study,
+        method: MethodLike = "auto",
+        *,
+        hidden: int | Literal["auto"] | None = None,
+        hidden_method: Literal["sva", "ruv"] = "sva",
+        independent: bool = False,
+        threads: int | None = None,
+        progress: bool | None = None,
     ) -> None:
-        self.study, self.requested = study, as_method(method)
-        self.threads, self.progress = threads, progress
-        self._models: dict[Method[Any], Model] = {}
-        with thread_pool.using(threads), progress_bar.passes("Fitting", progress):
-            if self.requested is None:
-                study.design.require_replicates()
-                self._libraries = prepare_libraries(study)
-                self.prepared: Prepared = self._libraries
-            else:
-                self.prepared = self.requested.prepare(study)
-                self._model(self.requested)
+        require_choice("independent", independent, [False, True])
+        named = as_method(method)
+        self.method, self.reason = auto.choose(study) if named is None else (named, None)
+        self.method.require_takes(study)
+        self.study, self.independent, self.threads, self.progress = study, independent, threads, progress
+        self.search: Hidden | None = None
+        if hidden:
+            from foldwise._study import hidden as factors
+
+            self.search = factors.Hidden(hidden_method, hidden)
+
+    def run(self) -> Self:
+        """Do the fitting now, which the first test would do otherwise."""
+        _ = self.model
+        return self
 
     @cached_property
-    def method(self) -> Method[Any]:
-        """The method object."""
-        design, hypothesis = self.study.design, None
-        if len(design.variable) == 1 and design.variable[0] in design.factors:
-            column, levels = design.variable[0], design.factors[design.variable[0]].levels
-            with suppress(InputError):  # In an interaction, the variable is no question by itself.
-                hypothesis = Question((column, *levels) if len(levels) == 2 else column).on(design)
-        return self._choose(hypothesis)[0]
+    def hidden(self) -> "HiddenFactors | None":
+        """What ``hidden=`` found. Its ``table`` is samples x factors."""
+        with self._working("Finding hidden factors"):
+            return self.search.estimate(self.study) if self.search else None
 
-    @property
+    @cached_property
+    def design(self) -> Design:
+        """The design that was fitted: the study's, with any hidden factors."""
+        return self.study.design if self.hidden is None else self.hidden.added_to(self.study.design)
+
+    @cached_property
+    def prepared(self) -> Prepared:
+        study = replace(self.study, design=self.design)
+        with self._working("Normalising"):
+            return self.method.prepare(study)
+
+    @cached_property
     def model(self) -> Model:
-        return self._model(self.method)
+        prepared = self.prepared
+        with self._working("Fitting"):
+            return self.method.fit(prepared, self.design)
 
     @property
     def coefficients(self) -> list[str]:
         """The names of the design's coefficients, on which a contrast can put weights."""
-        return list(self.study.design.coefficients)
+        return list(self.design.coefficients)
 
     @cached_property
     def genes(self) -> pd.DataFrame:
@@ -73,74 +112,150 @@ class Fit:
 
     @cached_property
     def samples(self) -> pd.DataFrame:
-        """What was estimated for each sample."""
-        return pd.DataFrame(self.prepared.samples | self.model.samples, index=self.study.samples)
+        """What was estimated for each sample, hidden factors included."""
+        table = pd.DataFrame(self.prepared.samples | self.model.samples, index=self.study.samples)
+        return table if self.hidden is None else table.join(self.hidden.table)
 
-    def test(
-        self,
-        contrast: ContrastLike | None = None,
-        *,
-        at: Mapping[str, Any] | None = None,
-        reduced: DesignLike | None = None,
-        lfc_threshold: float = 0,
-        alternative: str = "two-sided",
-        shrink: str | None = None,
-        adjust: str = "bh",
-    ) -> Result:
-        """Test one contrast in every gene.
+    @property
+    def experiment(self) -> Experiment:
+        """The counts, lengths, annotation and sample sheet that were fitted, as `fit` takes them."""
+        study = self.study
+        counts, lengths = (
+            None if values is None else pd.DataFrame(values, study.genes, study.samples, copy=True)
+            for values in (study.values.dense(), study.lengths)
+        )
+        return Experiment(counts, lengths, study.annotation, study.design.sheet.copy())
+
+    @spelled_out
+    def test(self, contrast: ContrastLike | None = None, **options: Unpack[QuestionOptions]) -> Result:
+        """Test one contrast in every gene, as R's ``results``, ``glmQLFTest`` or ``topTable``.
 
         Parameters
         ----------
         contrast
-            ``(column, numerator, denominator)``; a term's name, for all its levels, an interaction or a slope; a
-            mapping from `coefficients` to weights; or a list of such contrasts, to test them together.
-        at
-            Where to compare a column that is part of an interaction, as in ``{"cell": "luminal"}``.
-        reduced
-            A nested design to test the full one against. A contrast then only picks the fold change to show.
-        lfc_threshold
-            Test whether the log2 fold change lies beyond this, not merely off zero.
-        alternative
-            ``"two-sided"``, ``"greater"``, ``"less"``, or ``"within"`` the threshold.
-        shrink
-            For DESeq2, shrink the fold changes with a ``"normal"`` or an ``"apeglm"`` prior.
-        adjust
-            The correction for the number of genes; see `foldwise.stats.adjust`.
+            ``(column, numerator, denominator)``, where a list stands for the mean of its groups; arithmetic on levels,
+            cells or coefficients, as in ``makeContrasts``; a term's name, for all its levels, an interaction or a
+            slope; a mapping from `coefficients` to weights; or a list of contrasts, to test them together.
+
+        Returns
+        -------
+        Result
+            A table with a row for each gene. Print it for a summary.
+
+        Examples
+        --------
+        >>> fitted = fw.fit("examples/counts.csv", "examples/samples.csv", "~ batch + group")
+        >>> fitted.test("treated - control").table.shape[0]
+        2000
         """
         self._require_unchanged()
-        return self.answer(Question(contrast, at, reduced, lfc_threshold, alternative, shrink, adjust))
+        return self.answer(Question(contrast, **options))
 
     def answer(self, question: Question) -> Result:
         """As `test`, for callers that have just made the fit: it does not look whether the counts have changed."""
         hypothesis = question.on(self.study.design)
-        with thread_pool.using(self.threads), progress_bar.passes("Testing", self.progress):
-            method, reason = self._choose(hypothesis)
-            model = self._model(method)
-            outcome = model.test(hypothesis)
-            table = result_table(self.prepared, outcome, question.adjust)
-        return Result(table, method, reason, outcome.test, hypothesis, self.prepared, model)
+        if self.reason and not self.independent:
+            with thread_pool.using(self.threads):
+                if finding := find_pseudoreplicates(self.study, hypothesis.contrast):
+                    raise InputError(finding)
+        if self.hidden is not None:
+            hypothesis = self.hidden.extend(question).on(self.design)
+        model = self.model
+        with self._working("Testing"):
+            statistics = run_test(self.method, self.prepared, model, hypothesis)
+        table = result_table(self.prepared, statistics, question.adjust)
+        return Result(
+            table,
+            self.method,
+            self.reason,
+            statistics.test,
+            hypothesis,
+            self.prepared,
+            model,
+            hidden=self.hidden,
+            independent=self.independent or bool(self.reason),
+            record=statistics.record,
+            adjustments=statistics.facts,
+        )
 
-    def test_pairs(self, column: str, **options: Any) -> Comparisons:
-        """Test every pair of a column's groups, with the options of `test`. See `compare_pairs`."""
+    @spelled_out
+    def test_many(
+        self, contrasts: Any, *, adjust_across: bool = False, **options: Unpack[QuestionOptions]
+    ) -> Comparisons:
+        """Test several contrasts, each by itself.
+
+        Parameters
+        ----------
+        contrasts, adjust_across
+            As for `compare_many`.
+
+        Returns
+        -------
+        Comparisons
+            A result for each name.
+
+        Examples
+        --------
+        >>> fitted = fw.fit("examples/counts.csv", "examples/samples.csv", "~ batch + group")
+        >>> list(fitted.test_many({"treatment": "treated - control", "batch": "b - a"}))
+        ['treatment', 'batch']
+        """
         self._require_unchanged()
-        return self.answer_pairs(Question(column, **options))
+        plans, design = read_plans(contrasts), self.study.design
 
-    def answer_pairs(self, question: Question) -> Comparisons:
+        def pose(name: str) -> tuple[Fit, Question]:
+            plan = plans[name]
+            if plan.exclude_column or plan.design(design.sheet, design.formula) != design.formula:
+                raise InputError("It asks for another design or other samples than the fit has. Use compare_many.")
+            return self, Question(plan.contrast, **options)
+
+        return Comparisons.of(("contrast",), plans, pose, adjust_across, skip=False)
+
+    @spelled_out
+    def test_pairs(
+        self, column: str, *, adjust_across: bool = False, **options: Unpack[QuestionOptions]
+    ) -> Comparisons:
+        """Test every pair of a column's groups.
+
+        Parameters
+        ----------
+        column
+            The column of the sample sheet.
+        adjust_across
+            Adjust the p-values of all the pairs together.
+
+        Returns
+        -------
+        Comparisons
+            By ``(numerator, denominator)``; see `compare_pairs`.
+
+        Examples
+        --------
+        >>> list(fw.fit("examples/counts.csv", "examples/samples.csv", "~ group").test_pairs("group"))
+        [('treated', 'control')]
+        """
+        self._require_unchanged()
+        return self.answer_pairs(Question(column, **options), adjust_across)
+
+    def answer_pairs(self, question: Question, adjust_across: bool = False) -> Comparisons:
         """As `test_pairs`, for a question whose contrast is the column."""
-        column, design = str(question.contrast), self.study.design
+        design = self.study.design
+        column = find_column(design.sheet, str(question.contrast))
         if column not in design.factors:
             raise InputError(f"Pairs need a column of groups in the design, which has {listing(design.factors)}.")
         levels = design.factors[column].levels
         limits.require_within(len(levels), limits.MAX_PAIRED_GROUPS, "groups for all pairs", f"Column {column!r}")
+        self.run()
         return Comparisons.of(
             ("numerator", "denominator"),
             [(above, below) for below, above in combinations(levels, 2)],
-            lambda pair: self.answer(replace(question, contrast=(column, *pair))),
+            lambda pair: (self, replace(question, contrast=(column, *pair))),
+            adjust_across,
         )
 
     def test_usage(
         self, contrast: ContrastLike, parents: Any = None, *, at: Mapping[str, Any] | None = None, adjust: str = "bh"
-    ) -> Usage:
+    ) -> "Usage":
         """Find the exons or transcripts that change otherwise than their gene, as ``diffSplice`` and ``diffSpliceDGE``.
 
         The fit's rows must be those features, and its method edgeR, voom or limma; ``"auto"`` takes voom.
@@ -152,24 +267,59 @@ class Fit:
         parents
             Each row's gene: a mapping or Series by row id, a list in the rows' order, a column of the annotation, or
             whatever ``tx2gene=`` takes. By default, what comes before the last colon of ids such as ``gene:001``.
+
+        Returns
+        -------
+        Usage
+            A table of the features, and one of their genes.
+
+        Examples
+        --------
+        >>> fitted = fw.fit("examples/exons.csv", "examples/samples.csv", "~ group", method="voom")
+        >>> fitted.test_usage(("group", "treated", "control")).table.shape[0]
+        690
         """
-        hypothesis = Question(contrast, at, adjust=adjust).on(self.study.design)
+        from foldwise._usage.parents import find_parents
+        from foldwise._usage.usage import usage_of
+
+        self._require_unchanged()
+        question = Question(contrast, at, adjust=adjust)
+        hypothesis = (question if self.hidden is None else self.hidden.extend(question)).on(self.design)
         grouping = find_parents(parents, self.study)
-        method = self.requested or (Voom() if self.study.scale == "counts" else Limma())
-        reason = None if self.requested else "usage needs a model of the fold changes"
+        fit = self._refitted("voom" if self.study.scale == "counts" else "limma") if self.reason else self
+        reason = self.reason and "usage needs a linear model with one variance for each feature"
         with thread_pool.using(self.threads):
-            self.study.require_unchanged()
-            return usage_of(self.prepared, method, self._model(method), hypothesis, grouping, reason)
+            return usage_of(fit.prepared, fit.method, fit.model, hypothesis, grouping, reason)
+
+    def variance_shares(self) -> pd.DataFrame:
+        """The share of each gene's variance that each term explains, as variancePartition (Hoffman and Schadt, 2016).
+
+        They come from `Mixed`, whatever the fit's method. ``fw.plot.variance_shares`` draws them.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The tested genes x terms, with a column ``residual``. Each row sums to 1.
+
+        Examples
+        --------
+        >>> list(fw.fit("examples/counts.csv", "examples/samples.csv", "~ group + (1 | batch)").variance_shares())
+        ['group', 'batch', 'residual']
+        """
+        self._require_unchanged()
+        fit = self if self.method.takes_random_effects else self._refitted("mixed")
+        with self._working("Fitting"):
+            return pd.DataFrame(fit.model.variance_shares(), self.study.genes[fit.prepared.kept])
 
     def normalized(self) -> pd.DataFrame:
-        """The normalised counts of all genes; see `Result.normalized`."""
+        """The counts of all genes as the method normalised them, genes x samples."""
         return normalized_table(self.prepared)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fit to one file, which `load_fit` opens in this and every later version of foldwise."""
         from foldwise._analysis import saving
 
-        saving.save(path, self.study, self.requested)
+        saving.save(path, self.study, None if self.reason else self.method, self.search, self.independent)
 
     def __repr__(self) -> str:
         genes, samples = self.study.values.shape
@@ -178,15 +328,14 @@ class Fit:
             f"{self.method!r}>"
         )
 
+    def _refitted(self, method: MethodLike) -> "Fit":
+        return Fit(replace(self.study, design=self.design), method, threads=self.threads, progress=self.progress)
+
     def _require_unchanged(self) -> None:
         with thread_pool.using(self.threads):
             self.study.require_unchanged()
 
-    def _choose(self, hypothesis: Hypothesis | None) -> tuple[Method[Any], str | None]:
-        return auto.choose(self.study) if self.requested is None else (self.requested, None)
-
-    def _model(self, method: Method[Any]) -> Model:
-        if method not in self._models:
-            with thread_pool.using(self.threads):
-                self._models[method] = method.fit(self.prepared, self.study.design)
-        return self._models[method]
+    @contextmanager
+    def _working(self, label: str) -> Iterator[None]:
+        with thread_pool.using(self.threads), progress_bar.passes(label, self.progress):
+            yield

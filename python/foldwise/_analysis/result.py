@@ -1,23 +1,29 @@
 """The result of one test."""
 
-import textwrap
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
+from foldwise._analysis.options import SetOptions
+from foldwise._analysis.summary import Facts, calls_text, genes_text, printed, question_text
 from foldwise._analysis.tables import normalized_table
+from foldwise._base.keywords import spelled_out
 from foldwise._design import Design, Hypothesis
-from foldwise._design.hints import omitted_columns
-from foldwise._io.writing import write_table
+from foldwise._io.writing import table_format, write_table
 from foldwise._methods.base import Method, Model
-from foldwise._methods.noiseq import NOISeq
-from foldwise._methods.sam import SAM
+from foldwise._study.checks import sample_warnings
+from foldwise._study.hints import omitted_columns
 from foldwise._study.libraries import Prepared
+from foldwise._study.replicates import find_pseudoreplicates
 from foldwise.errors import InputError, listing, require_rate
+
+if TYPE_CHECKING:
+    from foldwise._sets import SetResult
+    from foldwise._study.hidden import HiddenFactors
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +41,12 @@ class Result:
         Why ``method="auto"`` chose it; None if the user did.
     test
         The name of the test.
+
+    Examples
+    --------
+    >>> result = fw.compare("examples/counts.csv", "examples/samples.csv", ("group", "treated", "control"))
+    >>> list(result.table.columns[:7])
+    ['mean', 'log2fc', 'log2fc_se', 'statistic', 'pvalue', 'padj', 'status']
     """
 
     table: pd.DataFrame
@@ -44,6 +56,13 @@ class Result:
     hypothesis: Hypothesis
     prepared: Prepared
     model: Model
+    _: KW_ONLY
+    hidden: "HiddenFactors | None" = None
+    independent: bool = False
+    """Whether the samples were declared, or already found, to be independent replicates."""
+    record: tuple[str, ...] = ()
+    adjustments: tuple[tuple[str, str], ...] = ()
+    """What the test did to the data, as lines of the summary."""
 
     @property
     def design(self) -> Design:
@@ -51,14 +70,27 @@ class Result:
 
     @cached_property
     def hints(self) -> list[str]:
-        """Advice on columns of the sample sheet that the design leaves out."""
-        return omitted_columns(self.design, self.hypothesis.contrast, self.method.modelled_columns)
+        """What looks wrong with the samples, and the columns of the sheet that the design should perhaps have."""
+        contrast, modelled = self.hypothesis.contrast, self.method.modelled_columns
+        repeats = None if self.independent else find_pseudoreplicates(self.prepared.study, contrast, modelled)
+        checks = [*sample_warnings(self.prepared, contrast), *omitted_columns(self.prepared, contrast, modelled)]
+        return [repeats, *checks] if repeats else checks
 
     def significant(self, fdr: float = 0.05, *, min_log2fc: float = 0) -> pd.DataFrame:
-        """The genes with ``padj`` below `fdr`, best first.
+        """The genes that are called, best first.
 
-        `min_log2fc` also drops those with a smaller fold change either way. That is a filter and no test: to control
-        the false discovery rate at a fold change, test with ``lfc_threshold=``.
+        Parameters
+        ----------
+        fdr
+            A gene is called when its ``padj`` is below this.
+        min_log2fc
+            Also drop those with a smaller fold change either way. That is a filter and no test: to control the false
+            discovery rate at a fold change, test with ``lfc_threshold=``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Those rows of `table`.
         """
         require_rate("fdr", fdr, or_one=True)
         called = self.table["padj"] < fdr
@@ -71,65 +103,111 @@ class Result:
         return self.table[called].sort_values(["padj", "pvalue"], kind="stable")
 
     def ranked(self, by: str | None = None) -> pd.Series:
-        """The tested genes from most up to most down, for GSEA: ``-log10(pvalue)`` with the test's sign.
+        """The tested genes from most up to most down, for GSEA.
 
-        NOISeq and SAM, whose p-values are missing or coarse, give their statistic.
+        Parameters
+        ----------
+        by
+            Name them by a column of the annotation, such as ``"gene_name"``. Of genes that share a name, the one with
+            the smallest p-value stays.
 
-        `by` names them by a column of the annotation, such as ``"gene_name"``; of genes that share a name, the one with
-        the smallest p-value stays. `write_table` writes the list to a ``.rnk`` file.
+        Returns
+        -------
+        pandas.Series
+            ``-log10(pvalue)`` with the fold change's sign. NOISeq and SAM, whose p-values are missing or coarse, give
+            their statistic.
         """
         question = self.hypothesis.question
         if len(self.hypothesis.constraints) > 1 or question.alternative != "two-sided":
             raise InputError("A ranked list needs a two-sided test of one fold change.")
         if by is not None and by not in self.table:
             raise InputError(f"The result has no column {by!r} to name genes by. It has {listing(self.table, 20)}.")
-        by_statistic = isinstance(self.method, NOISeq | SAM)
+        by_statistic = bool(self.method.own_adjustment)
         table = self.table.dropna(subset=["padj" if by_statistic else "pvalue", "log2fc", *([by] if by else [])])
         strength = table["statistic"].abs()
         if not by_statistic:
             # P-values too small for a float are all zero, so their statistics order them.
             underflown = strength.where(table["pvalue"] == 0).rank(pct=True).fillna(0)
             strength = underflown - np.log10(table["pvalue"].clip(lower=np.finfo(float).smallest_subnormal))
-        scores = (directions(table) * strength + 0.0).set_axis(table[by] if by else table.index)
+        scores = (np.sign(table["log2fc"]) * strength + 0.0).set_axis(table[by] if by else table.index)
         scores = scores.iloc[np.argsort(-strength.to_numpy(), kind="stable")]
         return scores[~scores.index.duplicated()].sort_values(ascending=False, kind="stable").rename("score")
+
+    @spelled_out
+    def test_sets(self, sets: Any, **options: Unpack[SetOptions]) -> "SetResult":
+        """Find the gene sets, such as pathways, that stand out in this comparison.
+
+        Parameters
+        ----------
+        sets
+            What `read_gene_sets` gives or takes.
+
+        Returns
+        -------
+        SetResult
+            A table with a row for each set. Print it for a summary.
+
+        Examples
+        --------
+        >>> result = fw.compare("examples/counts.csv", "examples/samples.csv", ("group", "treated", "control"))
+        >>> list(result.test_sets("examples/sets.gmt").table.columns[:5])
+        ['size', 'direction', 'statistic', 'pvalue', 'padj']
+        """
+        from foldwise._sets import test_sets
+
+        return test_sets(self, sets, **options)
 
     def normalized(self) -> pd.DataFrame:
         """The counts of all genes as the method normalised them, genes x samples. Their row means are ``mean``."""
         return normalized_table(self.prepared)
 
     def write(self, path: str | PathLike[str]) -> None:
-        """Write `table` as CSV, TSV, Parquet or xlsx, by the name's ending; see `write_table`."""
-        write_table(self.table, path)
+        """Write `table` as CSV, TSV, Parquet or xlsx, by the name's ending, or `ranked` as ``.rnk``."""
+        write_table(self.ranked() if table_format(path) == ".rnk" else self.table, path)
 
-    def report(self, path: str | PathLike[str], *, fdr: float = 0.05) -> None:
-        """Write one HTML file that works offline: the finding, the samples' quality, plots, the table and methods."""
-        from foldwise._report.comparison import comparison_page
+    def write_ranked(self, path: str | PathLike[str], *, by: str | None = None) -> None:
+        """Write `ranked`, as to a ``.rnk`` file."""
+        write_table(self.ranked(by), path)
 
-        comparison_page(self, fdr).write(path)
+    def report(
+        self, path: str | PathLike[str], *, fdr: float = 0.05, title: str | None = None, sets: Any = None
+    ) -> None:
+        """Write one HTML file to explore offline: the finding, the samples' quality, plots, the table and methods.
+
+        Parameters
+        ----------
+        path
+            The file.
+        fdr
+            Genes are called at this rate.
+        title
+            By default the contrast.
+        sets
+            Gene sets to test and show, or what `test_sets` gave.
+        """
+        from foldwise._report.comparison import write_report
+
+        write_report({self.hypothesis.contrast.label: self}, path, fdr, title, sets)
 
     def summary(self, fdr: float = 0.05) -> str:
-        """The method and why, the samples, the genes up, down and untested, and advice on the design."""
-        return "\n".join(f"{title:9}{text}" for title, text in self.facts(fdr))
+        """The method and what it adjusted, the samples, the genes up, down and untested, and what to check."""
+        return printed(self.facts(fdr))
 
-    def facts(self, fdr: float = 0.05) -> list[tuple[str, str]]:
+    def facts(self, fdr: float = 0.05) -> Facts:
         """The lines of `summary`, each as a title and a text."""
-        question = self.hypothesis.question
-        options = [
-            f"{name}={value!r}"
-            for name in ("lfc_threshold", "alternative", "shrink", "adjust")
-            if (value := getattr(question, name)) != getattr(type(question), name)
-        ]
-        if question.reduced is not None and question.contrast is not None:
-            options.append(f"testing the design against {question.reduced_name}")
+        require_rate("fdr", fdr, or_one=True)
+        question, contrast = self.hypothesis.question, self.hypothesis.contrast
         why = f". Chosen because {self.reason}." if self.reason else ""
         return [
-            ("Contrast", ", ".join([self.hypothesis.contrast.label, *options])),
+            ("Contrast", question_text(contrast.label, question)),
+            *([("Sign", f"A positive log2 fold change means {contrast.meaning}.")] if contrast.meaning else []),
             ("Design", self.design.formula or f"a matrix of {len(self.design.coefficients)} columns"),
-            ("Method", f"{type(self.method).__name__}, {self.test}{why}"),
-            ("Samples", self._samples()),
-            ("Genes", self._genes()),
-            ("Calls", self._calls(fdr)),
+            *(self.hidden.facts if self.hidden else ()),
+            ("Method", f"{self.method.name}, {self.test}{why}"),
+            *self.adjustments,
+            ("Samples", contrast.describe_samples(self.design)),
+            ("Genes", genes_text(self.table)),
+            ("Calls", calls_text(self.table, fdr, question.adjust, len(self.hypothesis.constraints) == 1)),
             *(("Check", hint) for hint in self.hints),
         ]
 
@@ -140,36 +218,3 @@ class Result:
         from foldwise._report.notebook import display
 
         return display(self.facts(), self.significant(), "The calls, best first")
-
-    def _samples(self) -> str:
-        contrast, total = self.hypothesis.contrast, len(self.design.matrix)
-        if len(contrast.columns) != 1 or contrast.columns[0] not in self.design.factors:
-            return str(total)
-        factor = self.design.factors[contrast.columns[0]]
-        sizes, codes = np.bincount(factor.codes), contrast.levels or range(len(factor.levels))
-        others = total - sizes[list(codes)].sum()
-        groups = [f"{sizes[code]} {factor.levels[code]}" for code in codes]
-        groups += [f"{others} in other groups"] if others else []
-        return f"{total}: {textwrap.shorten(', '.join(groups), 200)}"
-
-    def _genes(self) -> str:
-        untested = self.table["status"][self.table["padj"].isna()].value_counts()
-        reasons = ", ".join(f"{count:,} {status}" for status, count in untested.items())
-        tested = f"{len(self.table) - untested.sum():,} of {len(self.table):,} tested"
-        return f"{tested}; untested: {reasons}" if reasons else tested
-
-    def _calls(self, fdr: float) -> str:
-        calls = self.significant(fdr)
-        rate = "family-wise error" if self.hypothesis.question.adjust in ("holm", "bonferroni") else "FDR"
-        text, signs = f"{len(calls):,} at {rate} {100 * fdr:g}%", directions(calls)
-        if len(self.hypothesis.constraints) > 1:
-            return text
-        text += f": {(signs > 0).sum():,} up, {(signs < 0).sum():,} down"
-        if against := (signs * calls["log2fc"] < 0).sum():
-            text += f". In {against:,}, an outlier or a block turns log2fc the other way: go by the column 'direction'."
-        return text
-
-
-def directions(table: pd.DataFrame) -> pd.Series:
-    """1 where the test finds a gene higher, and -1 where lower. A rank test's sign need not be the fold change's."""
-    return table["direction"] if "direction" in table else np.sign(table["log2fc"])

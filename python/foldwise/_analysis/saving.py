@@ -1,17 +1,18 @@
 """A fit on disk: a zip of one JSON document and NumPy arrays.
 
 It holds what the fit was made from, and no method's estimates, so it does not change as methods do. Loading fits again.
-A formula is Python code, so the design is stored as its matrix and terms, and nothing in the file is run.
+The design is stored as its matrix and terms as well as its formula, and nothing in the file is run.
+
+Version 2 adds the order of levels, control genes, weights, the search for hidden factors and `independent`.
 """
 
 import json
-import re
 import zipfile
-from dataclasses import fields, replace
+from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,9 +20,8 @@ import pandas as pd
 from foldwise._base import limits
 from foldwise._base.paths import as_path
 from foldwise._core import __version__
-from foldwise._design import Design, Term
-from foldwise._design.formula import InertFormula, from_formula
-from foldwise._io.columns import as_factor
+from foldwise._design import Term
+from foldwise._design.building import saved_design
 from foldwise._io.experiment import Experiment
 from foldwise._io.reading.files import explained
 from foldwise._io.writing import whole_file
@@ -30,13 +30,12 @@ from foldwise._methods.base import Method
 from foldwise._study.study import Study, align
 from foldwise.errors import InputError, listing
 
-FORMAT, VERSION = "foldwise fit", 1
+if TYPE_CHECKING:
+    from foldwise._study.hidden import Hidden
+
+FORMAT, VERSION = "foldwise fit", 2
 _DOCUMENT = "fit.json"
-_ARRAYS = ("values", "matrix", "centres", "keep", "lengths", "factors")
-# Columns, operators, and a few known functions of one column: nothing with which a formula could name other code.
-_COLUMN = r"(?:\w++|`[\w .-]++`)"
-_OPERAND = rf"(?:(?:C|factor|log|log2|log10|scale|center)\({_COLUMN}\)|[\w.]++|`[\w .-]++`|\))(?= *(?:[~+*:/)-]|$))"
-_PLAIN_FORMULA = re.compile(rf"(?:{_OPERAND}|[ ~+:/(-]|\*(?! *\*))*+")
+_ARRAYS = ("values", "matrix", "centres", "keep", "lengths", "factors", "control_genes", "weights")
 _MALFORMED = (
     zipfile.BadZipFile,
     TokenError,
@@ -50,18 +49,24 @@ _MALFORMED = (
 )
 
 
-def save(path: str | PathLike[str], study: Study, method: Method[Any] | None) -> None:
+def save(
+    path: str | PathLike[str], study: Study, method: Method[Any] | None, hidden: "Hidden | None", independent: bool
+) -> None:
     study.require_unchanged()
     design, values = study.design, study.values.dense()
     if not study.fractional and study.scale == "counts" and values.max() <= np.iinfo(np.uint32).max:
         values = values.astype(np.uint32)
-    every = (values, design.matrix, design.centres, study.keep, study.lengths, study.factors)
+    keep = study.of_interest if study.keep is None else study.keep
+    weights = None if study.weights is None else study.weights.one_or_all_rows()
+    every = (values, design.matrix, design.centres, keep, study.lengths, study.factors, study.control_genes, weights)
     arrays = {name: array for name, array in zip(_ARRAYS, every, strict=True) if array is not None}
     document = {
         "format": FORMAT,
         "version": VERSION,
         "written_by": __version__,
         "method": None if method is None else _describe_method(method),
+        "hidden": hidden and {"hidden": _scalar(hidden.n), "hidden_method": hidden.method},
+        "independent": independent,
         "scale": study.scale,
         "arrays": list(arrays),
         "genes": _describe_table(pd.DataFrame(index=study.genes) if study.annotation is None else study.annotation),
@@ -81,7 +86,8 @@ def save(path: str | PathLike[str], study: Study, method: Method[Any] | None) ->
                 np.save(member, array, allow_pickle=False)
 
 
-def load(path: str | PathLike[str]) -> tuple[Study, Method[Any] | None]:
+def load(path: str | PathLike[str], strict: bool) -> tuple[Study, dict[str, Any]]:
+    """The study, and the settings of its `Fit`."""
     path = as_path(path, "a saved fit")
     with explained(path, *_MALFORMED), path.open("rb") as file:
         if file.read(2) != b"PK":
@@ -99,7 +105,13 @@ def load(path: str | PathLike[str]) -> tuple[Study, Method[Any] | None]:
                 raise InputError(f"{path} was saved by foldwise {document['written_by']}. Upgrade to read it.")
             stored = document.get("arrays") or [name for name in _ARRAYS if f"{name}.npy" in archive.namelist()]
             arrays = {name: _array(archive, name) for name in stored}
-        return _study(document, arrays), _method(document["method"], path)
+        settings = {
+            "method": _method(document["method"], path) or "auto",
+            "independent": document.get("independent", False),
+        }
+        if hidden := document.get("hidden"):
+            settings |= {name: hidden[name] for name in ("hidden", "hidden_method")}
+        return _study(document, arrays, strict), settings
 
 
 def _array(archive: zipfile.ZipFile, name: str) -> Any:
@@ -111,50 +123,16 @@ def _array(archive: zipfile.ZipFile, name: str) -> Any:
     return array
 
 
-def _study(document: dict[str, Any], arrays: dict[str, Any]) -> Study:
+def _study(document: dict[str, Any], arrays: dict[str, Any], strict: bool) -> Study:
     genes, sheet, described = _table(document["genes"]), _table(document["samples"]), document["design"]
     counts = pd.DataFrame(arrays["values"], genes.index, sheet.index, copy=False)
-    study = align(
-        Experiment(counts, annotation=genes if genes.shape[1] else None),
-        sheet,
-        pd.DataFrame(arrays["matrix"], columns=described["coefficients"]),
-        keep=arrays.get("keep", "auto"),
-        lengths=arrays.get("lengths"),
-        factors=arrays.get("factors"),
-        scale=document["scale"],
+    described["terms"] = [Term(name, tuple(columns), tuple(places)) for name, columns, places in described["terms"]]
+    design = saved_design(
+        sheet, matrix=arrays["matrix"], centres=arrays["centres"], **described, sorted_levels=document["version"] == 1
     )
-    formula = described["formula"]
-    plain = formula is not None and _PLAIN_FORMULA.fullmatch(formula)
-    design = replace(
-        study.design,
-        matrix=np.ascontiguousarray(arrays["matrix"], dtype=float),
-        centres=arrays["centres"].astype(float).reshape(len(described["coefficients"])),
-        formula=formula if plain or formula is None else InertFormula(formula),
-        terms=tuple(Term(name, tuple(columns), tuple(places)) for name, columns, places in described["terms"]),
-        factors={name: as_factor(sheet[name]) for name in described["factors"]},
-        variable=tuple(described["variable"]),
-        evaluate=_LaterRows(formula, sheet, study.design.coefficients) if plain else None,
-    )
-    for term in design.terms:
-        known = set(term.columns) <= set(sheet.columns) and set(term.coefficients) <= set(range(len(design.centres)))
-        if not (known and isinstance(term.name, str)):
-            raise ValueError(f"the term {term.name} does not fit the design")
-    return replace(study, design=design)
-
-
-class _LaterRows:
-    """Evaluates a plain formula when a contrast first needs a row that no sample has."""
-
-    def __init__(self, formula: str, sheet: pd.DataFrame, coefficients: tuple[str, ...]) -> None:
-        self.formula, self.sheet, self.coefficients = formula, sheet, coefficients
-        self.design: Design | None = None
-
-    def __call__(self, samples: pd.DataFrame) -> Any:
-        self.design = self.design or from_formula(self.formula, self.sheet)
-        if self.design.coefficients != self.coefficients:
-            raise InputError(f"The saved formula {self.formula!r} does not give the saved design. Fit again.")
-        assert self.design.evaluate is not None
-        return self.design.evaluate(samples)
+    given = {name: arrays[name] for name in _ARRAYS[3:] if name in arrays}
+    experiment = Experiment(counts, annotation=genes if genes.shape[1] else None)
+    return align(experiment, design.sheet, design, **given, scale=document["scale"], strict=strict)
 
 
 def _describe_method(method: Any) -> dict[str, Any]:
@@ -193,12 +171,24 @@ def _scalar(value: Any) -> Any:
     return value if isinstance(value, str | int | float) else str(value)
 
 
+def _scalars(values: Any) -> list[Any]:
+    return list(map(_scalar, values.tolist()))
+
+
 def _describe_table(table: pd.DataFrame) -> dict[str, Any]:
     def kind(column: pd.Series) -> str:
         return "groups" if column.dtype == "category" else "numbers" if column.dtype.kind in "iuf" else "text"
 
-    columns = [[str(name), kind(column), list(map(_scalar, column.tolist()))] for name, column in table.items()]
-    return {"heading": _scalar(table.index.name), "names": list(map(_scalar, table.index.tolist())), "columns": columns}
+    return {
+        "heading": _scalar(table.index.name),
+        "names": _scalars(table.index),
+        "columns": [[str(name), kind(column), _scalars(column)] for name, column in table.items()],
+        "levels": {
+            str(name): {"order": _scalars(column.cat.categories), "ordered": bool(column.cat.ordered)}
+            for name, column in table.items()
+            if kind(column) == "groups"
+        },
+    }
 
 
 def _table(described: dict[str, Any]) -> pd.DataFrame:
@@ -208,4 +198,6 @@ def _table(described: dict[str, Any]) -> pd.DataFrame:
         name: pd.Series([np.nan if value is None else value for value in values], index, dtype=dtypes[kind])
         for name, kind, values in described["columns"]
     }
+    for name, levels in described.get("levels", {}).items():
+        columns[name] = columns[name].cat.set_categories(levels["order"], ordered=levels["ordered"])
     return pd.DataFrame(columns, index)

@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import special
 
 from foldwise._analysis.result import Result
+from foldwise._analysis.summary import Facts, printed
+from foldwise._audit.set_audit import SetAudit, is_excessive
 from foldwise._design.shuffles import Shuffles
 from foldwise._methods.base import Method
 from foldwise.errors import listing
 
 _FOLD_CHANGE_EDGES = [0, 0.5, 1, 2, 4, np.inf]
-# An excess of shuffles with calls counts once chance would give it less often than this.
-_CHANCE = 0.01
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +35,16 @@ class Audit:
         A row for each input gene: ``mean``, ``log2fc``, ``pvalue`` and ``padj`` with the real labels; ``null_rate``,
         the share of shuffles that call it; and ``calibrated_fdr``, the false discovery rate that the shuffles give to
         calling it and every gene with a smaller p-value.
+    sets
+        With ``sets=``, the same for the gene sets: their ``calls`` in each shuffle, the number ``observed`` with the
+        real labels, a ``table`` with each one's ``null_rate``, and a ``verdict``.
+
+    Examples
+    --------
+    >>> contrast = ("group", "treated", "control")
+    >>> check = fw.audit("examples/counts.csv", "examples/samples.csv", contrast, permutations=20)
+    >>> list(check.genes)
+    ['mean', 'log2fc', 'pvalue', 'padj', 'null_rate', 'calibrated_fdr']
     """
 
     result: Result
@@ -43,6 +52,7 @@ class Audit:
     calls: NDArray[np.int64]
     genes: pd.DataFrame
     shuffles: Shuffles
+    sets: SetAudit | None = None
 
     @property
     def method(self) -> Method[Any]:
@@ -72,7 +82,7 @@ class Audit:
     @property
     def excessive(self) -> bool:
         """Whether more shuffles have calls than `fdr` allows, beyond chance."""
-        return bool(special.bdtrc(np.count_nonzero(self.calls) - 1, len(self.calls), self.fdr) < _CHANCE)
+        return is_excessive(self.calls, self.fdr)
 
     @cached_property
     def labels(self) -> pd.DataFrame:
@@ -103,7 +113,7 @@ class Audit:
     @property
     def verdict(self) -> str:
         """What the shuffles show, and what they cannot, in plain words."""
-        name, count, rate = self._name, len(self.calls), f"{100 * self.fdr:g}%"
+        name, count, rate = self.method.name, len(self.calls), f"{100 * self.fdr:g}%"
         found = f"{name} made calls in {np.count_nonzero(self.calls):,} of {count:,} shuffles"
         if self.excessive:
             as_many = np.mean(self.calls >= self.observed)
@@ -128,24 +138,28 @@ class Audit:
             finding = f"{found}, but so few shuffles cannot show whether it holds an FDR of {rate}."
         else:
             finding = f"{found}, which gives no sign that it exceeds an FDR of {rate} on these data."
+        if self.exhaustive and count * self.fdr < 1:
+            finding += (
+                " For groups this small, fw.stability (foldwise stability) shows whether the calls rest on a sample."
+            )
         return f"{finding} Shuffles cannot reveal a batch or a donor that the design leaves out."
 
-    def report(self, path: str | PathLike[str]) -> None:
+    def report(self, path: str | PathLike[str], *, title: str | None = None) -> None:
         """Write one HTML file that works offline: the verdict, the samples' quality, plots, the genes and methods."""
         from foldwise._report.checks import audit_page
 
-        audit_page(self).write(path)
+        audit_page(self, title).write(path)
 
     def summary(self) -> str:
         """The shuffles, their calls against the real ones, and the verdict."""
-        return "\n".join(f"{title:9}{text}" for title, text in self.facts())
+        return printed(self.facts())
 
-    def facts(self) -> list[tuple[str, str]]:
+    def facts(self) -> Facts:
         """The lines of `summary`, each as a title and a text."""
         held, bands = self.shuffles.exchange.held, self.by_fold_change["null_rate"]
         lines = [
             ("Contrast", self.result.hypothesis.contrast.label),
-            ("Method", f"{self._name}, {self.result.test}"),
+            ("Method", f"{self.method.name}, {self.result.test}"),
             (
                 "Shuffles",
                 f"{len(self.calls):,}"
@@ -162,6 +176,8 @@ class Audit:
         if bands.any():
             rates = ", ".join(f"{rate:.2%} from {band.left:g}" for band, rate in bands.items())
             lines.append(("By size", f"a gene's rate of false calls by its real |log2fc|: {rates}"))
+        if self.sets is not None:
+            lines.append(("Sets", self.sets.verdict))
         return [*lines, ("Verdict", self.verdict), *(("Check", hint) for hint in self.result.hints)]
 
     def __repr__(self) -> str:
@@ -177,7 +193,3 @@ class Audit:
         if self.exhaustive and (len(self.calls) + 1) * self.fdr <= 1:
             return "there are too few shuffles to calibrate that rate"
         return f"the calibrated FDR keeps {len(self.significant()):,}"
-
-    @property
-    def _name(self) -> str:
-        return getattr(self.method, "name", type(self.method).__name__)

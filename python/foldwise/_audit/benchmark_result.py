@@ -35,6 +35,13 @@ class Benchmark:
         What was compared.
     source
         The data from which the sets were made.
+
+    Examples
+    --------
+    >>> inputs = "examples/counts.csv", "examples/samples.csv", ("group", "treated", "control")
+    >>> scores = fw.benchmark(*inputs, methods="voom", scenario="one-way", replicates=2, targets=[0.05])
+    >>> scores.table[["method", "n", "target"]].to_numpy().tolist()
+    [['voom', 6, 0.05]]
     """
 
     runs: pd.DataFrame
@@ -76,11 +83,11 @@ class Benchmark:
         """What was run, as titles and texts."""
         return [("Contrast", self.contrast), ("Replicates", str(self.replicates)), ("Truth", f"{self._true} in each")]
 
-    def report(self, path: str | PathLike[str]) -> None:
+    def report(self, path: str | PathLike[str], *, title: str | None = None) -> None:
         """Write one HTML file that works offline: the finding, the samples' quality, curves, scores and methods."""
         from foldwise._report.checks import benchmark_page
 
-        benchmark_page(self).write(path)
+        benchmark_page(self, title).write(path)
 
     def __repr__(self) -> str:
         return self.summary()

@@ -3,20 +3,22 @@
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from foldwise._analysis.fit import Fit
+from foldwise._analysis.options import TrialOptions
 from foldwise._audit.benchmark_result import Benchmark
 from foldwise._audit.contenders import USUAL_METHODS, Contenders, are_thread_safe, by_name, donor_columns, ranking
 from foldwise._audit.refits import Refits
 from foldwise._audit.running import collect_rows, require_differences
 from foldwise._audit.scenarios import SCENARIOS
-from foldwise._audit.subsets import ComparedGroups, analyse, at_sizes, study_for
+from foldwise._audit.subsets import ComparedGroups, at_sizes, study_for
 from foldwise._audit.truth import KeptDifferences, Thinning, clear_genes, require_effect_sizes
 from foldwise._base import thread_pool
 from foldwise._base.arrays import Floats, Mask
+from foldwise._base.keywords import spelled_out
 from foldwise._design import ContrastLike, Question
 from foldwise._design.shuffles import Exchange
 from foldwise._methods import MethodLike
@@ -32,6 +34,7 @@ _COLUMNS = ["method", "n", "target", "replicate", "calls", "fdr", "power", "powe
 _SPOILT_FALSE_CALLS, _SPOILT_FDR = 10, 0.2
 
 
+@spelled_out
 def benchmark(
     counts: Any,
     samples: Any = None,
@@ -48,15 +51,13 @@ def benchmark(
     calibrate: int = 0,
     seed: int = 0,
     executor: Executor | None = None,
-    threads: int | None = None,
-    progress: bool | None = None,
-    **options: Any,
+    **options: Unpack[TrialOptions],
 ) -> Benchmark:
     """Measure the actual FDR and the power of methods, on semi-synthetic sets made from your data.
 
     Parameters
     ----------
-    counts, samples, contrast, **options
+    counts, samples, contrast
         As for `compare`. The contrast must compare groups.
     methods
         Names, method objects or your own functions (see `audit`); or a mapping from names to those.
@@ -80,8 +81,13 @@ def benchmark(
         For thinning, the range from which the size of each true log2 fold change is drawn evenly.
     calibrate
         Also score each method's calibrated FDR, from an audit of each data set with this many shuffles.
-    seed, executor, threads, progress
+    seed, executor
         As for `audit`.
+
+    Returns
+    -------
+    Benchmark
+        Each method's actual FDR, power and share of spoilt studies. Print it for a summary.
 
     Examples
     --------
@@ -98,7 +104,8 @@ def benchmark(
     if scenario and truth == "real":
         raise InputError("A scenario is made by thinning, so it does not go with truth='real'.")
     truth, setting = "thinning" if scenario else truth, SCENARIOS[scenario or "scattered"]
-    libraries, hypothesis = study_for(counts, samples, contrast, threads, options)
+    threads, progress = options.get("threads"), options.get("progress")
+    libraries, hypothesis = study_for(counts, samples, contrast, dict(options))
     study, question = libraries.study, hypothesis.question
     require_differences(question.alternative)
     groups = ComparedGroups.of(study, hypothesis, setting.ratio)
@@ -123,7 +130,7 @@ def benchmark(
     runs = collect_rows(
         job, replicates, "replicate", _COLUMNS, are_thread_safe(named.values()), executor, threads, progress
     )
-    source = Fit(study, threads=threads, progress=False)
+    source = Fit(study, independent=True, threads=threads, progress=False)
     return Benchmark(runs, truth, scenario, maker.count, hypothesis.contrast.label, source)
 
 
@@ -152,11 +159,12 @@ class _Replicates:
     def _answers(self, study: Study, replicate: int) -> Iterator[tuple[str, Floats, Floats]]:
         """Each method's name, what orders its genes, and what it compares with the target."""
         for name, method in self.methods.items():
-            result = analyse(study, method, self.question)
+            fit = Fit(study, method, independent=True, progress=False)
+            result = fit.answer(self.question)
             order = ranking(result.table)
             yield name, order, result.table["padj"].to_numpy()
             if self.calibrate:
-                refits = Refits.of(result, self.calibrate, self.targets[-1], self.seed, replicate)
+                refits = Refits.of(fit, self.question, self.calibrate, self.targets[-1], self.seed, replicate)
                 tally = refits(range(refits.shuffles.count))
                 yield f"{name}, calibrated", order, refits.calibrated_fdr(tally.as_small)
 

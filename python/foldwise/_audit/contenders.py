@@ -28,10 +28,15 @@ class Function(Method[Prepared]):
     """A user's ``function(counts, samples)``, which gives p-values, a table of them, or a `Result`."""
 
     function: Callable[[pd.DataFrame, pd.DataFrame], Any]
+    thread_safe = False
+    takes_random_effects = True
 
     @property
     def name(self) -> str:
         return getattr(self.function, "__name__", type(self.function).__name__)
+
+    def describe(self, test: str) -> list[str]:
+        return [f"Genes were tested by the function {self.name}."]
 
     def prepare(self, study: Study) -> Prepared:
         if study.design.formula is None:
@@ -102,8 +107,7 @@ def by_name(methods: Contenders) -> dict[str, MethodLike]:
 
 
 def are_thread_safe(methods: Iterable[MethodLike]) -> bool:
-    """A user's function might not be."""
-    return not any(isinstance(method, Function) for method in methods)
+    return all(isinstance(method, str) or method.thread_safe for method in methods)
 
 
 def donor_columns(methods: Iterable[MethodLike]) -> list[str]:

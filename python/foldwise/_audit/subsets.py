@@ -1,24 +1,26 @@
 """Smaller studies drawn from a larger one, balanced over its pairs and batches."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from foldwise._analysis.entry import fit_for
 from foldwise._analysis.fit import Fit
+from foldwise._analysis.inputs import take_comparison
 from foldwise._analysis.result import Result
+from foldwise._base import thread_pool
 from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._base.codes import cross_table
 from foldwise._design import Contrast, ContrastLike, Design, Hypothesis, Question, build_design
 from foldwise._design.shuffles import compared_samples
 from foldwise._methods import MethodLike
-from foldwise._study.libraries import Libraries
+from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise._study.study import Study
 from foldwise.errors import InputError, require_count
 
+T = TypeVar("T")
 _MAX_DRAWS = 50
 
 
@@ -66,13 +68,7 @@ class ComparedGroups:
 
     def sample(self, size: int, rng: np.random.Generator) -> Study:
         """`size` samples of each group, to which the design can still be fitted."""
-        for _ in range(_MAX_DRAWS - 1):
-            with suppress(InputError):
-                return subset(self.study, self._draw(size, rng))
-        try:
-            return subset(self.study, self._draw(size, rng))
-        except InputError as error:
-            raise InputError(f"The design cannot be fitted to {size} samples a group. {error}") from error
+        return redrawn(lambda: subset(self.study, self._draw(size, rng)), f"{size} samples a group")
 
     def _draw(self, size: int, rng: np.random.Generator) -> Positions:
         """A block's samples form sets, with one of each group. Whole sets go first, spread over the blocks."""
@@ -81,6 +77,17 @@ class ComparedGroups:
         members = (table[self.blocks] > places[:, None]).sum(axis=1)
         spread = (places + rng.random(len(table))[self.blocks]) / table.max(axis=1)[self.blocks]
         return np.flatnonzero(places_within(self.codes, spread - members) < size * self.multiples)
+
+
+def redrawn(attempt: Callable[[], T], what: str) -> T:
+    """Repeat a random draw until the design can be fitted to it."""
+    for _ in range(_MAX_DRAWS - 1):
+        with suppress(InputError):
+            return attempt()
+    try:
+        return attempt()
+    except InputError as error:
+        raise InputError(f"The design cannot be fitted to {what}. {error}") from error
 
 
 def first_group(design: Design, contrast: Contrast) -> Mask:
@@ -115,20 +122,20 @@ def subset(study: Study, samples: Positions) -> Study:
         totals=study.totals[samples],
         lengths=None if study.lengths is None else study.lengths[:, samples],
         factors=None if study.factors is None else study.factors[..., samples],
+        weights=None if study.weights is None else study.weights.take(columns=samples),
         annotation=None,
     )
 
 
 def analyse(study: Study, method: MethodLike, question: Question) -> Result:
-    return Fit(study, method, progress=False).answer(question)
+    return Fit(study, method, independent=True, progress=False).answer(question)
 
 
 def study_for(
-    counts: Any, samples: Any, contrast: ContrastLike | None, threads: int | None, options: dict[str, Any]
+    counts: Any, samples: Any, contrast: ContrastLike | None, options: dict[str, Any]
 ) -> tuple[Libraries, Hypothesis]:
     """Read and check the arguments of `compare`, for work that brings its own methods."""
-    if "method" in options:
-        raise InputError("Give the methods to compare as methods=[...], not method=.")
-    fit, question = fit_for(counts, samples, contrast, threads=threads, progress=False, **options)
-    assert isinstance(fit.prepared, Libraries)
-    return fit.prepared, question.on(fit.study.design)
+    study, question = take_comparison(counts, samples, contrast, options)
+    study.design.require_replicates()
+    with thread_pool.using(options.get("threads")):
+        return prepare_libraries(study), question.on(study.design)

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from foldwise._cli.checks import audit, benchmark
+from foldwise._cli.checks import audit, benchmark, stability
 from foldwise._cli.compare import compare, test
 from foldwise._cli.export import export
 from foldwise._cli.subgene import methylation, transcripts, usage
@@ -20,6 +20,10 @@ BAD_INPUT = 2
 
 class _Group(click.Group):
     """Shows notices and bad input as plain lines on standard error."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # On Windows, click would take the tilde of a formula for the home folder, and its star for a pattern.
+        return super().main(*arguments, **{"windows_expand_args": False, **options})
 
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():
@@ -70,6 +74,6 @@ def _after_imports(callback: Any) -> Any:
     return run
 
 
-for _command in compare, test, export, usage, transcripts, methylation, audit, benchmark:
+for _command in compare, test, export, usage, transcripts, methylation, audit, stability, benchmark:
     _command.callback = _after_imports(_command.callback)
     main.add_command(_command)

@@ -14,24 +14,55 @@ def given_flags(flags: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value is not None and value != ()}
 
 
-def question_arguments(flags: dict[str, Any]) -> dict[str, Any]:
-    """The flags that were given, with those that say what to test as `Fit.test` takes them."""
+def question_arguments(flags: dict[str, Any], several: bool = False) -> dict[str, Any]:
+    """The flags that were given, with those that say what to test as `Fit.test` takes them, or `Fit.test_many`."""
     given = given_flags(flags)
-    for name in {"at", "weight"} & set(given):
-        if repeated := repeats(key for key, _ in given[name]):
-            raise click.UsageError(f"--{name} is given more than once for {repeated}.")
-        given[name] = dict(given[name])
-    contrasts = [given.pop(name) for name in ("contrast", "term", "weight") if name in given]
-    if len(contrasts) > 1 or not (contrasts or "reduced" in given):
-        raise click.UsageError("Say what to test with one of --contrast, --term and --weight, or with --reduced.")
-    return {"at": {}, **given, "contrast": contrasts[0] if contrasts else None}
+    by_name(given, "at", "weight")
+    contrasts = [
+        *given.pop("contrast", ()),
+        *given.pop("term", ()),
+        *([given.pop("weight")] if "weight" in given else []),
+    ]
+    if "contrasts" in given:
+        if contrasts:
+            raise click.UsageError("--contrasts stands in place of --contrast, --term and --weight.")
+        return given
+    if not (contrasts or "reduced" in given):
+        raise click.UsageError("Say what to test with --contrast, --term, --weight or --reduced.")
+    if len(contrasts) > 1 and not several:
+        raise click.UsageError("This command takes one of --contrast, --term and --weight, once.")
+    return given | ({"contrasts": contrasts} if len(contrasts) > 1 else {"contrast": next(iter(contrasts), None)})
 
 
-def analysis_arguments(flags: dict[str, Any], reader: Callable[[Any], Any] | None = None) -> dict[str, Any]:
-    """The keyword arguments of `foldwise.compare` that the flags stand for."""
+def by_name(given: dict[str, Any], *flags: str) -> None:
+    """Turn the pairs of a name and a value, which these repeated flags gave, into mappings."""
+    for flag in set(flags) & set(given):
+        if repeated := repeats(name for name, _ in given[flag]):
+            raise click.UsageError(f"--{flag} is given more than once for {repeated}.")
+        given[flag] = dict(given[flag])
+
+
+def set_arguments(flags: dict[str, Any]) -> dict[str, Any]:
+    """Take the options of `Result.test_sets` out of `flags`."""
+    names = [name for name in flags if name.startswith("set_")]
+    given = given_flags({name.removeprefix("set_"): flags.pop(name) for name in names})
+    if given and not flags["sets"]:
+        raise click.UsageError("The options of a test of gene sets go with --sets.")
+    return given
+
+
+def analysis_arguments(
+    flags: dict[str, Any], reader: Callable[[Any], Any] | None = None, several: bool = False
+) -> dict[str, Any]:
+    """The keyword arguments of `foldwise.compare` that the flags stand for, or of `foldwise.compare_many`."""
+    return study_arguments(question_arguments(flags, several), reader)
+
+
+def study_arguments(given: dict[str, Any], reader: Callable[[Any], Any] | None = None) -> dict[str, Any]:
+    """Put in place of the given flags the keyword arguments of `foldwise.fit`."""
     from foldwise._io.reading import read_counts, read_samples
 
-    given = question_arguments(flags)
+    by_name(given, "levels")
     read_inputs(given, reader)
     if "design_matrix" in given:
         if "design" in given:
@@ -41,8 +72,12 @@ def analysis_arguments(flags: dict[str, Any], reader: Callable[[Any], Any] | Non
         given["keep"] = _read_ids(given["keep"])
     if "control_genes" in given:
         given["control_genes"] = _read_ids(given["control_genes"])
-    for name in {"lengths", "factors"} & set(given):
+    for name in {"lengths", "factors", "weights"} & set(given):
         given[name] = read_counts(given[name]).squeeze(axis="columns")
+    if given.pop("no_lengths", False):
+        if "lengths" in given:
+            raise click.UsageError("Give --lengths or --no-lengths, not both.")
+        given["lengths"] = False
     if "method" in given:
         own = {str(option.name): given.pop(str(option.name)) for option in METHOD_OPTIONS if option.name in given}
         given["method"] = _method(given["method"], own)
@@ -72,7 +107,10 @@ def read_inputs(given: dict[str, Any], reader: Callable[[Any], Any] | None = Non
         elif by := given.pop("sum_replicates", None):
             given.update(counts=summing.sum_replicates(given["counts"], sheet, by=by, **reading), samples=None)
         else:
-            given.update(counts=given["counts"] if reader else as_experiment(given["counts"], **reading), samples=sheet)
+            given.update(
+                counts=given["counts"] if reader else as_experiment(given["counts"], sheet=sheet, **reading),
+                samples=sheet,
+            )
 
 
 def _read_ids(path: str) -> list[str]:
@@ -85,14 +123,14 @@ def _read_ids(path: str) -> list[str]:
 
 
 def _method(name: str, options: dict[str, Any]) -> Any:
-    from foldwise._methods import method_classes
+    from foldwise._methods import method_class, method_classes
 
-    methods: dict[str, Any] = method_classes()
     options = {option.removeprefix("method_"): value for option, value in options.items()}
-    for option in options:
+    if name == "auto" and not options:
+        return name
+    kind: Any = method_class(name.replace("auto", "steady"))
+    for option in options.keys() - {field.name for field in fields(kind)}:
+        methods: dict[str, Any] = method_classes()
         owners = [owner for owner, method in methods.items() if option in {field.name for field in fields(method)}]
-        if name not in owners:
-            raise click.UsageError(
-                f"--{option.replace('_', '-')} goes with --method {' or '.join(owners)}, not {name}."
-            )
-    return methods[name](**options) if name in methods else name
+        raise click.UsageError(f"--{option.replace('_', '-')} goes with --method {' or '.join(owners)}, not {name}.")
+    return kind(**options)

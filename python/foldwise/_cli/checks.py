@@ -1,4 +1,4 @@
-"""``foldwise audit`` and ``foldwise benchmark``"""
+"""``foldwise audit``, ``foldwise stability`` and ``foldwise benchmark``"""
 
 import warnings
 from collections.abc import Iterator
@@ -10,11 +10,12 @@ from typing import Any
 import click
 
 from foldwise._audit.scenarios import SCENARIOS
-from foldwise._cli.arguments import analysis_arguments
+from foldwise._cli.arguments import analysis_arguments, set_arguments
 from foldwise._cli.kinds import OUTPUT_FILE, Several
 from foldwise._cli.method_options import METHOD_NAMES
-from foldwise._cli.options import analysis_options
+from foldwise._cli.options import analysis_options, set_options
 from foldwise._cli.output import check_outputs, emit, output_option, report_option
+from foldwise._cli.parsing import Command
 
 _RATE = click.FloatRange(0, 1, min_open=True, max_open=True)
 _seed_option = click.option("--seed", type=click.IntRange(0), help="Fixes the result.  [default: 0]")
@@ -22,9 +23,10 @@ _scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on 
 
 
 @analysis_options()
-@click.command()
+@click.command(cls=Command)
 @click.option("--permutations", type=click.IntRange(1), help="The number of shuffles.  [default: 1000]")
 @click.option("--fdr", type=_RATE, help="Count calls at this rate.  [default: 0.05]")
+@set_options
 @_seed_option
 @_scheduler_option
 @output_option
@@ -50,11 +52,16 @@ def audit(
     from foldwise._io.writing import write_table
 
     check_outputs(flags, [output, calls, labels], [report])
+    set_method = set_arguments(flags)
     arguments = analysis_arguments(flags)
     with _cluster(scheduler) as executor:
-        check = auditing.audit(**arguments, executor=executor)
+        check = auditing.audit(**arguments, set_method=set_method, executor=executor)
     if calls:
-        write_table(pd.DataFrame({"calls": check.calls}), calls, index_label="shuffle")
+        write_table(
+            pd.DataFrame({"calls": check.calls} | ({"set_calls": check.sets.calls} if check.sets else {})),
+            calls,
+            index_label="shuffle",
+        )
     if labels:
         write_table(check.labels.rename(columns=str), labels, index_label="sample")
     if report:
@@ -63,8 +70,27 @@ def audit(
     click.echo(check.summary(), err=True)
 
 
+@analysis_options()
+@click.command(cls=Command)
+@click.option("--resamples", type=click.IntRange(1), help="Their number.  [default: 25]")
+@click.option("--fdr", type=_RATE, help="Count calls at this rate.  [default: 0.05]")
+@_seed_option
+@output_option
+def stability(output: Path | None, **flags: Any) -> None:
+    """See whether a small study's fold changes survive resampling.
+
+    The table of genes goes to standard output as CSV, and the verdict to standard error.
+    """
+    from foldwise._audit.stability import stability as resample
+
+    check_outputs(flags, [output], [])
+    check = resample(**analysis_arguments(flags))
+    emit(check.genes, output)
+    click.echo(check.summary(), err=True)
+
+
 @analysis_options(method=False)
-@click.command()
+@click.command(cls=Command)
 @click.option(
     "--methods",
     type=Several(click.Choice(METHOD_NAMES, case_sensitive=False)),

@@ -2,16 +2,22 @@
 
 import click
 
-from foldwise._cli.kinds import INPUT_FILE
+from foldwise._cli.kinds import number_or_name
 
-METHOD_NAMES = ["auto", "steady", "edger", "deseq2", "dearseq", "limma", "noiseq", "sam", "ttest", "voom", "wilcoxon"]
-
-
-def _number_or_name(text: str) -> float | str:
-    try:
-        return float(text)
-    except ValueError:
-        return text
+METHOD_NAMES = [
+    "auto",
+    "steady",
+    "edger",
+    "deseq2",
+    "dearseq",
+    "limma",
+    "mixed",
+    "noiseq",
+    "sam",
+    "ttest",
+    "voom",
+    "wilcoxon",
+]
 
 
 # Each defaults to None, which leaves the method's own default.
@@ -22,11 +28,6 @@ METHOD_OPTIONS: list[click.Option] = [
         help="edgeR: ql (the default), ql-legacy, lrt or exact. Dearseq: asymptotic (the default) or permutation.",
     ),
     click.Option(["--size-factors"], type=click.Choice(["ratio", "poscounts"]), help="DESeq2.  [default: ratio]"),
-    click.Option(
-        ["--control-genes"],
-        type=INPUT_FILE,
-        help="DESeq2: size factors from these ids, one on each line.",
-    ),
     click.Option(["--beta-prior"], is_flag=True, default=None, help="DESeq2: test the shrunken fold change."),
     click.Option(["--filter-alpha"], type=float, help="DESeq2: the FDR that filtering aims at.  [default: 0.1]"),
     click.Option(["--independent-filter/--no-independent-filter"], default=None, help="DESeq2.  [default: on]"),
@@ -41,8 +42,10 @@ METHOD_OPTIONS: list[click.Option] = [
         metavar="[parametric|local|mean|none]",
         help="Limma, with no value: the prior variance follows expression. DESeq2, edgeR: the dispersion trend.",
     ),
-    click.Option(["--sample-weights"], is_flag=True, default=None, help="Voom: weight down noisy samples."),
-    click.Option(["--block"], metavar="COLUMN", help="Voom, limma, dearseq: the donor of repeated samples."),
+    click.Option(["--sample-weights"], is_flag=True, default=None, help="Voom, limma: weight down noisy samples."),
+    click.Option(["--structural-zeros"], is_flag=True, default=None, help="Voom: as voomLmFit."),
+    click.Option(["--moderate/--no-moderate"], default=None, help="Mixed: without it, lmerTest.  [default: on]"),
+    click.Option(["--block"], metavar="COLUMN", help="The donor of repeated samples."),
     click.Option(["--equal-var"], is_flag=True, default=None, help="t test: Student's in place of Welch's."),
     click.Option(["--bio/--no-bio"], default=None, help="NOISeqBIO (the default) or plain NOISeq."),
     click.Option(["--technical"], is_flag=True, default=None, help="Plain NOISeq: the replicates are technical."),
@@ -51,7 +54,7 @@ METHOD_OPTIONS: list[click.Option] = [
     click.Option(["--outlier-weights"], is_flag=True, default=None, help="edgeR: weight down outlying counts."),
     click.Option(
         ["--dispersion"],
-        type=_number_or_name,
+        type=number_or_name(float),
         metavar="auto|common|trended|tagwise|NUMBER",
         help="edgeR: the dispersion to test with.",
     ),

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import click
 
-from foldwise._cli.kinds import INPUT_FILE
+from foldwise._cli.kinds import INPUT_FILE, Several, number_or_name
 from foldwise._cli.method_options import METHOD_NAMES, METHOD_OPTIONS
 
 C = TypeVar("C", bound=click.Command)
@@ -36,8 +36,16 @@ INPUTS = ("counts", "samples", *(option.name for option in _READING_OPTIONS))
 _ANALYSIS_OPTIONS = [
     click.Argument(["counts"], nargs=-1, required=True, type=click.Path()),
     click.Option(["--samples"], type=INPUT_FILE, help="The sample sheet: a row for each sample, with its name first."),
-    click.Option(["--contrast"], nargs=3, metavar="COLUMN NUMERATOR DENOMINATOR", help="Compare two groups."),
-    click.Option(["--term"], help="Test a whole term: all levels of a column, an interaction or a slope."),
+    click.Option(
+        ["--contrast"],
+        nargs=3,
+        multiple=True,
+        metavar="COLUMN NUMERATOR DENOMINATOR",
+        help="Compare two groups. Or give one expression, as in 'b - (a + c) / 2'. Repeat it for several.",
+    ),
+    click.Option(
+        ["--term"], multiple=True, help="Test a whole term: all levels of a column, an interaction or a slope."
+    ),
     click.Option(
         ["--weight"],
         type=(str, float),
@@ -57,8 +65,24 @@ _ANALYSIS_OPTIONS = [
     click.Option(
         ["--keep"], metavar="auto|all|FILE", help="The genes to test; a file has an id on each line.  [default: auto]"
     ),
+    click.Option(
+        ["--levels"],
+        type=(str, Several(click.STRING)),
+        multiple=True,
+        metavar="COLUMN A,B,C",
+        help="The order of a column's groups, with the reference first.",
+    ),
+    click.Option(
+        ["--missing"],
+        type=click.Choice(["refuse", "drop"]),
+        help="What to do with samples that lack a value of the design.  [default: refuse]",
+    ),
     *_READING_OPTIONS,
+    click.Option(["--annotation"], type=INPUT_FILE, help="The genes' names and the like: a table or a GTF."),
     click.Option(["--lengths"], type=INPUT_FILE, help="Effective lengths, genes x samples."),
+    click.Option(["--no-lengths"], is_flag=True, default=None, help="Leave the quantifier's lengths out, for 3' tags."),
+    click.Option(["--control-genes"], type=INPUT_FILE, help="Normalise by these ids, one on each line."),
+    click.Option(["--observation-weights", "weights"], type=INPUT_FILE, help="Precision weights, genes x samples."),
     click.Option(["--factors"], type=INPUT_FILE, help="Size factors to divide by: genes x samples, or one a sample."),
     click.Option(
         ["--scale"], type=click.Choice(["counts", "linear", "log2"]), help="What the values are.  [default: counts]"
@@ -67,14 +91,44 @@ _ANALYSIS_OPTIONS = [
     click.Option(
         ["--alternative"], type=click.Choice(["two-sided", "greater", "less", "within"]), help="[default: two-sided]"
     ),
-    click.Option(["--shrink"], type=click.Choice(["normal", "apeglm"]), help="Shrink DESeq2's fold changes."),
+    click.Option(
+        ["--shrink"],
+        type=click.Choice(["ash", "normal", "apeglm"]),
+        help="Shrink the fold changes. The last two are DESeq2's.",
+    ),
     click.Option(["--adjust"], type=click.Choice(["bh", "by", "holm", "bonferroni", "qvalue"]), help="[default: bh]"),
-    click.Option(["--threads"], type=int, help="[default: all cores]"),
+    click.Option(["--threads"], type=int, help="[default: OMP_NUM_THREADS, or all cores]"),
     click.Option(["--progress/--no-progress"], default=None, help="[default: in a terminal]"),
 ]
-_METHOD = click.Option(
-    ["--method"], type=click.Choice(METHOD_NAMES, case_sensitive=False), default="auto", show_default=True
-)
+QUESTION = ("contrast", "term", "weight", "at", "reduced", "lfc_threshold", "alternative", "shrink", "adjust")
+_MODEL_OPTIONS = [
+    click.Option(
+        ["--method"], type=click.Choice(METHOD_NAMES, case_sensitive=False), default="auto", show_default=True
+    ),
+    click.Option(["--hidden"], type=number_or_name(int), metavar="NUMBER|auto", help="Add so many hidden factors."),
+    click.Option(["--hidden-method"], type=click.Choice(["sva", "ruv"]), help="[default: sva]"),
+    click.Option(
+        ["--independent"], is_flag=True, default=None, help="The samples are replicates, not cells or lanes of donors."
+    ),
+]
+_SET_OPTIONS = [
+    click.option("--sets", type=INPUT_FILE, help="Also test these gene sets: a GMT file, or a table of two columns."),
+    click.option(
+        "--set-method",
+        type=click.Choice(["auto", "camera", "camera_preranked", "fry", "roast", "gsea", "ora"]),
+        help="[default: auto]",
+    ),
+    click.option("--set-correlation", type=number_or_name(float), metavar="NUMBER|estimate", help="For camera."),
+    click.option("--min-set-size", "set_min_size", type=int, help="[default: 10]"),
+    click.option("--max-set-size", "set_max_size", type=int, help="[default: 500]"),
+]
+
+
+def set_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Give a command ``--sets`` and the options of its test. `set_arguments` turns those into Python's."""
+    for option in reversed(_SET_OPTIONS):
+        function = option(function)
+    return function
 
 
 def analysis_options(*, method: bool = True) -> Callable[[C], C]:
@@ -83,7 +137,7 @@ def analysis_options(*, method: bool = True) -> Callable[[C], C]:
     def add(command: C) -> C:
         # A command's own --seed or --permutations leaves the method's only its longer name.
         taken = {flag for option in command.params for flag in option.opts}
-        options = [copy(option) for option in (_METHOD, *METHOD_OPTIONS) if method]
+        options = [copy(option) for option in (*_MODEL_OPTIONS, *METHOD_OPTIONS) if method]
         for option in options:
             option.opts = [flag for flag in option.opts if flag not in taken]
         command.params = [*_ANALYSIS_OPTIONS, *command.params, *options]
@@ -96,7 +150,10 @@ def some_options(*names: str | None) -> Callable[[C], C]:
     """Give a command only these of `analysis_options`."""
 
     def add(command: C) -> C:
-        command.params = [*(option for option in _ANALYSIS_OPTIONS if option.name in names), *command.params]
+        command.params = [
+            *(option for option in (*_ANALYSIS_OPTIONS, *_MODEL_OPTIONS) if option.name in names),
+            *command.params,
+        ]
         return command
 
     return add

@@ -11,11 +11,12 @@ from foldwise._cli.arguments import analysis_arguments
 from foldwise._cli.kinds import INPUT_FILE, OUTPUT_FILE
 from foldwise._cli.options import analysis_options
 from foldwise._cli.output import check_outputs, fdr_option, output_option, show
+from foldwise._cli.parsing import Command
 
 # The flags for tables of genes, which mean nothing for a program's own files.
 _TABLE_FLAGS = (
     *("tx2gene", "strand", "decimal", "worksheet", "layer", "repeated_genes", "pseudobulk", "min_cells"),
-    *("lengths", "scale"),
+    *("lengths", "no_lengths", "scale"),
 )
 _EDGER_FLAGS = ("test", "robust", "trend", "outlier_weights", "dispersion", "prior_count")
 
@@ -25,7 +26,14 @@ def _options(methods: list[str], *without: str) -> Callable[[click.Command], cli
 
     def add(command: click.Command) -> click.Command:
         shared = {option.name for option in analysis_options(method=False)(copy(command)).params}
-        own = [*_EDGER_FLAGS, *(["sample_weights", "block", "normalization"] if "voom" in methods else [])]
+        own = [
+            *_EDGER_FLAGS,
+            *(
+                ["sample_weights", "structural_zeros", "block", "normalization", "hidden", "hidden_method"]
+                if "voom" in methods
+                else []
+            ),
+        ]
         wanted = (shared | set(own)) - set(without)
         options = [option for option in analysis_options()(command).params if option.name in wanted]
         choice = click.Choice(methods, case_sensitive=False)
@@ -36,7 +44,7 @@ def _options(methods: list[str], *without: str) -> Callable[[click.Command], cli
 
 
 @_options(["voom", "edger", "limma"], "tx2gene", "reduced", "lfc_threshold", "alternative", "shrink")
-@click.command()
+@click.command(cls=Command)
 @click.option(
     "--parents",
     metavar="FILE|COLUMN",
@@ -64,7 +72,7 @@ def usage(parents: str | None, divide: bool, output: Path | None, genes: Path | 
 
 
 @_options(["edger", "voom"], *_TABLE_FLAGS, "shrink")
-@click.command()
+@click.command(cls=Command)
 @output_option
 @fdr_option
 def transcripts(output: Path | None, fdr: float, **flags: Any) -> None:
@@ -79,8 +87,20 @@ def transcripts(output: Path | None, fdr: float, **flags: Any) -> None:
     show(compare(**analysis_arguments(flags, read_transcripts)), output, fdr, "transcript")
 
 
-@_options(["edger"], *_TABLE_FLAGS, "shrink", "sum_replicates", "variable", "keep", "factors")
-@click.command()
+@_options(
+    ["edger"],
+    *_TABLE_FLAGS,
+    "shrink",
+    "sum_replicates",
+    "variable",
+    "keep",
+    "factors",
+    "control_genes",
+    "weights",
+    "annotation",
+    "missing",
+)
+@click.command(cls=Command)
 @click.option("--regions", type=INPUT_FILE, help="Test the regions of this BED file.")
 @click.option("--min-coverage", type=float, help="The reads that a sample needs at a site.  [default: 8]")
 @click.option("--min-samples", type=int, help="The samples that need them.  [default: all]")

@@ -15,7 +15,7 @@ from foldwise._kernels.linear import Observations
 from foldwise._kernels.tails import t_tail
 from foldwise._study.libraries import Prepared
 from foldwise._study.study import Study
-from foldwise.errors import InputError, require_choice
+from foldwise.errors import InputError, listing, require_choice
 
 if TYPE_CHECKING:
     from foldwise._methods.features import Features
@@ -71,6 +71,10 @@ class Model(ABC):
         """The log values, weights and block correlation from which later steps take residuals, if it has such."""
         return None
 
+    def variance_shares(self) -> dict[str, Floats]:
+        """For a method that takes random effects: each term's share of each gene's variance."""
+        raise NotImplementedError
+
     @property
     def genes(self) -> dict[str, np.ndarray[Any, Any]]:
         """Columns for `Fit.genes`."""
@@ -89,6 +93,7 @@ class Method(ABC, Generic[P]):
     """How it estimates its error rate, as the start of a sentence, if not from p-values. Its statistic ranks genes."""
     takes_random_effects: ClassVar[bool] = False
     takes_weights: ClassVar[bool] = False
+    thread_safe: ClassVar[bool] = True
 
     @property
     def name(self) -> str:
@@ -97,6 +102,16 @@ class Method(ABC, Generic[P]):
     def describe(self, test: str) -> list[str]:
         """Sentences for a paper on how the genes were tested by `test`, with this object's options."""
         return [f"Genes were tested by {self.name}."]
+
+    def require_takes(self, study: Study) -> None:
+        """Refuse what this method would otherwise pass over in silence."""
+        if study.design.random and not self.takes_random_effects:
+            raise InputError(
+                f"{self.name} has no random effects, and the design has {listing(study.design.random)}. Use "
+                "method='mixed' (--method mixed, or fw.Mixed()), which the default takes for such a design."
+            )
+        if study.weights is not None and not self.takes_weights:
+            raise InputError(f"{self.name} does not take weights=. Voom and Limma do.")
 
     @abstractmethod
     def prepare(self, study: Study) -> P:

@@ -1,21 +1,23 @@
 """Whether each gene follows the distribution that a parametric method assumes."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from foldwise._analysis.entry import fit
+from foldwise._analysis.inputs import take_study
+from foldwise._analysis.options import StudyOptions
 from foldwise._analysis.tables import gene_table
 from foldwise._base import thread_pool
 from foldwise._base.arrays import Floats, Matrix
+from foldwise._base.keywords import spelled_out
 from foldwise._design import DesignLike
+from foldwise._kernels.adjustment import adjust
 from foldwise._kernels.negbin import CountData, Search, Solver
 from foldwise._kernels.sums import log_cpm, transformed
-from foldwise._study.libraries import Libraries
+from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise.errors import InputError, require_count
-from foldwise.stats import adjust
 
 _MIN_SAMPLES, _MAX_SAMPLES = 5, 5000
 _START = 0.1
@@ -25,28 +27,46 @@ _ROUNDS = 3
 _NO_ROOM = 1e-8
 
 
+@spelled_out
 def goodness_of_fit(
-    counts: Any, samples: Any = None, design: DesignLike | None = None, *, seed: int = 0, **options: Any
+    counts: Any,
+    samples: Any = None,
+    design: DesignLike | None = None,
+    *,
+    seed: int = 0,
+    threads: int | None = None,
+    **options: Unpack[StudyOptions],
 ) -> pd.DataFrame:
     """Test whether each gene's counts are negative binomial about the design's fit, as DESeq2 and edgeR assume.
 
     Each gene gets its own most likely dispersion. Its counts are turned into quantile residuals, which are normal if
-    the model is right (Dunn and Smyth, 1996), and those are tested as in `normality`. The residuals spread each
-    count at random over its step of the distribution; `seed` fixes that. The other arguments are those of
-    `foldwise.fit`.
+    the model is right (Dunn and Smyth, 1996), and those are tested as in `normality`.
+
+    Parameters
+    ----------
+    counts, samples, design, threads
+        As for `foldwise.fit`.
+    seed
+        Fixes the residuals, which spread each count at random over its step of the distribution.
 
     Returns
     -------
-    A row for each gene: ``mean``, ``dispersion``, ``statistic``, ``pvalue`` and ``padj``.
+    pandas.DataFrame
+        A row for each gene: ``mean``, ``dispersion``, ``statistic``, ``pvalue`` and ``padj``.
+
+    Examples
+    --------
+    >>> goodness_of_fit("examples/counts.csv", "examples/samples.csv", "~ batch + group").shape
+    (2000, 5)
     """
     require_count("seed", seed, 0)
-    libraries = _libraries(counts, samples, design, options)
+    libraries = _libraries(counts, samples, design, {**options, "threads": threads})
     libraries.study.require_counts("The negative binomial distribution")
     assert libraries.sizes is not None
     values, matrix = np.round(libraries.values.dense()), libraries.study.design.matrix
     data = CountData.of(Matrix(values), np.log(libraries.sizes), matrix)
     dispersions = np.full(len(values), _START)
-    with thread_pool.using(options.get("threads")):
+    with thread_pool.using(threads):
         for _ in range(_ROUNDS):
             coefficients = data.coefficients(dispersions, Solver())
             dispersions = data.dispersions(coefficients, dispersions, Search(bounds=_DISPERSIONS))
@@ -70,26 +90,45 @@ def _quantile_residuals(counts: Floats, means: Floats, dispersions: Floats, rng:
     return np.where(low, 1, -1) * special.ndtri(np.clip(tails, 1e-300, 1 - 1e-16))
 
 
-def normality(counts: Any, samples: Any = None, design: DesignLike | None = None, **options: Any) -> pd.DataFrame:
+@spelled_out
+def normality(
+    counts: Any,
+    samples: Any = None,
+    design: DesignLike | None = None,
+    *,
+    threads: int | None = None,
+    **options: Unpack[StudyOptions],
+) -> pd.DataFrame:
     """Test whether each gene's log counts per million are normal about the design's fit, as limma and t tests assume.
 
-    The arguments are those of `foldwise.fit`. Values that came normalised are tested as they are.
+    Values that came normalised are tested as they are.
+
+    Parameters
+    ----------
+    counts, samples, design, threads
+        As for `foldwise.fit`.
 
     Returns
     -------
-    A row for each gene: ``mean``; the ``statistic``, which is Shapiro and Francia's W' of the residuals, and one for a
-    perfectly normal sample; ``pvalue`` and ``padj``.
+    pandas.DataFrame
+        A row for each gene: ``mean``; the ``statistic``, which is Shapiro and Francia's W' of the residuals, and one
+        for a perfectly normal sample; ``pvalue`` and ``padj``.
+
+    Examples
+    --------
+    >>> normality("examples/counts.csv", "examples/samples.csv", "~ batch + group").shape
+    (2000, 4)
     """
-    libraries = _libraries(counts, samples, design, options)
+    libraries = _libraries(counts, samples, design, {**options, "threads": threads})
     libraries.study.require_complete("The test of normality")
-    with thread_pool.using(options.get("threads")):
+    with thread_pool.using(threads):
         values = transformed(libraries.values, None if libraries.sizes is None else log_cpm(libraries.sizes))
     return _table(libraries, standardized_residuals(values, libraries.study.design.matrix), {})
 
 
 def _libraries(counts: Any, samples: Any, design: DesignLike | None, options: dict[str, Any]) -> Libraries:
-    libraries = fit(counts, samples, design, method="auto", **options).prepared
-    assert isinstance(libraries, Libraries)
+    with thread_pool.using(options["threads"]):
+        libraries = prepare_libraries(take_study(counts, samples, design, options))
     spare = libraries.study.design.residual_df
     if not _MIN_SAMPLES - 1 <= spare < _MAX_SAMPLES:
         raise InputError(

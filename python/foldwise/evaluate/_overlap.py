@@ -22,7 +22,8 @@ def overlap(results: Mapping[str, Any] | Iterable[Result], *, fdr: float = 0.05)
 
     Returns
     -------
-    Methods x methods. The diagonal has each method's own number of calls.
+    pandas.DataFrame
+        Methods x methods. The diagonal has each method's own number of calls.
 
     Examples
     --------

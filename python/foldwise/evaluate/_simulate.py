@@ -10,6 +10,14 @@ from foldwise.errors import InputError, require_count
 
 
 class Simulation(NamedTuple):
+    """What `simulate` gives.
+
+    Examples
+    --------
+    >>> list(simulate(100, 3).truth)
+    ['mean', 'dispersion', 'log2fc', 'differential']
+    """
+
     counts: pd.DataFrame
     """Genes x samples."""
     samples: pd.DataFrame
@@ -46,6 +54,13 @@ def simulate(
         The spread, over genes, of the log2 fold change for each unit of a numeric covariate.
     confounding
         By how many standard deviations the covariate is higher in the treated group.
+    seed
+        Fixes the draws.
+
+    Returns
+    -------
+    Simulation
+        The counts, the sample sheet and the truth.
 
     Examples
     --------

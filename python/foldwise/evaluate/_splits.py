@@ -4,17 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from foldwise._analysis.entry import take_inputs
-from foldwise._analysis.result import directions
+from foldwise._analysis.inputs import take_inputs
+from foldwise._analysis.options import TrialOptions
 from foldwise._audit.contenders import USUAL_METHODS, Contenders, are_thread_safe, by_name, donor_columns
 from foldwise._audit.running import collect_rows, require_differences
 from foldwise._audit.subsets import ComparedGroups, analyse, at_sizes, study_for, subset
 from foldwise._base.arrays import Mask
+from foldwise._base.keywords import spelled_out
 from foldwise._design import ContrastLike, Question
 from foldwise._design.contrast import is_pair
 from foldwise._design.formula import formula_columns
@@ -25,6 +26,7 @@ from foldwise._study.study import Study
 from foldwise.errors import InputError, listing, muted, require_count, require_rate
 
 
+@spelled_out
 def held_out(
     counts: Any,
     samples: Any = None,
@@ -36,24 +38,40 @@ def held_out(
     fdr: float = 0.05,
     seed: int = 0,
     executor: Executor | None = None,
-    threads: int | None = None,
-    progress: bool | None = None,
-    **options: Any,
+    **options: Unpack[TrialOptions],
 ) -> pd.DataFrame:
     """Check each method's calls in a small test set against each method's calls in the remaining samples.
 
-    The test set has `size` samples a group, spread over the design's batches, with pairs kept together. The other
-    arguments are those of `foldwise.benchmark`.
+    This follows Love et al. (2014).
+
+    Parameters
+    ----------
+    counts, samples, contrast, methods, seed, executor
+        As for `foldwise.benchmark`.
+    size
+        The test set's samples a group. They are spread over the design's batches, with pairs kept together.
+    splits
+        The number of test sets.
+    fdr
+        Genes are called at this rate.
 
     Returns
     -------
-    A row for each ``split``, ``method`` (on the test set) and ``verifier`` (on the rest): the method's ``calls``, the
-    verifier's ``verified``, and those ``shared`` with the same sign; ``precision`` is the shared part of the calls,
-    and ``sensitivity`` that of the verified genes. Each is NaN where there is nothing to divide by.
+    pandas.DataFrame
+        A row for each ``split``, ``method`` (on the test set) and ``verifier`` (on the rest): the method's ``calls``,
+        the verifier's ``verified``, and those ``shared`` with the same sign; ``precision`` is the shared part of the
+        calls, and ``sensitivity`` that of the verified genes. Each is NaN where there is nothing to divide by.
+
+    Examples
+    --------
+    >>> contrast = ("group", "treated", "control")
+    >>> len(held_out("examples/counts.csv", "examples/samples.csv", contrast, methods=["auto", "voom"], splits=2))
+    8
     """
     named = by_name(methods)
     _check(splits, fdr, seed)
-    libraries, hypothesis = study_for(counts, samples, contrast, threads, options)
+    threads, progress = options.get("threads"), options.get("progress")
+    libraries, hypothesis = study_for(counts, samples, contrast, dict(options))
     groups = ComparedGroups.of(libraries.study, hypothesis)
     job = _HeldOut(groups, hypothesis.question, named, groups.checked_sizes(size, spare=2)[0], fdr, seed)
     columns = ["split", "method", "verifier", "calls", "verified", "shared"]
@@ -85,11 +103,12 @@ class _HeldOut:
         """Each method's calls, and their directions, with zero where it gives none."""
         tables = {name: analyse(study, method, self.question).table for name, method in self.methods.items()}
         return {
-            name: (table["padj"].to_numpy() < self.fdr, directions(table).fillna(0).to_numpy())
+            name: (table["padj"].to_numpy() < self.fdr, np.sign(table["log2fc"]).fillna(0).to_numpy())
             for name, table in tables.items()
         }
 
 
+@spelled_out
 def null_splits(
     counts: Any,
     samples: Any = None,
@@ -102,20 +121,37 @@ def null_splits(
     fdr: float = 0.05,
     seed: int = 0,
     executor: Executor | None = None,
-    threads: int | None = None,
-    progress: bool | None = None,
-    **options: Any,
+    **options: Unpack[TrialOptions],
 ) -> pd.DataFrame:
     """Compare random halves of one condition, between which no gene differs.
 
     With the contrast ``("group", "treated", "control")``, the controls are split and one half is labelled as treated,
-    in balance over the design's batches. `sizes` are the numbers of samples to draw from each half. The other
-    arguments are those of `foldwise.benchmark`.
+    in balance over the design's batches (Love et al., 2014).
+
+    Parameters
+    ----------
+    counts, samples, contrast, methods, seed, executor
+        As for `foldwise.benchmark`.
+    sizes
+        The numbers of samples to draw from each half. By default all are used.
+    splits
+        The number of splits.
+    alphas
+        The cut-offs at which to count p-values.
+    fdr
+        Genes are called at this rate.
 
     Returns
     -------
-    A row for each ``split``, ``method``, ``n`` and ``alpha``: the ``false_positive_rate``, which is the share of the
-    p-values below ``alpha``, and the number of ``calls`` at `fdr`.
+    pandas.DataFrame
+        A row for each ``split``, ``method``, ``n`` and ``alpha``: the ``false_positive_rate``, which is the share of
+        the p-values below ``alpha``, and the number of ``calls`` at `fdr`.
+
+    Examples
+    --------
+    >>> contrast = ("group", "treated", "control")
+    >>> len(null_splits("examples/counts.csv", "examples/samples.csv", contrast, methods="voom", splits=2))
+    6
     """
     named, alphas = by_name(methods), np.atleast_1d(np.asarray(alphas)).tolist()
     _check(splits, fdr, seed)
@@ -126,11 +162,12 @@ def null_splits(
         raise InputError(
             f"The contrast must be (column, a name for one half, the condition to split), not {contrast!r}."
         )
-    experiment, sheet = take_inputs(counts, samples, options)
+    rest, threads, progress = dict[str, Any](options), options.get("threads"), options.get("progress")
+    experiment, sheet = take_inputs(counts, samples, rest)
     donors = donor_columns(named.values())
     sheet = _halved(sheet, contrast, formula_columns(options.get("design")), donors, seed)
     with muted():  # The other conditions are left out on purpose.
-        libraries, hypothesis = study_for(experiment, sheet, contrast, threads, options)
+        libraries, hypothesis = study_for(experiment, sheet, contrast, rest)
     chosen = None if sizes is None else ComparedGroups.of(libraries.study, hypothesis).checked_sizes(sizes)
     exchange = Exchange.of(libraries.study.design, hypothesis, donors)
     job = _NullSplits(libraries.study, exchange, hypothesis.question, named, chosen, alphas, fdr, seed)
