@@ -91,7 +91,9 @@ def test_a_table_keyed_by_place(contained):
 
 
 def test_deeptools(tmp_path):
-    (tmp_path / "t").write_text("#'chr'\t'start'\t'end'\t'a.bam'\t'b.bam'\nchr1\t1e+05\t100400\t3.0\t4.0\n")
+    (tmp_path / "t").write_text(
+        "#'chr'\t'start'\t'end'\t'a.bam'\t'b.bam'\nchr1\t1e+05\t100400\t3.0\t4.0\nTotal\t\t\t3\t4\n"
+    )
     assert fw.read_counts(tmp_path / "t").to_dict("index") == {"chr1:100000-100400": {"a": 3, "b": 4}}
 
 

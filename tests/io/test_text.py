@@ -97,6 +97,8 @@ def test_one_gene(text, expected, saved):
         ("gene,a,b\nx,1,2\n\ny,3,4x\n", "line 4: '4x' in column 'b'"),
         ("G1\tfive\nG2\t6\n__alignment_not_unique\t0\n", "line 1: 'five'"),
         ("gene,a,a\nx,1,2\n", "more than one column is called 'a'"),
+        ("gene,a,b\n,reads,reads\nx,1,2\n", "line 2: 'reads' in column 'a'"),
+        ("chr,start,end,a\n1,5,9,2\n1,,19,3\n", "needs a chromosome, a start and an end"),
         ("gene,a,b\nx,1,2\n,3,4\n", "no gene id"),
         ("g,1,2\nh,3,4\n", "no header"),
         ("s1,s2\n1,2\n3,4\n", "no column of gene ids"),

@@ -63,6 +63,9 @@ def _tidied(heading: Hashable, cells: pd.Series) -> Any:
     if not names_ids(heading) and cells.dtype != object:
         return cells.array
     text = as_text(cells)
+    if names_ids(heading) and ".0\0" in "\0".join([*text[:1000], ""]):
+        # pandas writes Entrez ids so if some are missing.
+        text = text.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     return typed_annotation(str(heading), text.where(~text.isin(MISSING_NUMBERS), ""))
 
 

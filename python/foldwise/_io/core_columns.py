@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 
 def core_columns(table: pd.DataFrame) -> list[Any]:
@@ -28,6 +29,6 @@ def core_columns(table: pd.DataFrame) -> list[Any]:
 def text_cells(values: pd.Series | pd.Index) -> list[str]:
     """Each value as text, and empty if it is missing."""
     cells = values.to_numpy(object)
-    if pd.api.types.infer_dtype(cells, skipna=False) == "string":
-        return cells.tolist()
-    return list(map(str, np.where(pd.isna(cells), "", cells).tolist()))
+    if infer_dtype(cells, skipna=False) != "string":
+        cells = np.where(pd.isna(cells), "", cells)
+    return cells.tolist() if infer_dtype(cells, skipna=False) == "string" else list(map(str, cells))

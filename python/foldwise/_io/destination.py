@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -16,6 +17,7 @@ from foldwise._base.paths import as_path
 from foldwise.errors import InputError
 
 _MAX_LINKS = 40
+_SYNC_SECONDS = 0.02
 # A scheduler ends a job with the first, and a closed terminal with the second.
 _ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
@@ -70,12 +72,32 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
             with partial.open("xb") as file:
                 if path.exists():
                     shutil.copymode(path, partial)
-                yield file
+                with _syncing(file.fileno()):
+                    yield file
                 file.flush()
                 os.fsync(file.fileno())
             _replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _syncing(descriptor: int) -> Iterator[None]:
+    """Keep the disk busy with what is written so far, so that the last fsync has little to wait for."""
+    done = threading.Event()
+
+    def sync() -> None:
+        while not done.wait(_SYNC_SECONDS):
+            os.fsync(descriptor)
+
+    with ThreadPoolExecutor(1) as pool:
+        syncing = pool.submit(sync)
+        try:
+            yield
+        finally:
+            done.set()
+        # Linux reports a failed write to one fsync only.
+        syncing.result()
 
 
 def _replace(partial: Path, path: Path) -> None:

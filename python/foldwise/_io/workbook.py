@@ -92,7 +92,8 @@ def _worksheet(number: int, table: pd.DataFrame, index_label: str | None) -> Par
     label = str(table.index.name or "") if index_label is None else index_label
     headings, columns = [label, *map(str, table.columns)], core_columns(table)
     for cells in (headings, *columns):
-        if isinstance(cells, list) and len(longest := max(cells, key=len, default="")) > _MAX_CELL_LENGTH:
+        if isinstance(cells, list) and max(map(len, cells), default=0) > _MAX_CELL_LENGTH:
+            longest = max(cells, key=len)
             raise InputError(f"The text {longest[:40]!r}... does not fit a worksheet's cell. Write CSV or Parquet.")
     size = f'<dimension ref="A1:{_letters(len(headings))}{len(table) + 1}"/>'
     start = f"{_XML}<worksheet {_MAIN}>{size}{_FROZEN_HEADINGS}<sheetData>"

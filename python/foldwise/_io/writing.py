@@ -3,6 +3,8 @@
 import gzip
 import os
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,7 +23,8 @@ from foldwise.errors import InputError
 __all__ = ["FORMULA_LIKE", "delimited", "table_format", "whole_file", "write_table", "write_workbook"]
 
 _SEPARATORS = {"": ",", ".csv": ",", ".tsv": "\t", ".txt": "\t", ".tab": "\t", ".rnk": "\t"}
-_CELLS_AT_ONCE = 1 << 22
+_CELLS_AT_ONCE = 1 << 19
+_BUFFERS_AT_ONCE = 64
 
 
 def write_table(table: pd.DataFrame | pd.Series, path: str | os.PathLike[str], *, index_label: str = "gene") -> None:
@@ -54,6 +57,7 @@ def write_table(table: pd.DataFrame | pd.Series, path: str | os.PathLike[str], *
             f"Cannot write {path}: a ranked list has one score for each gene, and this table has {table.shape[1]} "
             "columns. End the name in .csv or .tsv."
         )
+    text = delimited(table, _SEPARATORS.get(kind, ""), index_label, header=kind != ".rnk")
     with whole_file(path) as file:
         if kind == ".xlsx":
             file.write(workbook({"foldwise": table}, index_label))
@@ -61,9 +65,9 @@ def write_table(table: pd.DataFrame | pd.Series, path: str | os.PathLike[str], *
             _write_parquet(table, file, index_label)
         elif path.suffix.lower() == ".gz":
             with gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
-                packed.writelines(delimited(table, _SEPARATORS[kind], index_label, header=kind != ".rnk"))
+                _write_behind(packed, text)
         else:
-            file.writelines(delimited(table, _SEPARATORS[kind], index_label, header=kind != ".rnk"))
+            _write_behind(file, text)
 
 
 def write_workbook(
@@ -120,6 +124,16 @@ def delimited(
     step = max(1, _CELLS_AT_ONCE // (table.shape[1] + 1))
     for start in range(0, len(table), step):
         yield from map(memoryview, format_rows([column[start : start + step] for column in columns], separator))
+
+
+def _write_behind(file: IO[bytes] | gzip.GzipFile, text: Iterator[Any]) -> None:
+    """Write each batch of buffers on another thread, while the next is formatted."""
+    with ThreadPoolExecutor(1) as writer:
+        written = writer.submit(file.writelines, ())
+        while batch := list(islice(text, _BUFFERS_AT_ONCE)):
+            written.result()
+            written = writer.submit(file.writelines, batch)
+        written.result()
 
 
 def _protected(cells: list[str], separator: str) -> list[str]:

@@ -59,9 +59,14 @@ def find_header(text: Text) -> Header:
     ]
     named = [row for row in fitting if not MISSING_NUMBERS.issuperset(row.cells[margin + 1 :] or row.cells)]
     if named:
-        return _complete(text, ([row for row in named if not row.is_comment] or named)[-1])
+        # A row of groups or of units, beside the names, repeats itself.
+        return _complete(text, max(named, key=lambda row: (not row.is_comment, _is_distinct(row), row.line)))
     start = min(row.line for row in [*fitting, first])
     return Header([f"{number + 1}" for number in range(width)], start - 1, named=False)
+
+
+def _is_distinct(row: Row) -> bool:
+    return len(set(filter(None, row.cells))) == row.filled
 
 
 def _margin(text: Text) -> int:

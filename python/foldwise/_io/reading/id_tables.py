@@ -72,7 +72,7 @@ def _read_text(path: Path) -> pd.DataFrame:
     # A first column without a heading holds R's row names, which may only number the rows.
     numbered = table.iloc[:3, 0].tolist() in (["0", "1", "2"], ["1", "2", "3"]) and width > 2
     kept = [heading != "" or (i == 0 and not numbered) for i, heading in enumerate(table)]
-    return table.loc[:, kept & (table.iloc[:1000] != "").any()]
+    return table.loc[:, kept & (table != "").any().to_numpy()]
 
 
 def _read_gtf(path: Path, lines: Iterable[str]) -> pd.DataFrame:

@@ -9,11 +9,10 @@ from foldwise._io.headings import annotation_headings, names_annotation, names_i
 from foldwise._io.ids import as_text
 from foldwise._io.labels import MISSING_NUMBERS, is_number, key
 from foldwise._io.names import listed
-from foldwise._io.reading.columns import typed
 from foldwise._io.reading.header import Header
-from foldwise._io.reading.rows import is_tally
+from foldwise._io.reading.rows import is_tally, is_total
 from foldwise._io.reading.text import Text
-from foldwise.errors import InputError
+from foldwise.errors import InputError, listing
 
 
 def value_roles(headings: Sequence[object], cells: Sequence[Sequence[str]], sheet: pd.DataFrame | None) -> str:
@@ -56,14 +55,29 @@ def id_columns(headings: Sequence[str], cells: Sequence[Sequence[str]]) -> list[
         proper = [i for i in others if not re.search("name|symbol|entrez", key(headings[i]))]
         chosen, place = (proper or others or [0])[0], place_columns(headings)
         distinct = len(set(cells[chosen])) == len(cells[chosen])
-        return place if 0 in place and (chosen in place or not distinct) else [chosen]
+        return place if place and (not others or (0 in place and not distinct)) else [chosen]
     return [0]
 
 
 def place_ids(chromosomes: pd.Index, starts: pd.Index, ends: pd.Index) -> list[str]:
-    """Ids such as ``chr1:1000-1400``, with the table's own positions. R writes 100000 as 1e+05."""
-    first, last = (as_text(typed(as_text(edge).tolist())) for edge in (starts, ends))
-    return [f"{name}:{start}-{end}" for name, start, end in zip(as_text(chromosomes), first, last, strict=True)]
+    """Ids such as ``chr1:1000-1400``, with the table's own positions."""
+    ids = []
+    for name, *edges in zip(*(as_text(cells).tolist() for cells in (chromosomes, starts, ends)), strict=True):
+        if is_tally(name) or is_total(name):
+            ids.append(name)
+            continue
+        start, end = (edge if edge.isdecimal() else _position(edge) for edge in edges)
+        if not (name and start and end):
+            raise InputError(f"The counts' row {listing([name, *edges])} needs a chromosome, a start and an end.")
+        ids.append(f"{name}:{start}-{end}")
+    return ids
+
+
+def _position(cell: str) -> str:
+    """Just the digits, or nothing if this is no position. R writes 100000 as 1e+05."""
+    if re.fullmatch(r"\d{1,3}([.,' ]\d{3})+", cell):
+        return re.sub(r"\D", "", cell)
+    return f"{float(cell):.0f}" if re.fullmatch(r"\d+\.0+|\d(\.\d+)?e\+?\d\d?", cell, re.IGNORECASE) else ""
 
 
 def text_roles(text: Text, header: Header, sheet: pd.DataFrame | None) -> tuple[list[int], str]:

@@ -28,6 +28,10 @@ def is_tally(name: str) -> bool:
     return name in _TALLIES
 
 
+def is_total(name: str) -> bool:
+    return name in _TOTALS
+
+
 def gene_rows(ids: pd.Index, source: object, *, expect_tallies: bool = False) -> slice | NDArray[np.intp]:
     """The rows other than tallies and a total. A slice if it can be, to save a copy."""
     tallies = [name for name in _TALLIES if name in ids]
@@ -75,7 +79,7 @@ def tallies_at_ends(ids: Packed, first: int) -> list[int]:
     """Those of so many first rows, and the last, that are no genes. This spares making a string of every id."""
     names = dict(enumerate(ids.text.split("\0", first)[:-1]))
     names[ids.text.count("\0") - 1] = ids.text[:-1].rpartition("\0")[2]
-    return [row for row, name in names.items() if name in _TALLIES or name in _TOTALS]
+    return [row for row, name in names.items() if is_tally(name) or is_total(name)]
 
 
 def check_ids(ids: Packed, path: Path) -> None:

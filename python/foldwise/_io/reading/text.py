@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -64,7 +65,8 @@ class Packed:
 
     @cached_property
     def index(self) -> pd.Index:
-        return pd.Index(self.text.split("\0")[:-1])
+        cells = self.text.split("\0")
+        return pd.Index(np.fromiter(cells, object, len(cells) - 1), copy=False)
 
 
 def usual_width(rows: Iterable[Row]) -> int:

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::write::Column;
 
 /// The workbook's second style is the text format, with which a name stays text even when someone edits its cell.
-const TEXT_START: &str = r#"<c s="1" t="inlineStr"><is><t xml:space="preserve">"#;
+const TEXT_START: &str = r#"<c s="1" t="inlineStr"><is><t"#;
 
 /// Appends these rows of the columns.
 pub fn write_rows(columns: &[Column], rows: Range<usize>, xml: &mut String) {
@@ -32,6 +32,16 @@ fn write_text(text: &str, xml: &mut String) {
         return xml.push_str("<c/>");
     }
     xml.push_str(TEXT_START);
+    xml.push_str(if text.trim_ascii().len() < text.len() { r#" xml:space="preserve">"# } else { ">" });
+    if text.bytes().all(|byte| (b' '..=b'~').contains(&byte) && !b"&<>_".contains(&byte)) {
+        xml.push_str(text);
+    } else {
+        write_escaped(text, xml);
+    }
+    xml.push_str("</t></is></c>");
+}
+
+fn write_escaped(text: &str, xml: &mut String) {
     for (at, character) in text.char_indices() {
         match character {
             '&' => xml.push_str("&amp;"),
@@ -44,7 +54,6 @@ fn write_text(text: &str, xml: &mut String) {
             _ => xml.push(character),
         }
     }
-    xml.push_str("</t></is></c>");
 }
 
 /// A spreadsheet would show `_x0041_` as `A`.
