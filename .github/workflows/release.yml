@@ -28,6 +28,8 @@ jobs:
           - { runner: windows-11-arm, target: aarch64 }
     runs-on: ${{ matrix.runner }}
     steps:
+      - name: Keep the line ends of the test files
+        run: git config --global core.autocrlf false
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
@@ -60,7 +62,7 @@ jobs:
           args: --out dist
       - name: Build from it, follow the tutorial and check the stubs
         run: |
-          python -m pip install dist/*.tar.gz pytest mypy
+          python -m pip install dist/*.tar.gz pytest hypothesis mypy
           python -m pytest tests/test_manual.py tests/test_stubs.py -k "tutorial or stubs"
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'

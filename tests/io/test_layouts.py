@@ -108,6 +108,16 @@ def test_nor_does_one_without_a_name_of_its_own(tmp_path):
     assert_counts(matched(tmp_path / "t.csv"))
 
 
+def test_nor_does_the_file_of_a_failed_sample(tmp_path):
+    shutil.copytree(FORMATS / "salmon", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "ctrl_1/quant.sf").write_text("")
+    assert list(matched(tmp_path, fw.read_samples(FORMATS / "samples.csv").drop("ctrl_1"))) == [
+        "ctrl_2",
+        "treat_1",
+        "treat_2",
+    ]
+
+
 def test_a_word_in_a_listed_column_is_still_refused(contained):
     with pytest.raises(fw.InputError, match=r"'4O'.*'t2'"):
         matched(contained(COUNTS.assign(t2=[1] * 99 + ["4O"])))

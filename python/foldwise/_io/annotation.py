@@ -4,9 +4,9 @@ import re
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from foldwise._base.arrays import Positions
 from foldwise._io.headings import names_annotation, names_ids
 from foldwise._io.ids import as_text, count_matches, match_ids
 from foldwise._io.labels import MISSING_NUMBERS, key
@@ -40,23 +40,23 @@ def read_annotation(source: Any, genes: Iterable[Any]) -> pd.DataFrame:
     >>> read_annotation({"ENSG00000120129": "DUSP1"}, ["ENSG00000120129.6"])["gene_name"].tolist()
     ['DUSP1']
     """
-    genes = genes if isinstance(genes, pd.Index) else pd.Index(list(genes))
+    ids = genes if isinstance(genes, pd.Index) else pd.Index(list(genes))
     table = as_id_table(source, "annotation")
     # Positions and lengths could be Entrez ids by chance.
     keyed = [i for i, heading in enumerate(table) if names_ids(heading) or not names_annotation(heading)] or [0]
-    column = max(keyed, key=lambda i: count_matches(genes, table.iloc[:, i]))
-    rows = match_ids(genes, table.iloc[:, column])
+    column = max(keyed, key=lambda i: count_matches(ids, table.iloc[:, i]))
+    rows = match_ids(ids, table.iloc[:, column])
     if (rows < 0).all():
         has = "; ".join(f"{listing(table.iloc[:2, i])} in {table.columns[i]!r}" for i in keyed[:4])
-        raise InputError(f"The annotation has none of the counts' genes, such as {listing(genes[:3])}. It has {has}.")
-    if 2 * (missed := rows < 0).sum() > len(genes):
-        notify(f"The annotation lacks {missed.sum():,} of {len(genes):,} genes, such as {listing(genes[missed][:3])}.")
+        raise InputError(f"The annotation has none of the counts' genes, such as {listing(ids[:3])}. It has {has}.")
+    if 2 * (missed := rows < 0).sum() > len(ids):
+        notify(f"The annotation lacks {missed.sum():,} of {len(ids):,} genes, such as {listing(ids[missed][:3])}.")
     by_transcript = "transcript" in key(table.columns[column])
     others = [i for i, name in enumerate(table) if i != column and (by_transcript or name != "transcript_id")]
-    table = _rows(table.iloc[:, others], rows, genes)
+    table = _rows(table.iloc[:, others], rows, ids)
     if table.columns.dtype.kind == "i":
         table = table.rename(columns=lambda i: "gene_name" if i == others[0] else f"column {i + 1}")
-    return pd.DataFrame({heading: _tidied(heading, cells) for heading, cells in table.items()}, genes)
+    return pd.DataFrame({heading: _tidied(heading, cells) for heading, cells in table.items()}, ids)
 
 
 def _tidied(heading: Hashable, cells: pd.Series) -> Any:
@@ -79,7 +79,7 @@ def align_annotation(table: pd.DataFrame, genes: pd.Index) -> pd.DataFrame:
     return _rows(table, rows, genes)
 
 
-def _rows(table: pd.DataFrame, rows: np.ndarray[Any, Any], genes: pd.Index) -> pd.DataFrame:
+def _rows(table: pd.DataFrame, rows: Positions, genes: pd.Index) -> pd.DataFrame:
     return table.reset_index(drop=True).reindex(rows).set_axis(genes)
 
 

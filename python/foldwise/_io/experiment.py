@@ -9,7 +9,7 @@ import pandas as pd
 class Experiment:
     """Counts and what belongs to them, aligned by name.
 
-    Attributes
+    Parameters
     ----------
     counts
         Genes x samples.
@@ -19,6 +19,12 @@ class Experiment:
         A row for each gene, such as its name. The columns are added to result tables.
     samples
         The sample sheet, where the source holds one.
+
+    Examples
+    --------
+    >>> counts = pd.DataFrame({"liver": [3, 40], "lung": [5, 0]}, ["7157", "213"])
+    >>> Experiment(counts, annotation=pd.DataFrame({"gene_name": ["TP53", "ALB"]}, [7157, 213])).counts.shape
+    (2, 2)
     """
 
     counts: pd.DataFrame

@@ -12,7 +12,7 @@ from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._io.experiment import Experiment
 from foldwise._io.headings import names_ids, names_runs
 from foldwise._io.ids import as_text, match_ids
-from foldwise._io.names import Names, mismatch
+from foldwise._io.names import Names, may_name_samples, mismatch
 from foldwise._io.reading import as_sheet
 from foldwise._io.values import numeric_matrix
 from foldwise.errors import InputError, listing, notify, repeats
@@ -36,8 +36,7 @@ def _indexed_as(sheet: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame:
     may_repeat = numbered or any(map(names_runs, [sheet.index.name, *sheet.columns]))
     fitting: dict[tuple[str, ...], Any] = {}
     for (heading, column), axis in product(sheet.items(), axes):
-        # Numbers such as ages could be gene ids by chance.
-        possible = (column.dtype.kind not in "iuf" or names_ids(heading)) and (may_repeat or column.is_unique)
+        possible = may_name_samples(heading, column) and (may_repeat or column.is_unique)
         if possible and ((places := axis.find(column)) >= 0).all():
             fitting.setdefault(tuple(axis.names[place] for place in places), heading)
     if len(fitting) != 1:
@@ -125,6 +124,11 @@ def _other_column(sheet: pd.DataFrame, names: list[str]) -> str:
 
 
 def require_unique_genes(genes: pd.Index) -> None:
+    if genes.has_duplicates and as_text(genes[genes.duplicated()]).str.fullmatch(r"(?i)chr(\d+|[IVXYMT]+)").all():
+        raise InputError(
+            f"The rows are named by chromosome: {repeats(genes)}. Give them a column of ids, or the columns 'chr', "
+            "'start' and 'end'."
+        )
     if genes.has_duplicates:
         raise InputError(
             f"Some gene ids occur more than once: {repeats(genes)}. Sum them with "

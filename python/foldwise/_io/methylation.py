@@ -9,7 +9,7 @@ import pandas as pd
 from foldwise._io.reading.regions import as_regions
 from foldwise.errors import InputError, listing, notify
 
-LONGEST_CHROMOSOME = 2**36
+MAX_CHROMOSOME_LENGTH = 2**36
 """A chromosome's number times this, plus a position, orders the sites of a genome."""
 
 
@@ -17,12 +17,18 @@ LONGEST_CHROMOSOME = 2**36
 class Methylation:
     """Bisulfite counts. `read_bismark` makes one, and so can two tables from any other source.
 
-    Attributes
+    Parameters
     ----------
     methylated, unmethylated
         Reads, sites x samples.
     annotation
         A row for each site, added to result tables. `by_region` needs its ``chromosome`` and ``position`` (from 1).
+
+    Examples
+    --------
+    >>> reads = pd.DataFrame({"liver": [3, 0]}, ["chr1:10", "chr1:90"])
+    >>> Methylation(reads, 8 - reads)
+    <Methylation of 2 sites x 1 samples>
     """
 
     methylated: pd.DataFrame
@@ -43,18 +49,33 @@ class Methylation:
     def by_region(self, regions: Any) -> "Methylation":
         """Sum the reads in each region. A site counts in every region that holds it.
 
-        `regions` is a BED file, or a table with ``chromosome``, ``start``, ``end`` and perhaps ``name``. As in BED,
-        the first hundred bases have start 0 and end 100.
+        Parameters
+        ----------
+        regions
+            A BED file, or a table with ``chromosome``, ``start``, ``end`` and perhaps ``name``. As in BED, the first
+            hundred bases have start 0 and end 100.
+
+        Returns
+        -------
+        The reads of each region. The annotation has its place and its number of ``sites``.
+
+        Examples
+        --------
+        >>> sites = pd.DataFrame({"chromosome": "chr1", "position": [10, 90]})
+        >>> reads = pd.DataFrame({"liver": [3, 4]})
+        >>> regions = pd.DataFrame({"chromosome": ["chr1"], "start": 0, "end": 100})
+        >>> Methylation(reads, 8 - reads, sites).by_region(regions).methylated.to_dict()
+        {'liver': {'chr1:1-100': 7}}
         """
         if self.annotation is None or not {"chromosome", "position"} <= set(self.annotation):
             raise InputError("Summing by region needs the columns 'chromosome' and 'position' in the annotation.")
         table = as_regions(regions)
         codes, chromosomes = pd.factorize(self.annotation["chromosome"])
-        keys = codes * LONGEST_CHROMOSOME + self.annotation["position"].to_numpy(np.int64)
+        keys = codes * MAX_CHROMOSOME_LENGTH + self.annotation["position"].to_numpy(np.int64)
         order = np.argsort(keys, kind="stable")
-        base = _find(pd.Index(table["chromosome"]), chromosomes.astype(str)) * LONGEST_CHROMOSOME
+        base = _find(pd.Index(table["chromosome"]), chromosomes.astype(str)) * MAX_CHROMOSOME_LENGTH
         first, last = (
-            np.searchsorted(keys[order], base + np.minimum(table[edge].to_numpy(), LONGEST_CHROMOSOME - 1), "right")
+            np.searchsorted(keys[order], base + np.minimum(table[edge].to_numpy(), MAX_CHROMOSOME_LENGTH - 1), "right")
             for edge in ("start", "end")
         )
         if not (last > first).any():

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise._base.arrays import Mask, Positions
+from foldwise._io.headings import names_ids
 from foldwise._io.ids import as_text
 from foldwise._io.labels import plain
 from foldwise.errors import listing
@@ -133,12 +134,17 @@ def _unambiguous(names: list[str], spell: _Spelling) -> dict[str, str]:
     return {spelling: name for spelling, name in zip(spellings, names, strict=True) if times[spelling] == 1}
 
 
+def may_name_samples(heading: object, column: pd.Series) -> bool:
+    """Numbers such as ages could be gene ids by chance, so they count only under a heading such as ``id``."""
+    return column.dtype.kind not in "iuf" or names_ids(heading)
+
+
 def listed(sheet: pd.DataFrame, headings: Iterable[Any]) -> Mask:
     """Which of these the sheet has as samples: in its index, or else in the column that has the most of them."""
     known = Names(headings)
     places = np.array([-1]) if isinstance(sheet.index, pd.RangeIndex) else known.find(sheet.index)
     if (places < 0).all():
-        each = (known.find(column) for _, column in sheet.items())
+        each = (known.find(column) for heading, column in sheet.items() if may_name_samples(heading, column))
         places = max(each, key=lambda places: len(set(places[places >= 0])), default=places)
     chosen = {known.names[place] for place in places if place >= 0}
     return np.array([name in chosen for name in known.names], dtype=bool)

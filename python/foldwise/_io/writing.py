@@ -123,7 +123,7 @@ def delimited(
     columns = [_protected(column, separator) if isinstance(column, list) else column for column in core_columns(table)]
     step = max(1, _CELLS_AT_ONCE // (table.shape[1] + 1))
     for start in range(0, len(table), step):
-        yield from map(memoryview, format_rows([column[start : start + step] for column in columns], separator))
+        yield from (piece.data for piece in format_rows([cells[start : start + step] for cells in columns], separator))
 
 
 def _write_behind(file: IO[bytes] | gzip.GzipFile, text: Iterator[Any]) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from foldwise._base import limits
 from foldwise._io.experiment import Experiment
-from foldwise._io.names import sample_names
+from foldwise._io.names import listed, sample_names
 from foldwise._io.reading.columns import typed_annotation
 from foldwise._io.reading.files import open_text, read_each
 from foldwise._io.reading.folders import neighbouring_lengths
@@ -23,11 +24,13 @@ from foldwise._io.reading.options import Options
 from foldwise._io.reading.rows import check_ids, gene_rows
 from foldwise._io.reading.text import Text
 from foldwise._io.reading.transcripts import group_transcripts
+from foldwise._io.reading.workbook import Worksheet
 from foldwise.errors import InputError, listing, notify, repeats
 
 
 def read_text_files(paths: list[Path], options: Options) -> Experiment:
     """Read the first file, which fixes the format and the genes, and then the others side by side."""
+    paths = _listed_files(paths, options.sheet)
     kind, first = read_text_file(paths[0], options)
     limits.require_shape((len(first.counts), len(paths)), f"The table of {len(paths):,} files")
     rows = gene_rows(first.ids.index, first.path, expect_tallies=kind.name == HEADERLESS)
@@ -66,8 +69,20 @@ def read_text_files(paths: list[Path], options: Options) -> Experiment:
     )
 
 
+def _listed_files(paths: list[Path], sheet: pd.DataFrame | None) -> list[Path]:
+    """Where each sample of the sheet has a file of its name, the others need not be read: they may have failed."""
+    if sheet is None or not 1 < len(sheet) < len(paths):
+        return paths
+    names = np.array(sample_names([os.path.abspath(path) for path in paths]), dtype=object)
+    if (wanted := listed(sheet, names)).sum() < len(sheet):
+        return paths
+    if not wanted.all():
+        notify(f"Left out, since the sample sheet does not list them: {listing(names[~wanted])}.")
+    return list(compress(paths, wanted))
+
+
 def read_text_file(path: Path, options: Options) -> tuple[Format, Part]:
-    with open_text(path, options.worksheet) as stream:
+    with open_text(path, Worksheet(options.worksheet, "count", 'worksheet="{0}" (--worksheet "{0}")')) as stream:
         kind = recognise(Text(path, stream))
         return kind, kind.read(options)
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from foldwise._base import limits
 from foldwise._base.arrays import Positions
 from foldwise._io.labels import is_number
-from foldwise._io.methylation import LONGEST_CHROMOSOME, Methylation
+from foldwise._io.methylation import MAX_CHROMOSOME_LENGTH, Methylation
 from foldwise._io.names import sample_names
 from foldwise._io.reading.files import open_text, read_each
 from foldwise._io.reading.folders import Paths, as_paths, walk
@@ -74,13 +74,13 @@ def read_bismark(source: Paths) -> Methylation:
     chromosomes = sorted({name for file in files for name in file.chromosomes}, key=_natural)
     numbers = {name: number for number, name in enumerate(chromosomes)}
     keys = [
-        np.repeat([numbers[name] * LONGEST_CHROMOSOME for name in file.chromosomes], file.runs) + file.positions
+        np.repeat([numbers[name] * MAX_CHROMOSOME_LENGTH for name in file.chromosomes], file.runs) + file.positions
         for file in files
     ]
     sites = np.sort(np.concatenate(keys))
     sites = sites[np.diff(sites, prepend=-1) > 0]
     limits.require_within(2 * len(sites) * len(files), limits.MAX_VALUES, "values", "The table of all sites")
-    codes, positions = np.divmod(sites, LONGEST_CHROMOSOME)
+    codes, positions = np.divmod(sites, MAX_CHROMOSOME_LENGTH)
     ids = _site_names(chromosomes, codes, positions)
     counts = np.zeros((2, len(files), len(sites)), np.int32)
     for column, (path, file, own) in enumerate(zip(paths, files, keys, strict=True)):
@@ -130,7 +130,7 @@ def _read(path: Path) -> _File:
             raise InputError(f"{path}, at {names.index[row]}:{start[row]:.0f}: {problem}.")
 
     require(~np.isinf(numbers).any(axis=1), "a value is infinite")
-    require((start >= 0) & (end < LONGEST_CHROMOSOME - 1) & (start == np.floor(start)), "that is no position")
+    require((start >= 0) & (end < MAX_CHROMOSOME_LENGTH - 1) & (start == np.floor(start)), "that is no position")
     width = end[0] - start[0]
     require((end - start == width) & (0 <= width <= 2), "a row must be one cytosine or one CpG")
     for reads in methylated, unmethylated:

@@ -14,7 +14,7 @@ from typing import IO, TypeVar
 
 from foldwise._base import limits, thread_pool
 from foldwise._base.paths import STANDARD_INPUT, require_not_output
-from foldwise._io.reading.workbook import worksheet_text
+from foldwise._io.reading.workbook import Worksheet, worksheet_text
 from foldwise.errors import InputError
 
 T = TypeVar("T")
@@ -71,14 +71,12 @@ def explained(path: Path, *also: type[Exception]) -> Iterator[None]:
 
 
 @contextmanager
-def open_text(
-    path: Path, worksheet: str | None = None, likely: str = "count", flag: str = "--worksheet"
-) -> Iterator[IO[str]]:
-    """A file's text, with every line end as ``\\n``. The other arguments choose a workbook's worksheet."""
+def open_text(path: Path, worksheet: Worksheet | None = None) -> Iterator[IO[str]]:
+    """A file's text, with every line end as ``\\n``."""
     with explained(path), _open(path) as file:
         kind = _signed(file.peek(8))
         if kind == "xlsx":
-            yield worksheet_text(path, file, worksheet, likely, flag)
+            yield worksheet_text(path, file, worksheet or Worksheet())
         elif kind == "text":
             with io.TextIOWrapper(file, encoding="utf-8-sig") as text:
                 yield text

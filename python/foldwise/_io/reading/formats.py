@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from foldwise._base import limits
 from foldwise._io.labels import key
-from foldwise._io.names import without_bam_paths
+from foldwise._io.names import listed, without_bam_paths
 from foldwise._io.reading.columns import typed
 from foldwise._io.reading.geo import is_series_matrix, series_samples, series_values
 from foldwise._io.reading.header import LAYOUT, Header, find_header
@@ -170,7 +170,10 @@ def _gct(text: Text, start: int, options: Options) -> Part:
         )
     about = text.first_rows(start + 3 + facts)[start + 3 :]
     cells = ["gene_name" if i == 1 and key(cell) == "description" else cell for i, cell in enumerate(names.cells)]
-    roles = "t" * (1 + described) + "n" * samples
+    wanted = [] if options.sheet is None else listed(options.sheet, cells[1 + described :]).tolist()
+    roles = "t" * (1 + described) + (
+        "".join("n" if sample else "l" for sample in wanted) if any(wanted) else "n" * samples
+    )
     part = _table(text, Header(cells, [names, *about][-1].line), options, ([0], roles))
     if len(part.counts) != genes:
         raise InputError(f"{text.path} announces {genes:,} genes and has {len(part.counts):,}. Is it cut off?")

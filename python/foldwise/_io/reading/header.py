@@ -61,8 +61,8 @@ def find_header(text: Text) -> Header:
     if named:
         # A row of groups or of units, beside the names, repeats itself.
         return _complete(text, max(named, key=lambda row: (not row.is_comment, _is_distinct(row), row.line)))
-    start = min(row.line for row in [*fitting, first])
-    return Header([f"{number + 1}" for number in range(width)], start - 1, named=False)
+    line = min(row.line for row in [*fitting, first])
+    return Header([f"{number + 1}" for number in range(width)], line - 1, named=False)
 
 
 def _is_distinct(row: Row) -> bool:

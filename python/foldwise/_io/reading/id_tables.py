@@ -15,6 +15,7 @@ from foldwise._io.reading.files import container, open_text
 from foldwise._io.reading.frames import as_frame, read_parquet
 from foldwise._io.reading.header import find_text_header
 from foldwise._io.reading.text import Text
+from foldwise._io.reading.workbook import Worksheet
 from foldwise.errors import InputError
 
 _GTF_LINE = re.compile(r"([^\t]*\t){3}\d+\t\d+\t([^\t]*\t){3}")
@@ -58,7 +59,7 @@ def _index_holds_ids(table: pd.DataFrame) -> bool:
 
 
 def _read_text(path: Path) -> pd.DataFrame:
-    with open_text(path) as stream:
+    with open_text(path, Worksheet(likely="annot|gene")) as stream:
         text = Text(path, stream)
         if any(line.startswith(("##gff", "#!")) or _GTF_LINE.match(line) for line in text.lines):
             return _read_gtf(path, chain(text.lines, stream))

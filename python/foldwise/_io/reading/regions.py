@@ -26,8 +26,8 @@ def as_regions(source: Any) -> pd.DataFrame:
     if isinstance(source, str | PathLike):
         table = _read_bed(as_path(source))
     elif (frame := as_frame(source)) is not None:
-        places = dict(zip(place_columns(frame.columns), _COLUMNS, strict=False))
-        table = frame.set_axis([places.get(i, key(name)) for i, name in enumerate(frame.columns)], axis=1)
+        known = dict(zip(place_columns(frame.columns), _COLUMNS, strict=False))
+        table = frame.set_axis([known.get(i, key(name)) for i, name in enumerate(frame.columns)], axis=1)
         if "name" not in table and table.index.dtype.kind not in "iu":
             table = table.assign(name=table.index)
     else:

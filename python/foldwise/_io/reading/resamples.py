@@ -51,6 +51,15 @@ def read_transcripts(source: Paths, *, divide: bool = True) -> Experiment:
         The samples' output folders or their ``quant.sf``, ``abundance.tsv`` or ``abundance.h5``; or a folder above.
     divide
         False keeps the counts as they were estimated.
+
+    Returns
+    -------
+    An experiment with a row for each transcript, and the column ``overdispersion`` in its annotation.
+
+    Examples
+    --------
+    >>> list(read_transcripts("examples/salmon").annotation)
+    ['overdispersion']
     """
     paths = _quantifications(source)
     names = pd.Index(sample_names([os.path.abspath(path.parent) for path in paths]))

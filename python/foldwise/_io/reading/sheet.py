@@ -16,6 +16,7 @@ from foldwise._io.reading.frames import as_frame, read_parquet
 from foldwise._io.reading.geo import is_series_matrix, series_samples
 from foldwise._io.reading.header import find_text_header
 from foldwise._io.reading.text import Text
+from foldwise._io.reading.workbook import Worksheet
 from foldwise.errors import InputError, listing, repeats
 
 
@@ -47,7 +48,8 @@ def read_samples(
     path = as_path(path, "the sample sheet")
     if container(path) == "parquet":
         return _indexed(read_parquet(path), sample_column, path)
-    with open_text(path, worksheet, "sample|meta|design|pheno", flag="--sample-worksheet") as stream:
+    option = 'worksheet="{0}" of read_samples (--sample-worksheet "{0}")'
+    with open_text(path, Worksheet(worksheet, "sample|meta|design|pheno", option)) as stream:
         text = Text(path, stream)
         if is_series_matrix(text):
             return _indexed(series_samples(text).reset_index(), sample_column or "geo_accession", path)
@@ -59,7 +61,7 @@ def read_samples(
 
 def read_text_table(path: Path, worksheet: str | None = None, likely: str = "") -> pd.DataFrame:
     """A small table's cells as text under its header. In a workbook, `likely` matches the worksheet's name."""
-    with open_text(path, worksheet, likely) as stream:
+    with open_text(path, Worksheet(worksheet, likely)) as stream:
         return _text_cells(Text(path, stream))
 
 
