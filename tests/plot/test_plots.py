@@ -340,6 +340,13 @@ def test_boxes_hold_each_methods_splits(counts, samples, ax):
     np.testing.assert_allclose(medians(plot.null_splits(table, alpha=0.01, ax=ax)), expected)
 
 
+def test_methylation_has_figures_of_its_tests_and_none_of_expression(samples, ax):
+    result = fw.compare_methylation(Path(__file__).parents[2] / "examples/bismark", samples, "group")
+    assert plot.mean_difference(result, ax=ax).get_xlabel() == "Methylated share of the reads"
+    with pytest.raises(fw.InputError, match="not of methylation"):
+        plot.pca(result)
+
+
 def test_what_cannot_be_drawn_is_refused_before_a_figure_opens(result, compare, benchmark):
     before = pyplot.get_fignums()
     for draw, message in [

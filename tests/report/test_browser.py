@@ -197,3 +197,15 @@ def test_zooming_brings_out_the_points_of_a_dense_cloud(reader, tmp_path):
     actions = webdriver.ActionChains(reader.browser).move_to_element_with_offset(low, -20, low.size["height"] // 2 - 50)
     actions.click_and_hold().move_by_offset(20, 20).move_by_offset(20, 20).release().perform()
     assert len(reader.until(lambda: drawn() - before)) > 1000
+
+
+def test_an_explorations_components_take_any_column_for_colour_and_shape(reader, counts, samples, tmp_path):
+    look = fw.explore(counts, samples.assign(site=list("xyz") * 4), by="group", shape="batch")
+    look.report(tmp_path / "r.html")
+    reader.open(tmp_path / "r.html")
+    figure = "[data-kind=components]"
+    assert reader.texts(f"{figure} .legendtext") == ["group", "control", "treated", "batch", "a", "b"]
+    reader.choose(f"{figure} [name=colour]", "site")
+    reader.choose(f"{figure} [name=y]", "PC3")
+    assert reader.point_at(figure) == ["s01", "site: x", "batch: a"]
+    np.testing.assert_allclose(reader.traces(f"{figure} .chart")[0]["y"], look.components["PC3"][::3])

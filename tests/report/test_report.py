@@ -149,7 +149,7 @@ def test_the_methods_paragraph_says_what_was_done(compare, counts):
     with_zeros = counts.mask(np.arange(len(counts))[:, None] % 12 == np.arange(12), 0)
     result = compare(with_zeros, method=fw.DESeq2(trend="mean"), lfc_threshold=1, shrink="apeglm", adjust="holm")
     text = Prose(comparison_sentences(result, 0.01)).text
-    for part in ["positive counts", "trend='mean'", "beyond 1 in", "Zhu et al.", "Holm", "below 0.01"]:
+    for part in ["positive counts", "a mean dispersion trend", "beyond 1 in", "Zhu et al.", "Holm", "below 0.01"]:
         assert part in text
 
 

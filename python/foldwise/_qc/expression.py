@@ -16,7 +16,8 @@ from foldwise._io.experiment import Experiment
 from foldwise._io.matching import match_samples, sheet_of
 from foldwise._io.values import numeric_matrix
 from foldwise._kernels.size_factors import scale_to_geometric_mean_one
-from foldwise._qc.groups import Groups, grouping, sheet_as_read
+from foldwise._methylation.paired import MethylationStudy
+from foldwise._qc.groups import Groups, sheet_as_read
 from foldwise._study.libraries import Prepared
 from foldwise._study.study import Study
 from foldwise.errors import InputError, listing, notify
@@ -113,11 +114,9 @@ class Expression:
 
     def groups(self, by: Columns = None) -> Groups:
         """By columns of the sheet, or else by the groups that the analysis is about."""
-        if by is not None:
-            return Groups.of(self.sheet, as_columns(by))
-        if self.study and self.study.design.formula is None:
-            return Groups.of_matrix(self.study.design)
-        return Groups.of(self.sheet, grouping(self.sheet, self.subject))
+        if by is None and self.study:
+            return Groups.compared(self.study.design, self.subject)
+        return Groups.of(self.sheet, as_columns(by))
 
     def logs(self, genes: Positions) -> Floats:
         """Log2 values of these genes. A missing value stays missing."""
@@ -155,8 +154,7 @@ def related_columns(design: Design, subject: Sequence[str]) -> list[str]:
 
 
 def is_expression(analysis: Analysis) -> bool:
-    """Methylation has two counts for each sample."""
-    return analysis.prepared.study.values.shape[1] == len(analysis.prepared.study.samples)
+    return not isinstance(analysis.prepared.study, MethylationStudy)
 
 
 def require_analysis(given: object) -> None:

@@ -49,11 +49,12 @@ class Groups:
         return cls(tuple(columns), [*map(_name, factor.levels), *[MISSING] * gap], codes, numbers)
 
     @classmethod
-    def of_matrix(cls, design: Design) -> Self:
-        """The samples that share a row of the design's matrix, if most have replicates; or else one group."""
-        if (cells := design.cells()).max() >= len(cells) / 2:
-            return cls.of(design.sheet, [])
-        return cls((), [f"group {number + 1}" for number in range(cells.max() + 1)], cells)
+    def compared(cls, design: Design, columns: Iterable[str]) -> Self:
+        """By those of the columns that hold groups; or by the rows of a design matrix, if most have replicates."""
+        if design.formula is None and (cells := design.cells()).max() < len(cells) / 2:
+            return cls((), [f"group {number + 1}" for number in range(cells.max() + 1)], cells)
+        sheet = sheet_as_read(design)
+        return cls.of(sheet, grouping(sheet, columns))
 
     @property
     def title(self) -> str:

@@ -1,22 +1,18 @@
-"""Samples that look failed or swapped."""
+"""The table of the checks on each sample."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from foldwise._base.arrays import Floats
-from foldwise._qc.distances import Distances
-from foldwise._qc.expression import Analysis, Expression
+from foldwise._qc.expression import Analysis, require_analysis, subject_of
 from foldwise._qc.groups import Groups
-from foldwise._qc.swaps import find_swaps
-
-# Each is a ratio to the typical sample.
-_FEW_READS, _FEW_GENES, _FAR = 0.1, 0.5, 2.0
-# Distances by fewer genes differ twofold by chance.
-_MIN_GENES = 50
+from foldwise._study.checks import check_samples
+from foldwise._study.libraries import Prepared
 
 
 def sample_quality(analysis: Analysis) -> pd.DataFrame:
-    """Look for samples that failed or whose labels were swapped. A flag is a reason to check the lab's records.
+    """Look for samples that failed, were copied or were swapped. A flag is a reason to check the lab's records.
 
     Parameters
     ----------
@@ -25,8 +21,10 @@ def sample_quality(analysis: Analysis) -> pd.DataFrame:
 
     Returns
     -------
-    A row for each sample: its ``group``; for counts, its ``reads`` and the genes ``detected``; its ``distance`` from
-    its nearest samples, as a root mean square of log2 differences; and a ``flag``, which is empty or says what is odd.
+    DataFrame
+        A row for each sample: its ``group``; for counts, its ``reads`` and the genes ``detected``; its ``distance``
+        from its nearest samples, as a root mean square of log2 differences; and a ``flag``, which is empty or says
+        what is odd.
 
     Examples
     --------
@@ -34,35 +32,18 @@ def sample_quality(analysis: Analysis) -> pd.DataFrame:
     >>> samples = fw.read_samples("examples/samples.csv")
     >>> samples.loc["s01", "group"] = "treated"
     >>> result = fw.compare("examples/counts.csv", samples, ("group", "treated", "control"))
-    >>> sample_quality(result).loc["s01", "flag"]
+    >>> fw.sample_quality(result).loc["s01", "flag"]
     'may be swapped: it looks like control'
     """
-    expression = Expression.of(analysis)
-    study, groups = expression.study, expression.groups()
-    table = pd.DataFrame({"group": np.array(groups.names)[groups.codes]}, index=study.samples)
-    faults = {}
-    if study.scale == "counts":
-        table["reads"], table["detected"] = study.totals, np.count_nonzero(expression.values, axis=0)
-        faults["few reads"] = study.totals < _FEW_READS * np.median(study.totals)
-        faults["few genes detected"] = table["detected"].to_numpy() < _FEW_GENES * _typical(table["detected"], groups)
-    distances = Distances.of(expression.centred, groups)
-    peers = np.bincount(groups.codes[distances.landmarks])[groups.codes]
-    # In a cohort, a few samples that failed alike must not vouch for each other.
-    table["distance"] = distances.ranked(np.maximum(peers // 10 - 1, 0))
-    usual = np.maximum(_typical(table["distance"], groups), table["distance"].median())
-    shallow = faults.get("few reads", np.zeros(len(table), dtype=bool))
-    has_sound_peer = np.bincount(groups.codes, ~shallow)[groups.codes] > ~shallow
-    faults["unlike all other samples"] = (
-        (table["distance"].to_numpy() > _FAR * usual) & has_sound_peer & (len(expression.expressed) >= _MIN_GENES)
-    )
-    swaps = find_swaps(analysis, expression, groups)
-    flags = {sample: f"may be swapped: it looks like {groups.names[group]}" for sample, group in swaps.items()}
-    for sample in np.flatnonzero(np.any(list(faults.values()), axis=0)).tolist():
-        flags[sample] = "may have failed: " + ", ".join(name for name, found in faults.items() if found[sample])
-    return table.assign(flag=[flags.get(sample, "") for sample in range(len(table))])
+    require_analysis(analysis)
+    subject = subject_of(analysis)
+    groups = Groups.compared(analysis.prepared.study.design, subject)
+    table = quality_table(analysis.prepared, subject)
+    table.insert(0, "group", np.array(groups.names)[groups.codes])
+    return table
 
 
-def _typical(values: pd.Series, groups: Groups) -> Floats:
-    """The median of each sample's group, or of all samples where the group is too small to have a majority."""
-    grouped = values.groupby(groups.codes)
-    return grouped.transform("median").where(grouped.transform("size") > 2, values.median()).to_numpy()
+def quality_table(prepared: Prepared, columns: Sequence[str]) -> pd.DataFrame:
+    checks, study = check_samples(prepared, columns), prepared.study
+    depths = {} if checks.detected is None else {"reads": study.totals, "detected": checks.detected}
+    return pd.DataFrame(depths | {"distance": checks.distance, "flag": checks.flags}, study.samples)

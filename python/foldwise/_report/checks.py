@@ -10,11 +10,12 @@ from foldwise._audit.audit_result import Audit
 from foldwise._audit.benchmark_result import Benchmark
 from foldwise._io.annotation import name_column
 from foldwise._methods import method_class
+from foldwise._qc.quality import sample_quality
 from foldwise._report.comparison import gene_listing
 from foldwise._report.methods import comparison_sentences, software
 from foldwise._report.page import Drawing, Page, Section, View, pictures
 from foldwise._report.references import Prose
-from foldwise._report.samples import sample_section
+from foldwise._report.samples import cautions, sample_section
 from foldwise._report.table import Listing
 
 # An actual FDR counts as above its target from this many standard errors.
@@ -23,7 +24,7 @@ _ERRORS = 2
 
 def audit_page(audit: Audit, title: str | None = None) -> Page:
     result, held = audit.result, audit.shuffles.exchange.held
-    samples, cautions = sample_section(result)
+    samples = sample_section(result)
     drawings: list[Drawing] = [
         (
             "Calls per shuffle",
@@ -56,7 +57,7 @@ def audit_page(audit: Audit, title: str | None = None) -> Page:
     view = View(
         f"Audit of {result.hypothesis.contrast.label}",
         audit.verdict,
-        [*cautions, *result.hints],
+        result.hints,
         [
             *(fact for fact in result.facts() if fact[0] in ("Design", "Samples")),
             *(fact for fact in audit.facts() if fact[0] not in ("Contrast", "Verdict", "Check")),
@@ -96,11 +97,11 @@ def benchmark_page(benchmark: Benchmark, title: str | None = None) -> Page:
         "and _se marks their standard errors. power_at_fdr is the power where the actual FDR meets the target. "
         "spoilt is the share of replicates with ten or more false calls that are over a fifth of the calls."
     )
-    samples, cautions = sample_section(benchmark.source)
+    samples = sample_section(benchmark.source)
     view = View(
         f"Benchmark of {benchmark.contrast}",
         _benchmark_finding(table),
-        cautions,
+        cautions(sample_quality(benchmark.source)),
         benchmark.facts()[1:],
         [samples, Section("Plots", pictures(drawings))],
         Listing("Scores", table.set_index("method"), explanation),

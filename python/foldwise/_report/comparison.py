@@ -39,13 +39,6 @@ def write_report(
     """`sets` are gene sets to test, or what `test_sets` gave for these results. `skipped` has reasons, by name."""
     if sets is not None:
         raise NotImplementedError("A report has no gene sets yet.")
-    comparison_page(results, fdr, title, skipped).write(path)
-
-
-def comparison_page(
-    results: Any, fdr: float, title: str | None = None, skipped: Mapping[str, str] | None = None
-) -> Page:
-    results = {results.hypothesis.contrast.label: results} if isinstance(results, Result) else results
     require_rate("fdr", fdr, or_one=True)
     compact = sum(result.table["padj"].count() for result in results.values()) > _MAX_FULL_TESTS
     shared = _Shared()
@@ -60,43 +53,41 @@ def comparison_page(
         ("Principal components", READING_COMPONENTS, partial(plot.pca, first)),
     ]
     several = len(results) > 1 or bool(skipped)
-    return Page(
+    Page(
         title or (f"{len(results):,} comparison{'s' * (len(results) > 1)}" if several else name),
         views,
         _overview(results, fdr) if several else None,
         [f"{name} is not tested. {reason}" for name, reason in (skipped or {}).items()],
         pictures(stills[fdr == 1 :]),
-    )
+    ).write(path)
 
 
 class _Shared:
     """The sections that depend on the fit and not on the contrast, each made once."""
 
     def __init__(self) -> None:
-        self._samples: dict[Any, tuple[Section, list[str]]] = {}
+        self._samples: dict[Any, Section] = {}
         self._fits: dict[int, list[Section]] = {}
 
-    def sections(self, result: Result) -> tuple[list[Section], list[str]]:
-        """With the cautions about the samples."""
+    def sections(self, result: Result) -> list[Section]:
         if (key := (result.prepared, subject_of(result))) not in self._samples:
             self._samples[key] = sample_section(result)
         if id(result.model) not in self._fits:
             drawn = pictures(_variability(result))
             self._fits[id(result.model)] = [Section("Variability", drawn)] * bool(drawn)
-        samples, cautions = self._samples[key]
-        return [samples, *self._fits[id(result.model)]], cautions
+        return [self._samples[key], *self._fits[id(result.model)]]
 
 
 def _view(name: str, result: Result, fdr: float, compact: bool, shared: _Shared) -> View:
-    (sections, cautions), sentences = shared.sections(result), comparison_sentences(result, fdr)
+    sections, sentences = shared.sections(result), comparison_sentences(result, fdr)
     facts, table, annotation = result.facts(fdr), result.table, result.prepared.study.annotation
     if compact:
         table = table.filter([*_USUAL, *(() if annotation is None else annotation.columns)])
     return View(
         name,
         _finding(result, fdr),
-        [text for title, text in facts if title == "Check"] + cautions,
-        [fact for fact in facts if fact[0] not in ("Calls", "Check")],
+        [text for title, text in facts if title == "Check"],
+        [fact for fact in facts if fact[0] not in ("Calls", "Check", "Sign")],
         sections,
         gene_listing(result, table, "status says why a value is missing.", fdr, 4 if compact else 6),
         Prose([*sentences, software()]),

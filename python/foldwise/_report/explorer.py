@@ -33,7 +33,7 @@ class Explorer:
         sheet, columns = sheet_as_read(design), related_columns(design, subject_of(result))
         if (time := time_column(sheet, [*columns, *design.columns])) is not None:
             columns = list(dict.fromkeys([time, *columns]))
-        groups = [Groups.of(sheet, [column]) for column in columns] or [Groups.of_matrix(design)]
+        groups = [Groups.of(sheet, [column]) for column in columns] or [Groups.compared(design, ())]
         return {
             "meaning": contrast.meaning,
             "fdr": self.fdr,

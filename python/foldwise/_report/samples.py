@@ -22,8 +22,7 @@ READING_COMPONENTS = (
 )
 
 
-def sample_section(analysis: Analysis) -> tuple[Section, list[str]]:
-    """The section, and a caution for the top of the page if any sample looks odd."""
+def sample_section(analysis: Analysis) -> Section:
     expression, quality = Expression.of(analysis), sample_quality(analysis).rename_axis("sample")
     odd, groups = quality[quality["flag"] != ""], expression.groups()
     samples = sample_data(quality, [groups])
@@ -35,7 +34,7 @@ def sample_section(analysis: Analysis) -> tuple[Section, list[str]]:
         odd.head(_MAX_LISTED) if len(odd) else None,
         {f"All {len(quality):,} samples": quality} if len(quality) <= _MAX_LISTED else {},
         [*depth_charts(quality, samples), components],
-    ), cautions(quality)
+    )
 
 
 def sample_data(quality: pd.DataFrame, columns: Sequence[Groups]) -> dict[str, Any]:
