@@ -63,4 +63,4 @@ jobs:
       - run: lint-imports
       - run: cargo fmt --all --check
       - run: cargo clippy --locked --all-targets -- --deny warnings
-      - run: mkdocs build --strict
+      - run: sphinx-build --fail-on-warning docs docs/_build

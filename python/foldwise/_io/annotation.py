@@ -37,15 +37,18 @@ def read_annotation(source: Any, genes: Iterable[Any]) -> pd.DataFrame:
 
     Examples
     --------
-    >>> read_annotation({"ENSG00000120129": "DUSP1"}, ["ENSG00000120129.6"])["gene_name"].tolist()
+    >>> import foldwise as fw
+    >>> fw.read_annotation({"ENSG00000120129": "DUSP1"}, ["ENSG00000120129.6"])["gene_name"].tolist()
     ['DUSP1']
     """
     ids = genes if isinstance(genes, pd.Index) else pd.Index(list(genes))
     table = as_id_table(source, "annotation")
     # Positions and lengths could be Entrez ids by chance.
     keyed = [i for i, heading in enumerate(table) if names_ids(heading) or not names_annotation(heading)] or [0]
-    column = max(keyed, key=lambda i: count_matches(ids, table.iloc[:, i]))
-    rows = match_ids(ids, table.iloc[:, column])
+    column, rows = keyed[0], match_ids(ids, table.iloc[:, keyed[0]])
+    if 2 * (rows < 0).sum() >= len(ids):
+        column = max(keyed, key=lambda i: count_matches(ids, table.iloc[:, i]))
+        rows = match_ids(ids, table.iloc[:, column])
     if (rows < 0).all():
         has = "; ".join(f"{listing(table.iloc[:2, i])} in {table.columns[i]!r}" for i in keyed[:4])
         raise InputError(f"The annotation has none of the counts' genes, such as {listing(ids[:3])}. It has {has}.")

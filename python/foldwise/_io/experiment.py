@@ -22,8 +22,10 @@ class Experiment:
 
     Examples
     --------
+    >>> import foldwise as fw
+    >>> import pandas as pd
     >>> counts = pd.DataFrame({"liver": [3, 40], "lung": [5, 0]}, ["7157", "213"])
-    >>> Experiment(counts, annotation=pd.DataFrame({"gene_name": ["TP53", "ALB"]}, [7157, 213])).counts.shape
+    >>> fw.Experiment(counts, annotation=pd.DataFrame({"gene_name": ["TP53", "ALB"]}, [7157, 213])).counts.shape
     (2, 2)
     """
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from foldwise._base.arrays import Positions
 
@@ -17,26 +18,30 @@ def as_text(ids: Iterable[Any]) -> pd.Index:
     """Ids as text, empty where missing. pandas holds integers with gaps as floats, so 7.0 is ``"7"``."""
     index = ids if isinstance(ids, pd.Index) else pd.Index(ids if hasattr(ids, "dtype") else list(ids))
     cells = index.to_numpy(object)
-    if pd.api.types.infer_dtype(cells, skipna=False) == "string":
+    if infer_dtype(cells, skipna=False) == "string":
         return index if index.dtype == object else pd.Index(cells, dtype=object)
-    return pd.Index([_spelled(cell) for cell in np.where(pd.isna(cells), "", cells)], dtype=object)
+    cells = np.where(pd.isna(cells), "", cells)
+    if infer_dtype(cells, skipna=False) != "string":
+        cells = np.fromiter(map(_spelled, cells), object, len(cells))
+    return pd.Index(cells, dtype=object)
 
 
 def _spelled(cell: object) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
-def match_ids(wanted: Iterable[Any], known: Iterable[Any], *, versions: bool = True) -> Positions:
+def match_ids(wanted: Iterable[Any], known: Iterable[Any]) -> Positions:
     """The position in `known` of each wanted id (the first, if it repeats), or -1.
 
-    Ids are matched as they are. Then, unless `versions` is false: without GENCODE's ``|`` fields, with the version
-    taken off one side, and with it taken off both.
+    Ids are matched as they are, then without GENCODE's ``|`` fields, with the version taken off one side, and with it
+    taken off both.
     """
     ours, theirs = as_text(wanted), as_text(known)
-    first = np.flatnonzero(~theirs.duplicated() & (theirs != ""))
+    first = np.flatnonzero(~theirs.duplicated() & theirs.to_numpy().astype(bool))
     theirs = theirs if len(first) == len(theirs) else theirs[first]
     rows = theirs.get_indexer(ours)
-    if versions and (rows < 0).any() and re.search(r"[.|]", "".join([*ours[rows < 0].tolist(), *theirs.tolist()])):
+    text = "".join([*ours[rows < 0].tolist(), *theirs.tolist()]) if (rows < 0).any() else ""
+    if "." in text or "|" in text:
         ours, theirs = (pd.Index([name.partition("|")[0] for name in ids.tolist()]) for ids in (ours, theirs))
         our_stems, their_stems = _stems(ours), _stems(theirs)
         for keys, targets in (ours, theirs), (ours, their_stems), (our_stems, theirs):

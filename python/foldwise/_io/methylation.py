@@ -26,8 +26,10 @@ class Methylation:
 
     Examples
     --------
+    >>> import foldwise as fw
+    >>> import pandas as pd
     >>> reads = pd.DataFrame({"liver": [3, 0]}, ["chr1:10", "chr1:90"])
-    >>> Methylation(reads, 8 - reads)
+    >>> fw.Methylation(reads, 8 - reads)
     <Methylation of 2 sites x 1 samples>
     """
 
@@ -61,10 +63,12 @@ class Methylation:
 
         Examples
         --------
+        >>> import foldwise as fw
+        >>> import pandas as pd
         >>> sites = pd.DataFrame({"chromosome": "chr1", "position": [10, 90]})
         >>> reads = pd.DataFrame({"liver": [3, 4]})
         >>> regions = pd.DataFrame({"chromosome": ["chr1"], "start": 0, "end": 100})
-        >>> Methylation(reads, 8 - reads, sites).by_region(regions).methylated.to_dict()
+        >>> fw.Methylation(reads, 8 - reads, sites).by_region(regions).methylated.to_dict()
         {'liver': {'chr1:1-100': 7}}
         """
         if self.annotation is None or not {"chromosome", "position"} <= set(self.annotation):

@@ -41,7 +41,8 @@ def sum_replicates(
 
     Examples
     --------
-    >>> sum_replicates("examples/counts.csv", "examples/samples.csv", by=["group", "batch"]).counts.shape
+    >>> import foldwise as fw
+    >>> fw.sum_replicates("examples/counts.csv", "examples/samples.csv", by=["group", "batch"]).counts.shape
     (2000, 4)
     """
     samples = None if samples is None else as_sheet(samples)
@@ -91,9 +92,11 @@ def pseudobulk(
 
     Examples
     --------
+    >>> import foldwise as fw
+    >>> import pandas as pd
     >>> cells = pd.DataFrame({"donor": ["a", "a", "b"]}, ["c1", "c2", "c3"])
     >>> counts = pd.DataFrame([[1, 2, 4]], ["CD3E"], cells.index)
-    >>> pseudobulk(counts, cells, by="donor", min_cells=1).counts.to_dict()
+    >>> fw.pseudobulk(counts, cells, by="donor", min_cells=1).counts.to_dict()
     {'a': {'CD3E': 3}, 'b': {'CD3E': 4}}
     """
     samples = None if samples is None else as_sheet(samples)

@@ -92,7 +92,7 @@ def write_workbook(
     Examples
     --------
     >>> import foldwise as fw
-    >>> write_workbook({"counts": fw.read_counts("examples/counts.csv")}, "results/study.xlsx")
+    >>> fw.write_workbook({"counts": fw.read_counts("examples/counts.csv")}, "results/study.xlsx")
     """
     if table_format(path) != ".xlsx":
         raise InputError(f"Cannot write a workbook to {path}. End its name in .xlsx.")

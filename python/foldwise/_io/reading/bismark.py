@@ -57,8 +57,10 @@ def read_bismark(source: Paths) -> Methylation:
 
     Examples
     --------
+    >>> import foldwise as fw
+    >>> from pathlib import Path
     >>> _ = Path("liver.cov").write_text("chr1\\t3051\\t3051\\t75\\t3\\t1\\n")
-    >>> read_bismark("liver.cov").methylated.to_dict()
+    >>> fw.read_bismark("liver.cov").methylated.to_dict()
     {'liver': {'chr1:3051': 3}}
     """
     paths = _coverage_files(source)

@@ -38,7 +38,8 @@ def typed_annotation(heading: str, cells: pd.Index) -> NDArray[Any]:
     """A column about genes. Only measures become numbers, since the rest may be ids."""
     if re.search("(length|width|start|end|gc|gccontent)$", key(heading)):
         return typed(cells.tolist())
-    return cells.where(cells != "").to_numpy()
+    values = cells.to_numpy(object)
+    return np.where(values.astype(bool), values, np.nan)
 
 
 def _merges(spellings: Collection[str]) -> bool:

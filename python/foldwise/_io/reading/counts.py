@@ -45,7 +45,8 @@ def read_counts(source: Paths, **options: Unpack[Keywords]) -> pd.DataFrame:
 
     Examples
     --------
-    >>> read_counts("examples/counts.csv").shape
+    >>> import foldwise as fw
+    >>> fw.read_counts("examples/counts.csv").shape
     (2000, 12)
     """
     experiment = read_experiment(source, **options)
@@ -76,7 +77,8 @@ def read_experiment(source: Any, **options: Unpack[Keywords]) -> Experiment:
 
     Examples
     --------
-    >>> read_experiment("examples/counts.csv").counts.shape
+    >>> import foldwise as fw
+    >>> fw.read_experiment("examples/counts.csv").counts.shape
     (2000, 12)
     """
     return _experiment(source, Options(**options), sparse=True)

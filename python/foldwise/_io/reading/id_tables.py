@@ -66,14 +66,14 @@ def _read_text(path: Path) -> pd.DataFrame:
         rows = text.rows()
     header = find_text_header(text, rows, optional=True)
     width = len(header.cells)
-    cells = [row.padded(width) for row in rows if row.line > header.line and row.filled > 1]
+    cells = [row.padded(width) for row in rows if row.line > header.line and len(row.cells) > 1]
     if not cells:
         raise InputError(f"{path} needs rows, each with an id and another column.")
     table = pd.DataFrame(cells, columns=header.cells if header.named else None, dtype=object)
     # A first column without a heading holds R's row names, which may only number the rows.
     numbered = table.iloc[:3, 0].tolist() in (["0", "1", "2"], ["1", "2", "3"]) and width > 2
     kept = [heading != "" or (i == 0 and not numbered) for i, heading in enumerate(table)]
-    return table.loc[:, kept & (table != "").any().to_numpy()]
+    return table.loc[:, [keep and any(cells) for keep, (_, cells) in zip(kept, table.items(), strict=True)]]
 
 
 def _read_gtf(path: Path, lines: Iterable[str]) -> pd.DataFrame:

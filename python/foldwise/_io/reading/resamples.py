@@ -58,7 +58,8 @@ def read_transcripts(source: Paths, *, divide: bool = True) -> Experiment:
 
     Examples
     --------
-    >>> list(read_transcripts("examples/salmon").annotation)
+    >>> import foldwise as fw
+    >>> list(fw.read_transcripts("examples/salmon").annotation)
     ['overdispersion']
     """
     paths = _quantifications(source)

@@ -42,7 +42,8 @@ def read_samples(
 
     Examples
     --------
-    >>> read_samples("examples/samples.csv")["group"].unique().tolist()
+    >>> import foldwise as fw
+    >>> fw.read_samples("examples/samples.csv")["group"].unique().tolist()
     ['control', 'treated']
     """
     path = as_path(path, "the sample sheet")

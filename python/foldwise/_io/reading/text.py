@@ -42,7 +42,7 @@ class Row(NamedTuple):
 
     def padded(self, width: int) -> list[str]:
         """Just so many cells."""
-        return self.cells[:width] + [""] * (width - len(self.cells))
+        return self.cells if len(self.cells) == width else self.cells[:width] + [""] * (width - len(self.cells))
 
     @property
     def headings(self) -> list[str]:
