@@ -9,13 +9,13 @@ from foldwise._base.arrays import Floats
 _CUTS = np.minimum(0.05 + 0.05 * np.arange(19), 0.95)
 _SMOOTHER_DF = 3
 # The estimate's standard error is about 2 / sqrt(p-values), so with fewer it is too noisy to rely on.
-_FEWEST = 200
+_MIN_PVALUES = 200
 
 
 def null_share(pvalues: Floats) -> float:
     """One, which is always safe, where the p-values cannot support an estimate."""
     pvalues = pvalues[~np.isnan(pvalues)]
-    if len(pvalues) < _FEWEST:
+    if len(pvalues) < _MIN_PVALUES:
         return 1.0
     shares = np.array([np.count_nonzero(pvalues >= cut) for cut in _CUTS]) / (len(pvalues) * (1 - _CUTS))
     smoothed = float(_last_point_weights() @ shares)

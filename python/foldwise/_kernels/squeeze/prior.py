@@ -1,4 +1,4 @@
-"""What the ways to fit a scaled inverse chi-squared prior share."""
+"""The scaled F distribution of sample variances (Smyth, 2004), and the less moderation that outliers get."""
 
 from typing import NamedTuple
 
@@ -16,50 +16,44 @@ class Prior(NamedTuple):
 
 
 def special_function(name: str, values: ArrayLike) -> Floats:
-    """One of the core's vector functions, for a number or an array."""
-    array = np.asarray(values, dtype=float)
-    return evaluate(name, array.ravel()).reshape(array.shape)
+    """One of the core's vectorised functions, such as ``"digamma"``."""
+    return evaluate(name, np.ravel(np.asarray(values, dtype=float))).reshape(np.shape(values))
 
 
 def log_bias(df: Floats | float) -> Floats:
-    """By how much the log of a variance on `df` degrees of freedom falls short of the log of its mean."""
+    """How far the log of a variance on `df` degrees of freedom falls short of the log of the truth, on average."""
     return np.log(df / 2) - special_function("digamma", df / 2)
 
 
 def log_variance(df: Floats | float) -> Floats:
-    """The variance of the log of a variance on `df` degrees of freedom."""
+    """The variance of that logarithm."""
     return special_function("trigamma", df / 2)
 
 
 def among(values: Floats, chosen: Mask) -> Floats:
-    """The chosen genes' values. One value for all stays so."""
-    return values[chosen] if np.ndim(values) and not chosen.all() else values
+    """The chosen genes' values, or the one that all genes share."""
+    return values[chosen] if values.ndim else values
 
 
-def chance_of_fitting_in(ratios: Floats, log_tails: Floats) -> Floats:
-    """How likely each variance is to be no outlier: its tail in the model over its tail among the genes."""
-    order = np.argsort(ratios)
-    ranked = ratios[order]
-    larger = np.empty(len(ratios))
-    larger[order] = len(ratios) - (np.searchsorted(ranked, ranked) + np.searchsorted(ranked, ranked, "right")) / 2
-    return np.exp(np.minimum(log_tails - np.log(larger / len(ratios)), 0))
+def prob_not_outlier(ratios: Floats, log_tails: Floats) -> Floats:
+    """Each F ratio's tail under the prior over its tail among the genes, up to one (Phipson et al., 2016)."""
+    _, places, ties = np.unique(-ratios, return_inverse=True, return_counts=True)
+    observed = (np.cumsum(ties) - ties / 2)[places] / len(ratios)
+    return np.minimum(np.exp(log_tails) / observed, 1)
 
 
 def df_with_outliers(ratios: Floats, df: Floats, log_tails: Floats, prior_df: float) -> Floats | float:
-    """Each gene's prior degrees of freedom: fewer, the more its variance stands out above the prior."""
-    fits_in = chance_of_fitting_in(ratios, log_tails)
-    if fits_in.min() == 1:
+    """Each gene's prior degrees of freedom: `prior_df` as far as it is no outlier, and otherwise far fewer."""
+    typical, order = prob_not_outlier(ratios, log_tails), np.argsort(log_tails, kind="stable")
+    if typical.min() == 1:
         return prior_df
-    order = np.argsort(log_tails)
-    worst, outlier_df = order[0], 0.0
-    if log_tails[worst] > -np.inf:
-        # Two steps towards the degrees of freedom that would put the worst gene at the median.
-        outlier_df = prior_df * np.log(0.5) / log_tails[worst]
-        own_df = df[worst] if np.ndim(df) else df
-        outlier_df *= np.log(0.5) / f_tail(ratios[worst], own_df, outlier_df, log=True)
-    mixed = (outlier_df + fits_in * (prior_df - outlier_df))[order]
-    # The most extreme genes share their mean, and no gene gets fewer than a more extreme one.
+    # An outlier's are about those that make the most extreme gene a median one. A log tail is nearly proportional to
+    # them, which gives a first guess and then a second.
+    extreme = order[0]
+    if outlier_df := prior_df * np.log(0.5) / log_tails[extreme]:
+        outlier_df *= np.log(0.5) / f_tail(ratios[extreme], df[extreme] if df.ndim else df, outlier_df, log=True)
+    # They must not fall as the genes get less extreme, so the most extreme share the lowest mean that they can have.
+    mixed = (outlier_df + typical * (prior_df - outlier_df))[order]
     means = np.cumsum(mixed) / np.arange(1, len(mixed) + 1)
-    mixed[: np.argmin(means) + 1] = means.min()
-    fits_in[order] = np.maximum.accumulate(mixed)
-    return fits_in
+    mixed[: means.argmin() + 1] = means.min()
+    return np.maximum.accumulate(mixed)[np.argsort(order)]

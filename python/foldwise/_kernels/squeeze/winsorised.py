@@ -6,9 +6,9 @@ import numpy as np
 from scipy import special
 
 from foldwise._base.arrays import Floats, Mask
-from foldwise._core.smooth import lowess
+from foldwise._kernels.smooth import lowess
 from foldwise._kernels.squeeze.moments import by_moments
-from foldwise._kernels.squeeze.prior import Prior, among, chance_of_fitting_in, df_with_outliers
+from foldwise._kernels.squeeze.prior import Prior, among, df_with_outliers, prob_not_outlier
 from foldwise._kernels.tails import f_tail
 
 # Log variances are pulled in to these quantiles.
@@ -62,7 +62,7 @@ def _fit(variances: Floats, dfs: Floats, covariate: Floats | None) -> tuple[Prio
     if prior_df < np.inf:
         return Prior(scale, df_with_outliers(ratios, np.asarray(df), log_tails, prior_df)), prior_df
     # An outlier's share of an infinite prior is its share of all the genes' degrees of freedom.
-    gene_df, order = chance_of_fitting_in(ratios, log_tails), np.argsort(log_tails)
+    gene_df, order = prob_not_outlier(ratios, log_tails), np.argsort(log_tails)
     gene_df[order] = np.maximum.accumulate(np.where(gene_df < 1, gene_df * genes * df, np.inf)[order])
     return Prior(scale, gene_df), prior_df
 
