@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import foldwise as fw
-from foldwise._usage.families import Families
+from foldwise._methods.features import Families
+from foldwise._usage.statistics import simes
 from saved_subgene import CLOSE, DESIGN, EXACT, EXAMPLES, NEAR, SHEET, TREATED, assert_agrees, run
 
 EXONS = pd.read_csv(EXAMPLES / "exons.csv", index_col=0)
@@ -52,7 +53,7 @@ def test_a_contrast_of_two_coefficients_agrees_with_r():
 def test_simes_agrees_with_its_definition(genes):
     codes, pvalues = np.repeat(np.arange(len(genes)), list(map(len, genes))), np.concatenate(genes)
     slow = [min(p * (len(gene) / rank) for rank, p in enumerate(sorted(gene), 1)) for gene in genes]
-    assert_allclose(Families(codes[::-1]).simes(pvalues[::-1]), slow)
+    assert_allclose(simes(pvalues[::-1], Families(codes[::-1])), slow)
 
 
 @pytest.mark.parametrize("method", ["edger", fw.EdgeR(test="lrt"), "voom"])

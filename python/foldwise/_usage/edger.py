@@ -6,47 +6,36 @@ import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Matrix
 from foldwise._kernels.negbin import CountData
-from foldwise._kernels.squeeze import squeeze
-from foldwise._kernels.tails import f_tail
-from foldwise._methods.base import GeneStatistics
 from foldwise._methods.edger.counts import USUAL_DISPERSION, Fitted, coefficients
-from foldwise._methods.edger.dispersion import mean_deviance
 from foldwise._methods.edger.glm import MIN_VARIANCE, GlmModel
-from foldwise._usage.families import Families, UsageTests
+from foldwise._methods.features import Departures, Families, Features, Variances
+from foldwise.errors import InputError
 
 _GENE_PRIOR_COUNT = 0.125
 
 
-def glm_usage(model: GlmModel, weights: Floats, rows: Mask, families: Families) -> UsageTests:
-    """Test each of the `rows` against a model in which it changes as much as its gene's total does."""
-    data, gene, sizes = model.data.take(rows), families.codes, families.sizes
-    overall = np.einsum("gc,c->g", _gene_coefficients(data, families), weights)
-    offsets = np.outer(data.design @ weights / (weights @ weights), overall[gene]).T
-    offsets += data.offsets.one_or_all_rows()
-    null = replace(data, offsets=Matrix(offsets), design=model.design.reduced(weights[None]))
-    lost = model.fit.log_likelihood[rows] - Fitted.of(null, model.fitted_dispersion[rows]).log_likelihood
-    ratio, log2fc = np.maximum(2 * lost, 0), (np.einsum("gc,c->g", model.shrunken, weights)[rows] - overall[gene])
-    log2fc, overall, total = log2fc / np.log(2), overall / np.log(2), families.total(ratio)
-    if (quasi := model.quasi) is None:
-        name = "likelihood ratio test of usage"
-        return UsageTests(
-            GeneStatistics(name, ratio, f_tail(ratio, 1, np.inf), log2fc),
-            GeneStatistics(name, total, f_tail(total / sizes, sizes, np.inf), overall),
+def glm_features(model: GlmModel, weights: Floats) -> Features:
+    """Each feature goes against a model in which it changes as much as its gene's total does."""
+    if len(weights) < 2:
+        raise InputError("Testing the only coefficient leaves no model to compare with, not even a mean.")
+
+    def departures(rows: Mask, families: Families) -> Departures:
+        data, gene = model.data.take(rows), families.codes
+        overall = np.einsum("gc,c->g", _gene_coefficients(data, families), weights)
+        offsets = np.outer(data.design @ weights / (weights @ weights), overall[gene]).T
+        offsets += data.offsets.one_or_all_rows()
+        null = replace(data, offsets=Matrix(offsets), design=model.design.reduced(weights[None]))
+        lost = model.fit.log_likelihood[rows] - Fitted.of(null, model.fitted_dispersion[rows]).log_likelihood
+        ratio, change = np.maximum(2 * lost, 0), np.einsum("gc,c->g", model.shrunken, weights)[rows] - overall[gene]
+        return Departures(change / np.log(2), ratio, overall / np.log(2), families.total(ratio), families.sizes)
+
+    name, variances = "likelihood ratio test", None
+    if quasi := model.quasi:
+        name, robust = "quasi-likelihood F test", np.ndim(quasi.squeezed.prior_df) > 0
+        variances = Variances(
+            quasi.variance, quasi.df, robust, MIN_VARIANCE, poisson_bound=quasi.below_poisson is not None
         )
-    df = families.total(quasi.df[rows])
-    variance = mean_deviance(families.total((quasi.variance * quasi.df)[rows]), df)
-    squeezed = squeeze(variance, df, robust=np.ndim(quasi.squeezed.prior_df) > 0)
-    # The prior cannot be worth more than all the genes that it came from.
-    df, variance = np.minimum(df + squeezed.prior_df, df.sum()), np.maximum(squeezed.posterior, MIN_VARIANCE)
-    statistic, joint = ratio / variance[gene], total / sizes / variance
-    pvalue = f_tail(statistic, 1, df[gene])
-    if quasi.below_poisson is not None:
-        low = variance[gene] < 1
-        pvalue[low] = np.maximum(pvalue[low], f_tail(ratio[low], 1, np.inf))
-    name = "quasi-likelihood F test of usage"
-    return UsageTests(
-        GeneStatistics(name, statistic, pvalue, log2fc), GeneStatistics(name, joint, f_tail(joint, sizes, df), overall)
-    )
+    return Features(name, np.ones(model.data.counts.shape[0], dtype=bool), departures, variances)
 
 
 def _gene_coefficients(data: CountData, families: Families) -> Floats:

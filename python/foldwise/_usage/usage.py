@@ -14,11 +14,9 @@ from foldwise._io.reading.grouping import Grouping
 from foldwise._kernels.adjustment import adjust
 from foldwise._methods.base import GeneStatistics, Method, Model
 from foldwise._methods.edger.glm import GlmModel
-from foldwise._methods.limma.moderated import ModeratedModel
 from foldwise._study.libraries import Prepared
-from foldwise._usage.edger import glm_usage
-from foldwise._usage.families import Families, UsageTests
-from foldwise._usage.linear import linear_usage
+from foldwise._usage.edger import glm_features
+from foldwise._usage.statistics import usage_tests
 from foldwise.errors import InputError, require_choice, require_rate
 
 
@@ -35,12 +33,39 @@ class Usage(FeatureResult):
         A row for each gene: ``statistic``, ``pvalue`` and ``padj`` of the joint test of its features; ``simes_pvalue``
         and ``simes_padj``; the number of ``features`` that took part; and ``overall_log2fc``, the change that they
         are measured against.
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> fit = fw.fit("examples/exons.csv", "examples/samples.csv", "~ batch + group", method="voom")
+    >>> fit.test_usage(("group", "treated", "control")).test
+    'moderated t test of usage'
     """
 
     gene_table: pd.DataFrame
 
     def significant_genes(self, fdr: float = 0.05, *, test: str = "simes") -> pd.DataFrame:
-        """The genes called at `fdr`, best first: by ``"simes"``, best for one odd feature, or ``"f"``, for many."""
+        """The genes called at `fdr`, best first: by ``"simes"``, best for one odd feature, or ``"f"``, for many.
+
+        Parameters
+        ----------
+        fdr
+            The bound on the adjusted p-value.
+        test
+            ``"simes"`` or ``"f"``.
+
+        Returns
+        -------
+        DataFrame
+            Those rows of `gene_table`.
+
+        Examples
+        --------
+        >>> import foldwise as fw
+        >>> fit = fw.fit("examples/exons.csv", "examples/samples.csv", "~ batch + group", method="voom")
+        >>> len(fit.test_usage(("group", "treated", "control")).significant_genes(test="f")) > 10
+        True
+        """
         require_choice("test", test, ["simes", "f"])
         require_rate("fdr", fdr, or_one=True)
         padj, pvalue = ("simes_padj", "simes_pvalue") if test == "simes" else ("padj", "pvalue")
@@ -60,21 +85,19 @@ def usage_of(
     prepared: Prepared, method: Method[Any], model: Model, hypothesis: Hypothesis, parents: Grouping, reason: str | None
 ) -> Usage:
     """Test the features that the fit kept."""
-    if not isinstance(model, GlmModel | ModeratedModel):
-        raise InputError(
-            "Usage needs a fit by method='voom', 'limma' or 'edger' (with any test but the exact one), not "
-            f"{type(method).__name__}."
-        )
     if len(hypothesis.constraints) > 1:
         raise InputError(
             f"Usage needs one fold change, but {hypothesis.contrast.label!r} tests several coefficients. Name two "
             "groups, as in ('group', 'treated', 'control')."
         )
-    weights, codes, count = hypothesis.contrast.weights[0], parents.codes[prepared.kept], len(parents.genes)
-    orphans, usable = codes == count, np.ones(len(codes), dtype=bool)
-    if isinstance(model, ModeratedModel):
-        change, unscaled = (column[:, 0] for column in model.fit.contrasts(weights[None]))
-        usable = np.isfinite(change + unscaled)
+    weights = hypothesis.contrast.weights[0]
+    if (features := glm_features(model, weights) if isinstance(model, GlmModel) else model.features(weights)) is None:
+        raise InputError(
+            "Usage needs a fit by method='voom', 'limma' or 'edger' (with any test but the exact one), not "
+            f"{method.name}."
+        )
+    codes, count = parents.codes[prepared.kept], len(parents.genes)
+    orphans, usable = codes == count, features.usable
     # A feature with no gene is a family of one.
     codes = np.where(orphans, count + np.cumsum(orphans) - 1, codes)
     sizes = np.bincount(codes[usable], minlength=count + orphans.sum())
@@ -84,16 +107,8 @@ def usage_of(
             f"No gene has two features among the {len(codes):,} that passed the filter, so there is no usage to test. "
             "parents= must give the same gene for the exons or transcripts of that gene."
         )
-    families = _families(codes[rows], sizes > 1)
-    if isinstance(model, GlmModel):
-        if len(weights) < 2:
-            raise InputError(f"Testing {hypothesis.contrast.label!r} leaves no model to compare with, not even a mean.")
-        tests = glm_usage(model, weights, rows, families)
-    else:
-        everyone, robust = _families(codes[usable], sizes > 0), getattr(method, "robust", False)
-        tests = linear_usage(model.fit, (change, unscaled), usable, everyone, robust)
-
-    own, correction = tests.features, hypothesis.question.adjust
+    own, joint, simes = usage_tests(features, codes, rows)
+    correction = hypothesis.question.adjust
     status = {"only feature": ~rows, "no parent": orphans, "too many missing values": ~usable}
     values = (_spread(column, rows) for column in (own.statistic, own.pvalue, own.log2fc, own.log2fc_se))
     statistic, pvalue, log2fc, error = values
@@ -101,14 +116,8 @@ def usage_of(
         prepared, GeneStatistics(own.test, statistic, pvalue, log2fc, error, status=status), correction
     )
     table["parent"] = (parents.genes.insert(count, np.nan) if count in parents.codes else parents.genes)[parents.codes]
-    genes = _gene_table(
-        prepared, parents, sizes[:count], tests, _spread(families.simes(own.pvalue), tested), correction
-    )
+    genes = _gene_table(prepared, parents, sizes[:count], joint, _spread(simes, tested), correction)
     return Usage(table, method, reason, own.test, hypothesis, prepared, model, "feature", genes)
-
-
-def _families(codes: Positions, present: Mask) -> Families:
-    return Families((np.cumsum(present) - 1)[codes])
 
 
 def _spread(values: Floats | None, chosen: Mask) -> Floats:
@@ -119,21 +128,21 @@ def _spread(values: Floats | None, chosen: Mask) -> Floats:
 
 
 def _gene_table(
-    prepared: Prepared, parents: Grouping, sizes: Positions, tests: UsageTests, simes: Floats, correction: str
+    prepared: Prepared, parents: Grouping, sizes: Positions, joint: GeneStatistics, simes: Floats, correction: str
 ) -> pd.DataFrame:
     tested = sizes > 1
-    pvalue = _spread(tests.genes.pvalue, tested)
+    pvalue = _spread(joint.pvalue, tested)
     statuses = pd.Index(["filtered", "only feature", "ok", "no convergence"])
     columns = {
         "mean": parents.sum(prepared.mean[:, None])[:, 0],
-        "statistic": _spread(tests.genes.statistic, tested),
+        "statistic": _spread(joint.statistic, tested),
         "pvalue": pvalue,
         "padj": adjust(pvalue, correction),
         "simes_pvalue": simes,
         "simes_padj": adjust(simes, correction),
         "status": statuses.values.take(np.minimum(sizes, 2) + (tested & np.isnan(pvalue))),
         "features": sizes,
-        "overall_log2fc": _spread(tests.genes.log2fc, tested),
+        "overall_log2fc": _spread(joint.log2fc, tested),
     }
     if parents.annotation is not None:
         columns |= {name: column.array for name, column in parents.annotation.items()}

@@ -11,7 +11,9 @@ from foldwise._kernels.linear import LinearFit, Observations
 from foldwise._kernels.squeeze import Squeezed
 from foldwise._kernels.tails import f_tail
 from foldwise._methods.base import GeneStatistics, Model, wald_test
+from foldwise._methods.features import Features
 from foldwise._methods.limma.evidence import confidence_interval, log_odds
+from foldwise._methods.limma.features import linear_features
 from foldwise.errors import InputError
 
 
@@ -75,6 +77,9 @@ class ModeratedModel(Model):
         return GeneStatistics(
             name + note, statistic, pvalue, log2fc, error, None, status, extra, df=t_df, record=record
         )
+
+    def features(self, weights: Floats) -> Features:
+        return linear_features(self.fit, weights, self.robust)
 
     def _deviation(self) -> Floats:
         return np.sqrt(np.maximum(self.variance.posterior, np.finfo(float).eps ** 2))
