@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
 import foldwise as fw
-from foldwise._audit.ranked import Ranked
 from foldwise._kernels.scores import ordinal_residuals
 from foldwise.evaluate import simulate
 
@@ -38,17 +37,17 @@ def test_agrees_with_r(case, contrast, options, tolerance):
 
 
 def residuals_by_search(values, covariates):
-    levels = np.unique(values, return_inverse=True)[1]
+    levels, count = np.unique(values, return_inverse=True)[1], covariates.shape[1]
 
     def chances(parameters):
-        slopes, first, log_gaps = np.split(parameters, [2, 3])
+        slopes, first, log_gaps = np.split(parameters, [count, count + 1])
         cuts = np.r_[-np.inf, first + np.r_[0, np.cumsum(np.exp(log_gaps))], np.inf]
         return special.expit(cuts[[levels + 1, levels]] - covariates @ slopes)
 
     def loss(parameters):
-        return -np.log(np.subtract(*chances(parameters)) + 1e-300).sum() + 5e-4 * np.square(parameters[:2]).sum()
+        return -np.log(np.subtract(*chances(parameters)) + 1e-300).sum() + 5e-4 * np.square(parameters[:count]).sum()
 
-    return chances(optimize.minimize(loss, np.zeros(levels.max() + 2), tol=1e-8).x).sum(axis=0) - 1
+    return chances(optimize.minimize(loss, np.zeros(levels.max() + count), tol=1e-8).x).sum(axis=0) - 1
 
 
 @settings(max_examples=15, deadline=None, derandomize=True)
@@ -57,6 +56,16 @@ def test_residuals_agree_with_a_plain_search(values, seed):
     covariates = np.random.default_rng(seed).normal(size=(len(values), 2))
     fast = ordinal_residuals(np.array([values]), None, covariates)[0]
     np.testing.assert_allclose(fast, residuals_by_search(values, covariates), atol=1e-4)
+
+
+def test_residuals_of_many_covariates_do_not_depend_on_other_genes():
+    random = np.random.default_rng(0)
+    covariates = np.linalg.qr(stats.zscore(random.normal(size=(40, 9))))[0] * np.sqrt(40)
+    values = random.poisson(np.exp(random.normal(1, 2, (30, 1)) + random.normal(0, 0.4, (30, 9)) @ covariates.T))
+    together = ordinal_residuals(values, None, covariates)
+    for gene in range(0, 30, 6):
+        np.testing.assert_array_equal(ordinal_residuals(values[[gene]], None, covariates)[0], together[gene])
+        np.testing.assert_allclose(together[gene], residuals_by_search(values[gene], covariates), atol=1e-4)
 
 
 def test_residuals_at_the_edges():
@@ -145,5 +154,5 @@ def test_the_fold_change_is_that_within_unbalanced_batches(contrast):
 def test_the_audit_is_exact_with_ties_too(design):
     counts = COUNTS.where(np.random.default_rng(0).random(COUNTS.shape) > 0.4, 0)
     result = fw.compare(counts, SAMPLES, B_VS_A, design=design, method="wilcoxon", keep="all")
-    (pvalues,) = Ranked.of(result).pvalues(np.arange(24)[None])
+    (pvalues,) = result.model.shuffled(result.hypothesis)(np.arange(24)[None])
     np.testing.assert_allclose(pvalues, result.table["pvalue"], rtol=1e-12)

@@ -16,13 +16,15 @@ def rank_log2fc(libraries: Libraries, plan: RankPlan, z: Floats) -> Floats:
     # By Frisch and Waugh, the slope on this one column is the group's coefficient in the whole model.
     group = plan.adjusted((plan.groups == 0).astype(float)[None]).T
     logs = Observations(values, _log_transform(libraries, sizes, len(group)), group)
-    if len(plan.block_sizes) == 1 and plan.covariates is None and libraries.study.scale != "log2":
+    plain = len(plan.block_sizes) == 1 and plan.covariates is None
+    if plain and libraries.study.scale != "log2":
         log2fc = _log_ratio_of_means(values, sizes, plan)
     else:
         log2fc = logs.fit().coefficients[:, 0].copy()
     # Where ranks balance exactly, rounding must not give a direction.
     if len(against := np.flatnonzero((np.abs(z) > 1e-9) & (log2fc * z <= 0))):
-        spread = _robust_spread(plan.adjusted(logs.take(against).log_values())) / np.sqrt(plan.residual_share)
+        residuals = logs.take(against).log_values()
+        spread = _robust_spread(residuals if plain else plan.adjusted(residuals)) / np.sqrt(plan.residual_share)
         log2fc[against] = z[against] * spread / np.linalg.norm(group)
     return log2fc
 
@@ -55,5 +57,7 @@ def _robust_spread(residuals: Floats) -> Floats:
     """
     count = residuals.shape[1]
     shares = np.arange(1, count) / count
-    weights, normal = np.square(shares * (1 - shares)), special.ndtri((np.arange(count) + 0.5) / count)
-    return np.einsum("gs,s->g", np.diff(np.sort(residuals)), weights / (np.diff(normal) @ weights))
+    weights, normal = (shares * (1 - shares)) ** 3, special.ndtri((np.arange(count) + 0.5) / count)
+    rising, coefficients = np.array(residuals, order="C"), np.diff(weights, prepend=0, append=0)
+    rising.sort()
+    return np.einsum("gs,s->g", rising, coefficients / (normal @ coefficients))

@@ -1,12 +1,15 @@
 """Rank tests of counts per million."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
+from foldwise._base.arrays import Floats, Positions
 from foldwise._base.citations import cite
 from foldwise._design import Design, Hypothesis
 from foldwise._methods.base import GeneStatistics, Method, Model, the
 from foldwise._methods.rank.fold_changes import rank_log2fc
 from foldwise._methods.rank.plan import Kind, plan_rank_test
+from foldwise._methods.rank.shuffled import shuffled_tests
 from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise._study.study import Study
 
@@ -63,3 +66,6 @@ class RankModel(Model):
             # Chi-squared has no sign, so the test of the same two groups gives it.
             z = replace(plan, kind=Kind.VAN_ELTEREN).run(values, sizes, "two-sided")[2]
         return GeneStatistics(plan.kind.value, statistic, pvalue, rank_log2fc(self.libraries, plan, z))
+
+    def shuffled(self, hypothesis: Hypothesis) -> Callable[[Positions], Iterable[Floats]] | None:
+        return shuffled_tests(self.libraries, plan_rank_test(self.design, hypothesis), hypothesis.question.alternative)
