@@ -5,7 +5,6 @@ import warnings
 
 import numpy as np
 import pytest
-import scipy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse, stats
@@ -57,11 +56,16 @@ def test_agrees_with_scipy(call):
     assert (found is None, warns) == (expected is None, warned)
     if found is not None:
         assert np.shape(found) == np.shape(expected)
-        statistic, pvalue = expected
-        if np.lib.NumpyVersion(scipy.__version__) >= "1.18.0":
-            # A constant gene keeps the p-value of one that earlier versions give.
-            pvalue = np.where(np.isnan(pvalue) & ~np.isnan(statistic) & (found.pvalue == 1), 1, pvalue)
-        np.testing.assert_allclose(found, [statistic, pvalue], rtol=1e-10)
+        np.testing.assert_allclose(found, list(expected), rtol=1e-10)
+        assert hasattr(found, "zstatistic") == (options.get("method") == "asymptotic")
+        if hasattr(expected, "zstatistic"):
+            np.testing.assert_allclose(found.zstatistic, expected.zstatistic, rtol=1e-10)
+
+
+@pytest.mark.parametrize(("alternative", "excess"), [("two-sided", -4), ("less", -4), ("greater", -5)])
+def test_zstatistic(alternative, excess):
+    found = fw.dropin.mannwhitneyu([1, 2, 3], [7, 8, 9], alternative=alternative, method="asymptotic")
+    assert found.zstatistic == pytest.approx(excess / np.sqrt(5.25))
 
 
 def test_has_scipys_signature():

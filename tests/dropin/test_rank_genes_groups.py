@@ -107,9 +107,8 @@ def test_raw_layers_and_the_base_of_logarithms():
 
 def test_has_scanpys_defaults():
     ours, theirs = (inspect.signature(each.rank_genes_groups).parameters for each in (fw.dropin, sc.tl))
-    # From 1.13 on, scanpy has options that are refused here, and looks some defaults up in a preset.
+    # From 1.13 on, scanpy looks some defaults up in a preset.
     plain = {name: each.default for name, each in theirs.items() if type(each.default).__name__ != "Default"}
-    plain.pop("use", None)
     assert {name: ours[name].default for name in plain} == plain
 
 
@@ -245,11 +244,42 @@ def test_importing_loads_no_optional_library():
     assert not {"scanpy", "anndata", "pydeseq2", "dask"} & set(loaded)
 
 
-def test_options_of_later_versions_are_honoured_or_refused():
-    adata = anndata.AnnData(np.log1p(np.random.default_rng(0).poisson(2, (30, 4))))
-    adata.obs["kind"] = ["a", "b"] * 15
-    found = fw.dropin.rank_genes_groups(adata, "kind", mask=[True, False, True, False], out=True)
-    assert sorted(found["names"]["a"]) == ["0", "2"] and not adata.uns
-    for options in {"use": "layers.counts"}, {"mean_in_log_space": False}:
-        with pytest.raises(fw.InputError, match="takes neither"):
-            fw.dropin.rank_genes_groups(adata, "kind", **options)
+@pytest.mark.parametrize("accessors", [False, True])
+def test_references_of_newer_scanpy(accessors):
+    adata = cells()
+    adata.layers["other"], adata.raw = cells(1).X, cells(2)
+    expected = ranked(adata.copy(), mask_var="wanted", layer="other")
+    forms = ["obs.type", "var.wanted", "layers.other"]
+    groupby, mask, use = map(pytest.importorskip("anndata.acc").A.resolve, forms) if accessors else forms
+    found = fw.dropin.rank_genes_groups(adata, groupby, mask=mask, use=use, out=True)
+    assert_same(found, expected)
+    assert found["params"] == expected["params"] and not adata.uns
+    with pytest.raises(fw.InputError, match="no column"):
+        fw.dropin.rank_genes_groups(adata, mask)
+
+
+@pytest.mark.parametrize("reference", ["rest", "10"])
+def test_fold_changes_of_plain_means(reference):
+    adata = cells()
+    found = ranked(adata, mean_in_log_space=False, reference=reference)
+    others = adata.obs["type"] != "T" if reference == "rest" else adata.obs["type"] == reference
+    above, below = (np.expm1(adata.to_df()[side]).mean() + 1e-9 for side in (adata.obs["type"] == "T", others))
+    np.testing.assert_allclose(found["logfoldchanges"]["T"], np.log2(above / below)[found["names"]["T"]], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda x: 1e4 * x / x.sum(axis=1, keepdims=True), "since they reach"),
+        (lambda x: 25 * x / x.sum(axis=1, keepdims=True), "equal totals"),
+        (lambda x: x - x.mean(axis=0), "look scaled"),
+    ],
+)
+@pytest.mark.parametrize("store", [np.asarray, sparse.csc_matrix])
+def test_values_that_are_not_logarithms_get_a_notice(change, message, store, recwarn):
+    adata = cells(store=store)
+    ranked(adata)
+    assert not [warning for warning in recwarn if warning.category is fw.Notice]
+    adata.X = store(change(cells().X))
+    with pytest.warns(fw.Notice, match=message):
+        ranked(adata)

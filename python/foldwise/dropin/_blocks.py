@@ -34,11 +34,11 @@ def _blocks(matrix: Any) -> Iterator[Any]:
     band = _whole(width, columns)
     for start in range(0, genes, band):
         if band <= width or genes <= width:
-            yield _loaded(matrix[:, start : start + band])
+            yield loaded(matrix[:, start : start + band])
             continue
         wanted = slice(None) if band >= genes else slice(start, start + band)
         height = _whole(BLOCK_VALUES // band, rows)
-        yield from _regrouped((_loaded(matrix[top : top + height, wanted]) for top in range(0, cells, height)), width)
+        yield from _regrouped((loaded(matrix[top : top + height, wanted]) for top in range(0, cells, height)), width)
 
 
 def _whole(length: int, unit: int) -> int:
@@ -46,7 +46,7 @@ def _whole(length: int, unit: int) -> int:
     return max(1, length // unit) * unit
 
 
-def _loaded(part: Any) -> Any:
+def loaded(part: Any) -> Any:
     return part.compute() if hasattr(part, "compute") else part
 
 

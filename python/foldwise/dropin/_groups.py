@@ -15,7 +15,7 @@ _MIN_CELLS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Groups:
+class CellLabels:
     """Cells are labelled by their tested group's number. The next number is the reference's, or that of other cells."""
 
     tested: list[str]
@@ -26,7 +26,7 @@ class Groups:
     sizes: NDArray[np.intp]
 
 
-def choose_groups(column: pd.Series, groups: str | Iterable[object], reference: object) -> Groups:
+def choose_groups(column: pd.Series, groups: str | Iterable[object], reference: object) -> CellLabels:
     """Groups are matched by their names as text, so a cluster may be given as 1 or "1"."""
     values = pd.Categorical(column).remove_unused_categories()
     names = [str(name) for name in values.categories]
@@ -51,7 +51,9 @@ def choose_groups(column: pd.Series, groups: str | Iterable[object], reference: 
     otherwise = len(tested) if baseline is None else _LEFT_OUT
     # The code of a missing label is -1, which picks the last.
     labels = np.array([*(numbers.get(name, otherwise) for name in names), _LEFT_OUT], np.uint32)[values.codes]
-    return Groups(tested, baseline, listed, labels, np.bincount(labels[labels != _LEFT_OUT], minlength=len(tested) + 1))
+    return CellLabels(
+        tested, baseline, listed, labels, np.bincount(labels[labels != _LEFT_OUT], minlength=len(tested) + 1)
+    )
 
 
 def _large_enough(wanted: list[str], sizes: dict[str, int], baseline: str | None) -> list[str]:

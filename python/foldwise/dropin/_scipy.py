@@ -5,6 +5,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse, special
 
@@ -17,11 +18,20 @@ from foldwise.errors import InputError
 
 # SciPy's "auto" is exact if a sample has no more values than this, and none tie.
 _MAX_FOR_EXACT = 8
+# Before 1.18, SciPy's correction for continuity gave a constant gene a two-sided p-value of one, and not NaN.
+_ONE_IF_CONSTANT = np.lib.NumpyVersion(scipy.__version__) < "1.18.0.dev0"
 
 
-class MannwhitneyuResult(NamedTuple):
+class _Pair(NamedTuple):
     statistic: Any
     pvalue: Any
+
+
+class MannwhitneyuResult(_Pair):
+    """Unpacks as the statistic and the p-value."""
+
+    zstatistic: Any
+    """Only with ``method="asymptotic"``."""
 
 
 def mannwhitneyu(
@@ -41,6 +51,26 @@ def mannwhitneyu(
     or options that it refuses, and a ``PermutationMethod``. For R's rules and for sparse matrices, see
     `foldwise.stats.rank_sum`.
 
+    Parameters
+    ----------
+    x, y
+        The two samples, which broadcast against each other except along `axis`.
+    use_continuity
+        Whether the normal approximation corrects for continuity.
+    alternative
+        ``"two-sided"``, or ``"greater"`` or ``"less"`` for `x` against `y`.
+    axis, keepdims
+        The axis or axes of the observations, and whether the result keeps them with length one.
+    method
+        ``"asymptotic"``, ``"exact"``, or ``"auto"``: exact if a sample has at most 8 values and none tie.
+    nan_policy
+        ``"propagate"``, ``"omit"`` or ``"raise"``.
+
+    Returns
+    -------
+    MannwhitneyuResult
+        The ``statistic`` U of `x` and the ``pvalue``; with ``method="asymptotic"``, the ``zstatistic`` too.
+
     Examples
     --------
     >>> float(mannwhitneyu([7, 8, 9], [1, 2, 3]).pvalue)
@@ -58,7 +88,8 @@ def mannwhitneyu(
         and all(sample.size and sample.dtype.kind in "biuf" for sample in samples)
     )
     if not known or (layout := _as_rows(samples, axis, keepdims)) is None:
-        return MannwhitneyuResult(*by_scipy(x, y, axis=axis, nan_policy=nan_policy, keepdims=keepdims))
+        theirs = by_scipy(x, y, axis=axis, nan_policy=nan_policy, keepdims=keepdims)
+        return _result(theirs.statistic, theirs.pvalue, getattr(theirs, "zstatistic", theirs.pvalue), method)
 
     (first, second), shape = layout
     found = u_statistics((_present(first), _present(second)))
@@ -79,10 +110,18 @@ def mannwhitneyu(
     if method.lower() == "auto":
         # SciPy chooses once for the whole array, unless missing values make it go slice by slice.
         exact = (np.minimum(*sizes) <= _MAX_FOR_EXACT) & ~((tied > 0) if incomplete.any() else tied.any())
-    pvalue = _pvalues(u, variance, sizes, exact & ~np.isnan(u), alternative.lower(), use_continuity)
+    pvalue, z = _pvalues(u, variance, sizes, exact & ~np.isnan(u), alternative.lower(), use_continuity)
     common = np.result_type(*samples)
     dtype = np.promote_types(common, np.float32) if common.kind == "f" else np.dtype(float)
-    return MannwhitneyuResult(*(column.astype(dtype).reshape(shape)[()] for column in (u, pvalue)))
+    u, pvalue, z = (column.astype(dtype).reshape(shape)[()] for column in (u, pvalue, z))
+    return _result(u, pvalue, z, method)
+
+
+def _result(u: Any, pvalue: Any, z: Any, method: Any) -> MannwhitneyuResult:
+    result = MannwhitneyuResult(u, pvalue)
+    if str(method).lower() == "asymptotic":
+        result.zstatistic = z
+    return result
 
 
 def _as_rows(samples: list[Any], axis: Any, keepdims: bool) -> tuple[list[Any], tuple[int, ...]] | None:
@@ -113,15 +152,20 @@ def _present(rows: Any) -> Matrix:
 
 def _pvalues(
     u: Floats, variance: Floats, sizes: list[Floats], exact: Mask, alternative: str, continuity: bool
-) -> Floats:
+) -> tuple[Floats, Floats]:
+    """The p-values, and the z statistics of the normal approximation."""
     most = sizes[0] * sizes[1]
-    upper = u if alternative == "greater" else most - u if alternative == "less" else np.maximum(u, most - u)
+    side = {"greater": 1, "less": -1}.get(alternative, np.sign(u - most / 2))
+    upper = most / 2 + side * (u - most / 2)
     with np.errstate(divide="ignore", invalid="ignore"):
-        tail = special.ndtr((most / 2 + 0.5 * continuity - upper) / np.sqrt(variance))
+        z = (u - most / 2 - 0.5 * continuity * side) / np.sqrt(variance)
+    tail = special.ndtr(-side * z)
+    if continuity and _ONE_IF_CONSTANT:
+        tail[(variance == 0) & ~np.isnan(u)] = 1
     # Missing values give the tests different sizes, and each pair of sizes has its own table.
     pairs = sizes[0] + 1j * sizes[1]
     for pair in np.unique(pairs[exact]):
         chosen = exact & (pairs == pair)
         below = most[chosen] - np.floor(upper[chosen])
         tail[chosen] = u_distribution(int(pair.real), int(pair.imag))[below.astype(np.intp)]
-    return np.minimum(2 * tail if alternative == "two-sided" else tail, 1)
+    return np.minimum(2 * tail if alternative == "two-sided" else tail, 1), z

@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 
 use crate::adjust::correction;
 use crate::arrays::{AnyMatrix, Vector};
+use crate::fields::{self, Named};
 use crate::runtime::{named, run};
 use crate::sparse::run_on_genes;
 
@@ -19,24 +20,34 @@ struct Plan<'py> {
     correct_ties: bool,
     reference: bool,
     log_base: f64,
+    mean_in_log_space: bool,
+}
+
+/// What the values of all the genes look like.
+struct Values {
+    min: f64,
+    max: f64,
+    whole: bool,
+    /// The first gene with a value that is not finite, and that cell.
+    faulty_gene: Option<usize>,
+    faulty_cell: usize,
 }
 
 /// Fills the scores, fold changes, degrees of freedom and numbers of expressing cells.
-///
-/// Gives whether all values look like counts, and the first gene and cell with a value that is not finite.
 #[pyfunction]
-fn compare(
-    matrix: &Bound<PyAny>,
+fn compare<'py>(
+    matrix: &Bound<'py, PyAny>,
     genes: Vector<usize>,
     plan: Plan,
     mut outputs: (Output, Output<f32>, Output, Output),
-) -> PyResult<(bool, Option<(usize, u32)>)> {
+) -> PyResult<Named<'py>> {
     let tests = [
         ("wilcoxon", Test::Wilcoxon { correct_ties: plan.correct_ties }),
         ("t-test", Test::Welch { overestimate: false }),
         ("t-test_overestim_var", Test::Welch { overestimate: true }),
     ];
-    let options = Options { test: named(&plan.method, &tests)?, reference: plan.reference, log_base: plan.log_base };
+    let Plan { reference, log_base, mean_in_log_space, .. } = plan;
+    let options = Options { test: named(&plan.method, &tests)?, reference, log_base, mean_in_log_space };
     let (genes, labels) = (genes.as_slice()?, plan.labels.as_slice()?);
     let (mut scores, mut log2fc) = (outputs.0.as_array_mut(), outputs.1.as_array_mut());
     let (mut df, mut expressing) = (outputs.2.as_array_mut(), outputs.3.as_array_mut());
@@ -45,9 +56,16 @@ fn compare(
         let outputs = Outputs { scores, log2fc, df: df.view_mut(), expressing: expressing.view_mut() };
         markers::compare(runner, source, genes, labels, options, outputs)
     })?;
-    let fault =
-        |(gene, look): (usize, &Look)| if let Look::NotFinite(cell) = *look { Some((gene, cell)) } else { None };
-    Ok((looks.iter().all(|&look| look == Look::Counts), looks.iter().enumerate().find_map(fault)))
+    let mut all = Values { min: 0.0, max: 0.0, whole: true, faulty_gene: None, faulty_cell: 0 };
+    for (gene, look) in looks.into_iter().enumerate().rev() {
+        match look {
+            Look::Finite { min, max, whole } => {
+                (all.min, all.max, all.whole) = (all.min.min(min), all.max.max(max), all.whole && whole);
+            }
+            Look::NotFinite(cell) => (all.faulty_gene, all.faulty_cell) = (Some(gene), cell as usize),
+        }
+    }
+    fields::named!(matrix.py(), all => min, max, whole, faulty_gene, faulty_cell)
 }
 
 /// Fills the best genes' numbers, scores, p-values, corrected p-values and fold changes.

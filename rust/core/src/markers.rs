@@ -40,6 +40,8 @@ pub struct Options {
     pub reference: bool,
     /// The natural logarithm of the base in which the values are `log(1 + x)`.
     pub log_base: f64,
+    /// Whether fold changes are of the means of those logarithms, or else of the means of `x`.
+    pub mean_in_log_space: bool,
 }
 
 /// Where [`compare`] writes. Each has a row for each gene and a column for each tested group.
@@ -56,9 +58,11 @@ pub struct Outputs<'a> {
 /// What a gene's values look like.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Look {
-    /// Whole and not negative.
-    Counts,
-    Measured,
+    Finite {
+        min: f64,
+        max: f64,
+        whole: bool,
+    },
     /// The gene has no results, since this cell's value is NaN or infinite.
     NotFinite(u32),
 }
@@ -83,7 +87,8 @@ pub enum Look {
 ///     df: df.view_mut(),
 ///     expressing: expressing.view_mut(),
 /// };
-/// let options = Options { test: Test::Wilcoxon { correct_ties: false }, reference: false, log_base: 1.0 };
+/// let test = Test::Wilcoxon { correct_ties: false };
+/// let options = Options { test, reference: false, log_base: 1.0, mean_in_log_space: true };
 /// compare(&Runner::default(), &matrix, &[0], &[0, 0, 1, 1], options, outputs)?;
 /// assert!((scores[[0, 0]] - 1.549).abs() < 1e-3);
 /// # Ok::<(), foldwise_core::Error>(())
@@ -116,7 +121,7 @@ pub fn compare(
     require(enough, Error::Domain("each side of a comparison needs cells, and two of them for a t test"))?;
 
     let comparison = Comparison { labels, sizes, others, all_labelled: cells == labels.len() as f64, options };
-    let mut looks = vec![Look::Measured; rows];
+    let mut looks = vec![Look::NotFinite(0); rows];
     let extras = df.outer_iter_mut().zip(expressing.outer_iter_mut());
     let slots = scores.outer_iter_mut().zip(log2fc.outer_iter_mut()).zip(extras).zip(&mut looks);
     for_each_gene(
@@ -169,7 +174,11 @@ impl Comparison<'_> {
         let grouped = Grouped { values: &gene.values, groups: &gene.cells, sizes: &self.sizes };
         own.moments.total(grouped);
         row.expressing.iter_mut().zip(&own.moments.totals).for_each(|(cells, total)| *cells = total.stored);
-        self.fold_changes(own, row.log2fc);
+        if self.options.mean_in_log_space {
+            self.fold_changes(own, row.log2fc);
+        } else {
+            self.ratios_of_means(own, grouped, row.log2fc);
+        }
         match self.options.test {
             Test::Wilcoxon { correct_ties } => self.wilcoxon(&mut own.rank_sums, grouped, correct_ties, row.scores),
             Test::Welch { overestimate } => {
@@ -179,8 +188,25 @@ impl Comparison<'_> {
                 }
             }
         }
-        let counts = autovectorized!(gene.values.iter().fold(true, |counts, &x| counts & (x > 0.0) & (x.trunc() == x)));
-        if counts { Look::Counts } else { Look::Measured }
+        let (min, max) = simd::extremes(&gene.values);
+        let whole = autovectorized!(gene.values.iter().fold(true, |whole, &x| whole & (x.trunc() == x)));
+        Look::Finite { min, max, whole }
+    }
+
+    fn ratios_of_means(&self, own: &mut Workspace, gene: Grouped, mut log2fc: ArrayViewMut1<f32>) {
+        let (Workspace { means: sums, logs: values, .. }, tested) = (own, log2fc.len());
+        values.clear();
+        values.extend(gene.values.iter().map(|value| value * self.options.log_base));
+        simd::apply(Function::Exp, values);
+        sums.clear();
+        sums.resize(tested + 1, 0.0);
+        gene.groups.iter().zip(&*values).for_each(|(&group, value)| sums[group as usize] += value - 1.0);
+        let all: f64 = sums.iter().sum();
+        for (group, log2fc) in log2fc.iter_mut().enumerate() {
+            let other = if self.options.reference { sums[tested] } else { all - sums[group] };
+            let means = [sums[group] / self.sizes[group], other / self.others[group]];
+            *log2fc = libm::log2((means[0] + FLOOR) / (means[1] + FLOOR)) as f32;
+        }
     }
 
     fn wilcoxon(&self, sums: &mut RankSums, gene: Grouped, correct_ties: bool, mut scores: ArrayViewMut1<f64>) {
