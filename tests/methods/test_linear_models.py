@@ -130,6 +130,20 @@ def test_linear_values_are_logged():
     assert_allclose(linear.table["pvalue"], logged.table["pvalue"], rtol=1e-9)
 
 
+@pytest.mark.parametrize("method", ["limma", "ttest"])
+def test_zeros_among_large_intensities_lie_at_the_limit_of_detection(method):
+    intensities = 2 ** np.random.default_rng(0).normal(np.linspace(30, 34, 300)[:, None], 0.3, (300, 18))
+    intensities[-1, SAMPLES["group"] == "a"] = 0
+    small, large = (
+        fw.compare(
+            pd.DataFrame(intensities * unit, columns=SAMPLES.index), SAMPLES, B_VS_A, method=method, scale="linear"
+        )
+        for unit in (1e-3, 1)
+    )
+    assert 4 < large.table["log2fc"].iloc[-1] < 6
+    assert_allclose(small.table["log2fc"], large.table["log2fc"], atol=1e-9)
+
+
 def test_the_noisy_sample_gets_the_least_weight():
     weights = fw.fit(COUNTS, SAMPLES, "~ cell + group", method=fw.Voom(sample_weights=True)).samples["weight"]
     assert weights.idxmin() == "s05"

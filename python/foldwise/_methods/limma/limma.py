@@ -8,10 +8,10 @@ from foldwise._design import Design
 from foldwise._kernels.squeeze import squeeze
 from foldwise._methods.base import Method, require_flags, the
 from foldwise._methods.limma import papers
-from foldwise._methods.limma.log_scale import log_scale, observed
+from foldwise._methods.limma.log_scale import log_scale, observed, prepare_logs
 from foldwise._methods.limma.moderated import ModeratedModel, require_residual_df
 from foldwise._methods.limma.repeated import correlated_blocks, require_block_name
-from foldwise._study.libraries import Libraries, prepare_libraries
+from foldwise._study.libraries import Libraries
 from foldwise._study.study import Study
 
 
@@ -19,9 +19,9 @@ from foldwise._study.study import Study
 class Limma(Method[Libraries]):
     """limma (Smyth, 2004): R's ``lmFit`` and ``eBayes``.
 
-    Counts are filtered and turned into log-CPM, and linear values into ``log2(x + 1)``. Log2 values, as from
-    microarrays or proteomics, are taken as they are and may have missing values. Any ``weights=`` of the fit
-    are those of ``lmFit``.
+    Counts are filtered and turned into log-CPM, and linear values into ``log2(x + 1)``, with a larger constant
+    where there are zeros among large intensities. Log2 values, as from microarrays or proteomics, are taken as they
+    are and may have missing values. Any ``weights=`` of the fit are those of ``lmFit``.
 
     Parameters
     ----------
@@ -62,7 +62,7 @@ class Limma(Method[Libraries]):
     def prepare(self, study: Study) -> Libraries:
         study.design.require_replicates()
         correlated_blocks(study.design, self.block, tell=True)
-        return prepare_libraries(study)
+        return prepare_logs(study)
 
     def fit(self, prepared: Libraries, design: Design) -> ModeratedModel:
         observations = observed(prepared, log_scale(prepared), design.matrix)

@@ -1,19 +1,45 @@
 """The log scale on which methods without a count model work."""
 
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
-from foldwise._base.arrays import Floats
+from foldwise._base.arrays import Floats, Matrix
 from foldwise._kernels.linear import Observations
 from foldwise._kernels.sums import Log2, Transform, log_cpm, sample_summaries
-from foldwise._study.libraries import Libraries
+from foldwise._study.libraries import Libraries, prepare_libraries
+from foldwise._study.study import Study
+
+# The limit of detection is taken to be this quantile of the positive values.
+_DETECTION_QUANTILE = 0.01
+_PSEUDOCOUNTS: WeakKeyDictionary[Matrix, float] = WeakKeyDictionary()
+
+
+def prepare_logs(study: Study) -> Libraries:
+    """As `prepare_libraries`, with a record of what `log_scale` does to linear values."""
+    libraries = prepare_libraries(study)
+    if study.scale != "linear":
+        return libraries
+    logged = f"They were analysed as log2(x + {_pseudocount(libraries.values):.3g})."
+    return replace(libraries, record=(*libraries.record, logged))
 
 
 def log_scale(libraries: Libraries) -> Transform:
-    """What gives log2 values: log-CPM of counts, ``log2(x + 1)`` of linear values, and nothing for log2 values."""
+    """What gives log2 values: log-CPM of counts, ``log2(x + pseudocount)`` of linear values, and nothing for logs."""
     if libraries.sizes is not None:
         return log_cpm(libraries.sizes)
-    samples = libraries.values.shape[1]
-    return Log2(np.ones(samples), np.zeros(samples)) if libraries.study.scale == "linear" else None
+    ones = np.ones(libraries.values.shape[1])
+    return Log2(_pseudocount(libraries.values) * ones, 0 * ones) if libraries.study.scale == "linear" else None
+
+
+def _pseudocount(values: Matrix) -> float:
+    """One; or, for zeros among large intensities, half the limit of detection, so that their unit does not matter."""
+    if values not in _PSEUDOCOUNTS:
+        dense = None if sample_summaries(values).min.all() else values.dense()
+        limit = 0 if dense is None else np.quantile(dense[dense > 0], _DETECTION_QUANTILE)
+        _PSEUDOCOUNTS[values] = max(float(limit) / 2, 1)
+    return _PSEUDOCOUNTS[values]
 
 
 def observed(libraries: Libraries, transform: Transform, matrix: Floats) -> Observations:

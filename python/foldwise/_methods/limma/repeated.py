@@ -4,7 +4,7 @@ import numpy as np
 
 from foldwise._base import codes
 from foldwise._design import Design
-from foldwise._io.columns import as_factor, require_columns, require_complete, require_distinct_levels
+from foldwise._io.columns import as_factor, find_column, require_complete, require_distinct_levels
 from foldwise.errors import InputError, notify
 
 
@@ -15,10 +15,10 @@ def require_block_name(block: object) -> None:
 
 def block_members(design: Design, block: str) -> list[list[int]]:
     """The samples that share each value of a column."""
-    require_columns(design.sheet, [block])
-    require_complete(design.sheet[block])
-    factor = as_factor(design.sheet[block])
-    require_distinct_levels(design.sheet[block], factor)
+    column = design.sheet[find_column(design.sheet, block)]
+    require_complete(column)
+    factor = as_factor(column)
+    require_distinct_levels(column, factor)
     return [own.tolist() for own in codes.members(factor.codes)]
 
 

@@ -1,9 +1,11 @@
 """Voom: linear models of log counts, weighted by their expected precision."""
 
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from foldwise._base.arrays import Matrix
 from foldwise._design import Design
 from foldwise._kernels.linear import LinearFit, Observations, VoomWeights
 from foldwise._kernels.smooth import adaptive_span, lowess, weighted_lowess
@@ -22,6 +24,7 @@ _ROBUST_ITERATIONS = 3
 # Where the counts do not vary at all, these keep the weights finite, and near enough to each other to solve with.
 _MIN_HEIGHT = 1e-4
 _MIN_SHARE_OF_HIGHEST = 0.01
+_LOG_CPM: WeakKeyDictionary[Libraries, Matrix] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,7 @@ class _Weighting:
 
     method: Voom
     plain: Observations
+    log_cpm: Log2
     members: list[list[int]] | None
     zeros: StructuralZeros | None
 
@@ -100,9 +104,15 @@ class _Weighting:
     def of(cls, method: Voom, prepared: Libraries, design: Design) -> "_Weighting":
         sizes = prepared.sizes
         assert sizes is not None
-        plain = observed(prepared, Log2(np.full_like(sizes, 0.5), -np.log2((sizes + 1) / 1e6)), design.matrix)
+        log_cpm = Log2(np.full_like(sizes, 0.5), -np.log2((sizes + 1) / 1e6))
+        plain = observed(prepared, log_cpm, design.matrix)
         zeros = StructuralZeros.find(prepared.values, sizes, design.matrix) if method.structural_zeros else None
-        return cls(method, plain, correlated_blocks(design, method.block), zeros)
+        if zeros is None and design is not prepared.study.design:
+            # One relabelling means many, so the logarithms are worth their memory.
+            if prepared not in _LOG_CPM:
+                _LOG_CPM[prepared] = Matrix(np.ascontiguousarray(plain.log_values()))
+            plain = replace(plain, values=_LOG_CPM[prepared], transform=None)
+        return cls(method, plain, log_cpm, correlated_blocks(design, method.block), zeros)
 
     def settle(self) -> Observations:
         weighted = self._round(self.plain)
@@ -129,9 +139,7 @@ class _Weighting:
         return replace(weighted, sample_weights=quality, blocks=blocks)
 
     def _trend(self, fit: LinearFit) -> VoomWeights:
-        log_cpm = self.plain.transform
-        assert isinstance(log_cpm, Log2)
-        df, span = np.broadcast_to(fit.df, fit.mean.shape), adaptive_span(len(fit.mean))
+        log_cpm, df, span = self.log_cpm, np.broadcast_to(fit.df, fit.mean.shape), adaptive_span(len(fit.mean))
         x, y, replicated = fit.mean - log_cpm.offsets.mean(), np.sqrt(np.sqrt(fit.variance)), df > 0
         if self.zeros is None:
             knots, heights = lowess(x[replicated], y[replicated], span, _ROBUST_ITERATIONS)

@@ -67,9 +67,12 @@ impl<'a> Observations<'a> {
             for cell in voom.design.cells() {
                 let fitted = cell.predict(coefficients);
                 for &sample in &cell.samples {
-                    let height = voom.trend.at(fitted - voom.offsets[sample]);
-                    weights[sample] = self.sample_weights[sample] / height.square().square();
+                    weights[sample] = fitted - voom.offsets[sample];
                 }
+            }
+            voom.trend.evaluate(weights);
+            for (height, &of_sample) in weights.iter_mut().zip(self.sample_weights) {
+                *height = of_sample / height.square().square();
             }
         } else {
             self.start_weights(weights);

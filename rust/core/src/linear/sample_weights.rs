@@ -17,13 +17,15 @@ const CELLS_AT_ONCE: usize = 1 << 17;
 /// The correction of a step costs as the square of the samples. It no longer shows in the results with this many
 /// samples, and this many for each coefficient.
 const UNCORRECTED_FROM: [usize; 2] = [256, 8];
+/// Missing values make the genes less alike, and each correction takes away only part of the error.
+const CORRECTIONS_IF_INCOMPLETE: usize = 4;
 
 /// The factors by which each sample's weights should be multiplied. They multiply to one.
 pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Vec<f64>> {
     let (design, genes) = (observations.design, observations.values.rows());
     let (samples, part) = (design.samples(), (CELLS_AT_ONCE / design.samples()).max(32));
     let (mut solver, mut given) = (Solver::of(Scalar, observations), Lanes::zeros(Scalar, samples));
-    let (mut information, mut tile) = (Information::new(samples, design.coefficients()), vec![0.0; part * 2 * samples]);
+    let (mut information, mut tile) = (Information::new(samples, observations), vec![0.0; part * 2 * samples]);
     let (mut logs, mut quality) = (vec![0.0; samples], vec![1.0; samples]);
     let [mut freedom, mut score] = [(); 2].map(|()| vec![0.0; samples]);
     for start in (0..genes).step_by(part) {
@@ -48,7 +50,7 @@ pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Ve
             let variance = score.iter().sum::<f64>() / df;
             if df >= 2.0 && variance >= MIN_VARIANCE {
                 score.iter_mut().zip(&freedom).for_each(|(score, free)| *score = *score / variance - free);
-                let step = autovectorized!(information.add_and_solve(&freedom, df, &mut score));
+                let step = autovectorized!(information.add_and_solve(&freedom, df, &score));
                 logs.iter_mut().zip(step).for_each(|(log, step)| *log -= step);
                 quality.copy_from_slice(&logs);
                 apply(Function::Exp, &mut quality);
@@ -61,46 +63,54 @@ pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Ve
 /// The matrix `prior + sum(diag(f) - f f' / df)`, over each gene's shares `f` of the residual degrees of freedom.
 ///
 /// The genes' shares are much alike, so the sum of their outer products is nearly that of their mean. That system has a
-/// closed form, and one correction for the rest spares a factorisation for each gene.
+/// closed form, and a correction or a few for the rest spare a factorisation for each gene.
 struct Information {
     shares: Vec<f64>,
     df: f64,
     products: Vec<f64>,
     inverse_diagonal: Vec<f64>,
     step: Vec<f64>,
+    corrected: Vec<f64>,
+    corrections: usize,
 }
 
 impl Information {
-    fn new(samples: usize, coefficients: usize) -> Self {
-        let zeros = vec![0.0; samples];
-        let corrected = samples < UNCORRECTED_FROM[0].max(UNCORRECTED_FROM[1] * coefficients);
-        let products = vec![0.0; if corrected { samples * samples } else { 0 }];
-        Self { shares: zeros.clone(), df: 0.0, products, inverse_diagonal: zeros.clone(), step: zeros }
+    fn new(samples: usize, Observations { design, incomplete, .. }: &Observations) -> Self {
+        let few = samples < UNCORRECTED_FROM[0].max(UNCORRECTED_FROM[1] * design.coefficients());
+        let corrections = if *incomplete { CORRECTIONS_IF_INCOMPLETE } else { usize::from(few) };
+        let products = vec![0.0; if corrections > 0 { samples * samples } else { 0 }];
+        let [shares, inverse_diagonal, step, corrected] = [(); 4].map(|()| vec![0.0; samples]);
+        Self { shares, df: 0.0, products, inverse_diagonal, step, corrected, corrections }
     }
 
     #[inline(always)]
-    fn add_and_solve(&mut self, freedom: &[f64], df: f64, score: &mut [f64]) -> &[f64] {
+    fn add_and_solve(&mut self, freedom: &[f64], df: f64, score: &[f64]) -> &[f64] {
         self.df += df;
         for ((share, inverse), free) in self.shares.iter_mut().zip(&mut self.inverse_diagonal).zip(freedom) {
             *share += free;
             *inverse = 1.0 / (*share + PRIOR_GENES);
         }
-        self.solve_roughly(score);
-        let along_mean = dot(&self.shares, &self.step) / self.df;
-        for (i, row) in self.products.chunks_exact_mut(freedom.len()).enumerate() {
-            let own = freedom[i] / df;
-            row.iter_mut().zip(freedom).for_each(|(entry, free)| *entry += own * free);
-            score[i] += dot(row, &self.step) - self.shares[i] * along_mean;
+        self.corrected.copy_from_slice(score);
+        self.solve_roughly();
+        for round in 0..self.corrections {
+            let along_mean = dot(&self.shares, &self.step) / self.df;
+            for (i, row) in self.products.chunks_exact_mut(freedom.len()).enumerate() {
+                if round == 0 {
+                    let own = freedom[i] / df;
+                    row.iter_mut().zip(freedom).for_each(|(entry, free)| *entry += own * free);
+                }
+                self.corrected[i] = score[i] + (dot(row, &self.step) - self.shares[i] * along_mean);
+            }
+            self.solve_roughly();
         }
-        self.solve_roughly(score);
         &self.step
     }
 
     /// By the Sherman-Morrison formula.
     #[inline(always)]
-    fn solve_roughly(&mut self, score: &[f64]) {
-        let Self { shares, inverse_diagonal, step, .. } = self;
-        for ((step, score), inverse) in step.iter_mut().zip(score).zip(&*inverse_diagonal) {
+    fn solve_roughly(&mut self) {
+        let Self { shares, inverse_diagonal, step, corrected, .. } = self;
+        for ((step, score), inverse) in step.iter_mut().zip(&*corrected).zip(&*inverse_diagonal) {
             *step = score * inverse;
         }
         let extra = dot(shares, step) / (PRIOR_GENES * dot(shares, inverse_diagonal));

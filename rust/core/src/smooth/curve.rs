@@ -4,15 +4,15 @@ use crate::simd::{Lanes, Simd};
 use crate::{Error, Result, require};
 
 /// Far more steps than a lowess curve has knots, so a look-up seldom has to move on from its first guess.
-const GRID: usize = 2048;
+const GRID: usize = 8192;
 
 /// Straight lines between knots, level beyond the ends.
 pub struct Curve {
     segments: Vec<Segment>,
     range: (f64, f64),
     steps_per_unit: f64,
-    /// The segment in which each step of an even grid begins.
-    first_guess: Box<[u32; GRID]>,
+    /// The segment in which the surroundings of each point of an even grid begin.
+    first_guess: Box<[u16; GRID]>,
 }
 
 struct Segment {
@@ -25,7 +25,7 @@ struct Segment {
 impl Curve {
     pub fn new(x: &[f64], y: &[f64]) -> Result<Self> {
         require(
-            !x.is_empty() && x.len() == y.len() && x.is_sorted_by(|a, b| a < b),
+            !x.is_empty() && x.len() == y.len() && x.len() <= usize::from(u16::MAX) && x.is_sorted_by(|a, b| a < b),
             Error::Domain("a curve needs rising knots"),
         )?;
         let last = x.len() - 1;
@@ -42,29 +42,26 @@ impl Curve {
             range: (x[0], x[last]),
             steps_per_unit: if last == 0 { 0.0 } else { 1.0 / step },
             first_guess: Box::new(std::array::from_fn(|i| {
-                x[1..].partition_point(|&end| end < x[0] + i as f64 * step) as u32
+                x[1..].partition_point(|&end| end < x[0] + (i as f64 - 0.5) * step) as u16
             })),
         })
     }
 
+    /// Replaces each value by the curve's height there.
     #[inline(always)]
-    pub fn at<S: Simd>(&self, x: Lanes<S>) -> Lanes<S> {
-        let mut values = x.clamp(self.range.0, self.range.1);
-        // Adding 2^52 rounds to a whole number and leaves it in the low bits.
-        let steps = ((values - self.range.0).mul_add(self.steps_per_unit, -0.5)).max(0.0) + (1u64 << 52) as f64;
-        for (value, step) in values.values_mut().iter_mut().zip(steps.values()) {
-            *value = self.height(*value, self.first_guess[step.to_bits() as usize % GRID] as usize);
+    pub fn evaluate<S: Simd>(&self, values: &mut [Lanes<S>]) {
+        for value in values.iter_mut() {
+            *value = value.clamp(self.range.0, self.range.1);
         }
-        values
-    }
-
-    /// The height at `x`, which lies in segment `from` or a later one.
-    #[inline(always)]
-    fn height(&self, x: f64, mut from: usize) -> f64 {
-        while x > self.segments[from].end {
-            from += 1;
+        for x in Lanes::flatten_mut(values) {
+            // Adding 2^52 rounds to a whole number and leaves it in the low bits.
+            let step = (*x - self.range.0) * self.steps_per_unit + (1u64 << 52) as f64;
+            let mut number = self.first_guess[step.to_bits() as usize % GRID] as usize;
+            while *x > self.segments[number].end {
+                number += 1;
+            }
+            let segment = &self.segments[number];
+            *x = segment.height + (*x - segment.start) * segment.slope;
         }
-        let segment = &self.segments[from];
-        segment.height + (x - segment.start) * segment.slope
     }
 }
