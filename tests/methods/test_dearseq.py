@@ -112,4 +112,4 @@ def test_weak_asymptotics_get_a_notice(rows, design, message):
 def test_too_many_tested_coefficients_are_refused():
     sheet = pd.DataFrame({"donor": [f"d{number // 2}" for number in range(204)]})
     with pytest.raises(fw.InputError, match="at most 100 coefficients"):
-        fw.compare(np.random.default_rng(0).poisson(50, (5, 204)), sheet, "donor", method="dearseq")
+        fw.compare(np.random.default_rng(0).poisson(50, (12, 204)), sheet, "donor", method="dearseq")

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 import foldwise as fw
-from foldwise._core.noiseq import dominated, pooled_noise
+from foldwise._kernels.noiseq import dominated, pooled_noise
 from foldwise._methods.noiseq.plain import _some_pairs
 from foldwise._methods.sam import against_shuffles
 from foldwise._methods.two_groups import TwoGroups
@@ -30,13 +30,21 @@ def test_t_tests_agree_with_r(name, equal_var, design):
 @pytest.mark.parametrize("alternative", ["two-sided", "greater", "less"])
 def test_t_tests_of_unequal_groups_agree_with_scipy(alternative):
     logs, sheet = np.log2(COUNTS + 1), TWO.iloc[:-3]
-    logs.iloc[0] = 3.3
+    logs.iloc[0] = np.where(SAMPLES["group"] == "a", 3.3, 4.4)
     table = fw.compare(logs, sheet, B_VS_A, method="ttest", scale="log2", alternative=alternative).table
-    varying = logs[logs[sheet.index].std(axis=1) > 1e-9]
+    varying = logs[logs[sheet.index].std(axis=1) > 1e-9][1:]
     sides = (varying[sheet.index[sheet["group"] == level]] + 1e-3 for level in "ba")
     expected = stats.ttest_ind(*sides, axis=1, equal_var=False, alternative=alternative)
     assert_allclose(table.loc[varying.index, "pvalue"], expected.pvalue, rtol=1e-9)
     assert table["status"].iloc[0] == "no variance"
+
+
+def test_noiseq_normalises_by_control_genes():
+    controls = COUNTS.index[-100:]
+    doubled = COUNTS * np.where(np.outer(~COUNTS.index.isin(controls), SAMPLES["group"] == "b"), 4, 1)
+    result = fw.compare(doubled, TWO, B_VS_A, method="noiseq", control_genes=list(controls))
+    assert result.table["log2fc"].drop(controls).median() == pytest.approx(2, abs=0.2)
+    assert "100 control genes" in " ".join(result.prepared.record)
 
 
 def test_a_sample_with_no_partner_is_left_out():
@@ -130,9 +138,9 @@ def test_dominated_points_agree_with_counting():
 
 def test_noise_is_pooled_among_genes_of_like_expression():
     values = np.repeat([10.0, 1e4], 150)[:, None] + np.random.default_rng(0).normal(size=(300, 4))
-    mean, variance, other_mean, _, _ = pooled_noise(values, 1, 0).T
-    assert np.abs(mean - other_mean).max() < 5
-    assert 0.3 < np.median(variance) < 1.2
+    deals = pooled_noise(values, 1, 0)
+    assert np.abs(deals.mean - deals.other_mean).max() < 5
+    assert 0.3 < np.median(deals.variance) < 1.2
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,11 @@ def adjust(pvalues: ArrayLike, method: str = "bh") -> Floats:
         dependence (Benjamini and Yekutieli, 2001). ``"holm"`` and ``"bonferroni"`` control the chance of any error.
         ``"qvalue"`` gives `qvalue`.
 
+    Returns
+    -------
+    ndarray
+        The adjusted values, in the shape of `pvalues`.
+
     Examples
     --------
     >>> adjust([0.01, float("nan"), 0.04])
@@ -36,7 +41,17 @@ def adjust(pvalues: ArrayLike, method: str = "bh") -> Floats:
 
 
 def qvalue(pvalues: ArrayLike) -> Floats:
-    """Storey's q-values, as R's ``qvalue``: the BH values times `pi0`.
+    """Storey's q-values, as R's ``qvalue``: the BH values times `pi0` (Storey and Tibshirani, 2003).
+
+    Parameters
+    ----------
+    pvalues
+        One for each gene, or NaN if it is untested.
+
+    Returns
+    -------
+    ndarray
+        The q-values, in the shape of `pvalues`.
 
     Examples
     --------
@@ -51,6 +66,21 @@ def pi0(pvalues: ArrayLike) -> float:
 
     It is one, so that q-values are BH values, where the list cannot support an estimate: with fewer than 200 p-values,
     or if they stop short of 0.95 or fall away towards one, as they do after selection.
+
+    Parameters
+    ----------
+    pvalues
+        One for each gene.
+
+    Returns
+    -------
+    float
+        The share, up to one.
+
+    Examples
+    --------
+    >>> round(pi0([0.0] * 500 + [(rank + 0.5) / 500 for rank in range(500)]), 2)
+    0.5
     """
     return null_share(_checked(pvalues))
 

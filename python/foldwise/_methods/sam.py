@@ -6,16 +6,23 @@ from functools import partial
 import numpy as np
 
 from foldwise._base.arrays import Floats, Positions
+from foldwise._base.citations import cite
 from foldwise._design import Design, Hypothesis
+from foldwise._kernels.splits import sam_scores
 from foldwise._methods.base import GeneStatistics, Method, PerContrast, require_own_adjustment
-from foldwise._methods.limma.log_scale import log_scale
+from foldwise._methods.limma.log_scale import log_scale, prepare_logs
 from foldwise._methods.randomness import require_seed
 from foldwise._methods.ttest import MIN_ERROR
 from foldwise._methods.two_groups import TwoGroups
-from foldwise._study.libraries import Libraries, prepare_libraries
+from foldwise._study.libraries import Libraries
 from foldwise._study.study import Study
 from foldwise.errors import InputError, require_count
 
+_PAPER = cite(
+    "Tusher et al., 2001",
+    "Tusher VG, Tibshirani R, Chu G (2001). Significance analysis of microarrays applied to the ionizing radiation "
+    "response. Proceedings of the National Academy of Sciences 98:5116-5121.",
+)
 _MAX_PERMUTATIONS = 10_000
 # The fudge factor is one of these quantiles of the standard errors. Too few genes to choose by take the second.
 _CANDIDATES = np.linspace(0, 1, 21)
@@ -26,7 +33,7 @@ _THRESHOLDS = 50
 
 @dataclass(frozen=True)
 class SAM(Method[Libraries]):
-    """SAM of log-CPM or log values, as R's ``samr``: two groups, alone, in pairs or shuffled within blocks.
+    """SAM (Tusher et al., 2001) of log-CPM or log values, as R's ``samr``: two groups, alone, paired or in blocks.
 
     The statistic is a t statistic with a fudge factor added to its standard error. ``padj`` is SAM's q-value, from the
     median number of calls on shuffled labels.
@@ -35,19 +42,32 @@ class SAM(Method[Libraries]):
     ----------
     seed, permutations
         Which shuffles, and how many.
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> method, treated = fw.SAM(permutations=20), ("group", "treated", "control")
+    >>> fw.compare("examples/counts.csv", "examples/samples.csv", treated, method=method).test.startswith("perm")
+    True
     """
 
     seed: int = 0
     permutations: int = 100
 
+    own_adjustment = "The false discovery rate was estimated by permutation"
+
     def __post_init__(self) -> None:
         require_seed(self.seed)
         require_count("permutations", self.permutations, 1, _MAX_PERMUTATIONS)
 
+    def describe(self, test: str) -> list[str]:
+        shuffles = f"{self.permutations:,} shuffles and seed {self.seed}"
+        return [f"Genes were tested by significance analysis of microarrays ({_PAPER}), with {shuffles}."]
+
     def prepare(self, study: Study) -> Libraries:
         study.require_complete("SAM")
         study.design.require_replicates()
-        return prepare_libraries(study)
+        return prepare_logs(study)
 
     def fit(self, prepared: Libraries, design: Design) -> PerContrast:
         return PerContrast(partial(self._test, prepared, design))
@@ -62,9 +82,10 @@ class SAM(Method[Libraries]):
 
 def against_shuffles(libraries: Libraries, groups: TwoGroups, shuffles: Positions) -> GeneStatistics:
     values, transform = libraries.values, log_scale(libraries)
-    log2fc, error, _ = groups.student(groups.moments(values, transform))
+    log2fc, error, df = groups.student(groups.moments(values, transform))
     fudge = _fudge_factor(log2fc, np.where(error < MIN_ERROR, 0, error))
-    scores = groups.summarise(values, transform, np.vstack([groups.samples, shuffles]), fudge)
+    orders = np.vstack([groups.samples, shuffles]).astype(np.uintp)
+    scores = sam_scores(values, transform, orders, groups.first, groups.paired, fudge).T
     observed, null = scores[0].copy(), scores[1:]
     null.sort()
     padj, pooled = _qvalues(observed, null), np.sort(np.abs(null), axis=None)
@@ -72,7 +93,7 @@ def against_shuffles(libraries: Libraries, groups: TwoGroups, shuffles: Position
     pvalue = np.minimum(1 - smaller / len(pooled) + 1 / len(observed), 1)
     within = " of pairs" if groups.paired else " within blocks" if np.ptp(groups.strata) else ""
     name = f"permutation test{within}, with a fudge factor of {fudge:.3g}"
-    return GeneStatistics(name, groups.sign * observed, pvalue, groups.sign * log2fc, error, padj)
+    return GeneStatistics(name, groups.sign * observed, pvalue, groups.sign * log2fc, error, padj, df=df)
 
 
 def _fudge_factor(differences: Floats, errors: Floats) -> float:

@@ -7,8 +7,8 @@ import numpy as np
 
 from foldwise._base.arrays import AnyMatrix, Floats, Positions
 from foldwise._base.codes import members, renumbered
-from foldwise._core.splits import summarise
 from foldwise._design import Design, Hypothesis
+from foldwise._kernels.splits import Moments, group_moments
 from foldwise._kernels.sums import Transform
 from foldwise._methods.randomness import shuffled_orders
 from foldwise.errors import InputError, listing
@@ -82,17 +82,13 @@ class TwoGroups:
             orders[:, self.first :].sort()
         return self.samples[orders]
 
-    def moments(self, values: AnyMatrix, transform: Transform, orders: Positions | None = None) -> Floats:
-        """Each group's mean and variance, 4 x splits x genes. Of pairs, those of the differences and two zeros."""
-        table = self.summarise(values, transform, self.samples[None] if orders is None else orders, None)
-        return table.reshape(-1, 4, table.shape[1]).swapaxes(0, 1)
+    def moments(self, values: AnyMatrix, transform: Transform, orders: Positions | None = None) -> Moments:
+        """For the real groups, or for each of the `orders`."""
+        return group_moments(values, transform, self.samples if orders is None else orders, self.first, self.paired)
 
-    def summarise(self, values: AnyMatrix, transform: Transform, orders: Positions, fudge: float | None) -> Floats:
-        return summarise(values, transform, orders.astype(np.uintp), self.first, self.paired, fudge).T
-
-    def student(self, moments: Floats) -> tuple[Floats, Floats, int]:
+    def student(self, moments: Moments) -> tuple[Floats, Floats, int]:
         """The difference in means, its standard error from the pooled variance, and the degrees of freedom."""
-        (mean, variance, other_mean, other_variance), (first, second) = moments[:, 0], self.sizes
+        (mean, variance, other_mean, other_variance), (first, second) = moments, self.sizes
         if self.paired:
             return mean, np.sqrt(variance / first), first - 1
         pooled = (variance * (first - 1) + other_variance * (second - 1)) / (first + second - 2)

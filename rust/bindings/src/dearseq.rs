@@ -5,8 +5,9 @@ use numpy::PyReadonlyArray3;
 use pyo3::prelude::*;
 
 use crate::arrays::{AnyMatrix, NewTable, Table, Vector};
+use crate::fields::{Named, named};
 use crate::normalize::AnyTransform;
-use crate::runtime::run_table;
+use crate::runtime::{run, run_table};
 
 crate::exports!(log_residuals, scores, exceedances);
 
@@ -24,9 +25,10 @@ fn log_residuals<'py>(
     values: AnyMatrix,
     transform: AnyTransform,
     design: Table,
-) -> PyResult<NewTable<'py>> {
+) -> PyResult<Named<'py>> {
     let (values, transform, matrix) = (values.view()?, transform.view()?, design.as_array());
-    run_table(py, |runner| dearseq::log_residuals(runner, values, transform, &Design::new(matrix)?))
+    let found = run(py, |runner| dearseq::log_residuals(runner, values, transform, &Design::new(matrix)?))?;
+    named!(py, found => coefficients, fitted, counts, logs)
 }
 
 #[pyfunction]
@@ -38,14 +40,15 @@ fn scores<'py>(
     null: Table,
     units: Vec<Vec<usize>>,
     tested: Option<Table>,
-) -> PyResult<NewTable<'py>> {
+) -> PyResult<Named<'py>> {
     let (values, transform, coefficients) = (values.view()?, transform.view()?, precision.coefficients.view()?);
     let (full, null, tested) = (precision.matrix.as_array(), null.as_array(), tested.as_ref().map(|t| t.as_array()));
     let (knots, heights) = (precision.knots.as_slice()?, precision.log_variances.as_slice()?);
-    run_table(py, |runner| {
+    let found = run(py, |runner| {
         let (design, null, trend) = (&Design::new(full)?, &Design::new(null)?, &Curve::new(knots, heights)?);
         Weighted { values, transform, null, trend, design, coefficients, units: &units }.scores(runner, tested)
-    })
+    })?;
+    named!(py, found => scores, covariance)
 }
 
 #[pyfunction]

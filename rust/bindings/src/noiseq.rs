@@ -2,17 +2,19 @@ use foldwise_core::noiseq;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use crate::arrays::{AnyMatrix, NewTable, NewVector, Vector};
-use crate::runtime::{run, run_table};
+use crate::arrays::{AnyMatrix, NewVector, Vector};
+use crate::fields::{Named, named};
+use crate::runtime::run;
 
 crate::exports!(pooled_noise, dominated);
 
 type Points<'py> = (Vector<'py, u32>, Vector<'py>);
 
 #[pyfunction]
-fn pooled_noise<'py>(py: Python<'py>, values: AnyMatrix, first: usize, seed: u64) -> PyResult<NewTable<'py>> {
+fn pooled_noise<'py>(py: Python<'py>, values: AnyMatrix, first: usize, seed: u64) -> PyResult<Named<'py>> {
     let values = values.view()?;
-    run_table(py, |runner| noiseq::pooled_noise(runner, values, first, seed))
+    let deals = run(py, |runner| noiseq::pooled_noise(runner, values, first, seed))?;
+    named!(py, deals => mean, variance, other_mean, other_variance, genes)
 }
 
 #[pyfunction]

@@ -3,6 +3,7 @@
 use ndarray::{Array2, ArrayView2, ArrayView3};
 
 use crate::design::Design;
+use crate::fields::{Block, Fields};
 use crate::genewise::{self, Kernel};
 use crate::linear::Solver;
 use crate::normalize::Transform;
@@ -15,20 +16,31 @@ const MIN_SQUARE: f64 = 1e-22;
 /// Shuffles scored side by side, to keep the processor busy.
 const CHAINS: usize = 8;
 
-/// What the trend of the variance is fitted to. The columns are the coefficients and then, for each cell of the design:
-/// the fitted value, the number of residuals that are not zero, and the sum of the logs of their squares.
-pub fn log_residuals(runner: &Runner, values: Matrix, transform: Transform, design: &Design) -> Result<Array2<f64>> {
-    require(values.columns() == design.samples(), Error::Shape("the design needs a row for each sample"))?;
-    transform.check(design.samples())?;
-    genewise::run(runner, [values], &LogResiduals { transform, design })
+/// What the trend of the variance is fitted to. All but the coefficients have a column for each cell of the design.
+pub struct LogResiduals {
+    pub coefficients: Block,
+    pub fitted: Block,
+    /// The number of residuals that are not zero.
+    pub counts: Block,
+    /// The sum of the logs of their squares.
+    pub logs: Block,
 }
 
-struct LogResiduals<'a> {
+pub fn log_residuals(runner: &Runner, values: Matrix, transform: Transform, design: &Design) -> Result<LogResiduals> {
+    require(values.columns() == design.samples(), Error::Shape("the design needs a row for each sample"))?;
+    transform.check(design.samples())?;
+    let mut fields = Fields::from(genewise::run(runner, [values], &Unweighted { transform, design })?);
+    let coefficients = fields.block(design.coefficients());
+    let [fitted, counts, logs] = [(); 3].map(|()| fields.block(design.cells().len()));
+    Ok(LogResiduals { coefficients, fitted, counts, logs })
+}
+
+struct Unweighted<'a> {
     transform: Transform<'a>,
     design: &'a Design,
 }
 
-impl Kernel<1> for LogResiduals<'_> {
+impl Kernel<1> for Unweighted<'_> {
     type Workspace<S: Simd> = Solver<S>;
 
     fn outputs(&self) -> usize {
@@ -45,7 +57,8 @@ impl Kernel<1> for LogResiduals<'_> {
         solver.take_residuals(self.design);
         let (coefficients, rest) = outputs.split_at_mut(self.design.coefficients());
         coefficients.copy_from_slice(&solver.coefficients);
-        for (cell, outputs) in self.design.cells().iter().zip(rest.chunks_exact_mut(3)) {
+        let cells = self.design.cells();
+        for (i, cell) in cells.iter().enumerate() {
             let [mut count, mut logs] = [Lanes::splat(simd, 0.0); 2];
             // A few squares can be multiplied safely, which saves most of the logarithms.
             for samples in cell.samples.chunks(4) {
@@ -57,7 +70,7 @@ impl Kernel<1> for LogResiduals<'_> {
                 }
                 logs += product.ln();
             }
-            outputs.copy_from_slice(&[cell.predict(coefficients), count, logs]);
+            (rest[i], rest[cells.len() + i], rest[2 * cells.len() + i]) = (cell.predict(coefficients), count, logs);
         }
     }
 }
@@ -75,11 +88,15 @@ pub struct Weighted<'a> {
     pub units: &'a [Vec<usize>],
 }
 
+pub struct Scores {
+    /// Of each tested column. With none, each unit's sum of weighted residuals, from which any shuffle's score follows.
+    pub scores: Block,
+    /// Their covariance matrix, row by row.
+    pub covariance: Block,
+}
+
 impl Weighted<'_> {
-    /// For each gene, the score of each column of `tested`, and then the covariance matrix of those scores.
-    ///
-    /// With no `tested`, each unit's sum of weighted residuals, from which the score of any shuffle follows.
-    pub fn scores(&self, runner: &Runner, tested: Option<ArrayView2<f64>>) -> Result<Array2<f64>> {
+    pub fn scores(&self, runner: &Runner, tested: Option<ArrayView2<f64>>) -> Result<Scores> {
         let samples = self.values.columns();
         self.transform.check(samples)?;
         let rows = [self.null.samples(), self.design.samples(), tested.map_or(samples, |tested| tested.nrows())];
@@ -89,17 +106,20 @@ impl Weighted<'_> {
             self.coefficients.columns() == self.design.coefficients(),
             Error::Shape("the fit is not of this design"),
         )?;
+        let count = tested.map_or(self.units.len(), |tested| tested.ncols());
         let tested = tested.map(|tested| tested.columns().into_iter().map(|column| column.to_vec()).collect());
-        genewise::run(runner, [self.values, self.coefficients], &Scores { weighted: self, tested })
+        let kernel = Scoring { weighted: self, tested };
+        let mut fields = Fields::from(genewise::run(runner, [self.values, self.coefficients], &kernel)?);
+        Ok(Scores { scores: fields.block(count), covariance: fields.rest() })
     }
 }
 
-struct Scores<'a> {
+struct Scoring<'a> {
     weighted: &'a Weighted<'a>,
     tested: Option<Vec<Vec<f64>>>,
 }
 
-impl Kernel<2> for Scores<'_> {
+impl Kernel<2> for Scoring<'_> {
     type Workspace<S: Simd> = (Solver<S>, [Vec<Lanes<S>>; 3]);
 
     fn outputs(&self) -> usize {
@@ -127,7 +147,9 @@ impl Kernel<2> for Scores<'_> {
             *residual = value.square().gt(MIN_SQUARE).select(value, 0.0);
         }
         for cell in design.cells() {
-            let weight = (-trend.at(cell.predict(coefficients))).exp();
+            let mut log_variance = [cell.predict(coefficients)];
+            trend.evaluate(&mut log_variance);
+            let weight = (-log_variance[0]).exp();
             for &sample in &cell.samples {
                 weights[sample] = weight;
             }

@@ -8,6 +8,7 @@ use ndarray::Array2;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use crate::fields::{Column, Fields};
 use crate::{Error, Matrix, Result, Runner, require};
 
 /// A cluster of this many genes is clustered again.
@@ -15,11 +16,18 @@ const LARGE_CLUSTER: usize = 1000;
 const DRAWS_PER_GENE: usize = 50;
 const MAX_DRAWS: usize = 1000;
 
+/// The two groups of each deal, and the number of genes that it pooled.
+pub struct Deals {
+    pub mean: Column,
+    pub variance: Column,
+    pub other_mean: Column,
+    pub other_variance: Column,
+    pub genes: Column,
+}
+
 /// Noise for studies with too few samples to shuffle: genes of like expression pool their values, which are dealt at
 /// random to two groups in the proportion of `first` samples to the rest.
-///
-/// Each row is one deal: the mean and variance of each group, and the number of genes pooled.
-pub fn pooled_noise(runner: &Runner, values: Matrix, first: usize, seed: u64) -> Result<Array2<f64>> {
+pub fn pooled_noise(runner: &Runner, values: Matrix, first: usize, seed: u64) -> Result<Deals> {
     let samples = values.columns();
     require(0 < first && first < samples && values.rows() > 0, Error::Domain("noise needs genes and two groups"))?;
     let mut points = vec![0.0; values.rows() * samples];
@@ -38,7 +46,9 @@ pub fn pooled_noise(runner: &Runner, values: Matrix, first: usize, seed: u64) ->
     let work = |(): &mut (), job: usize| {
         deal(jobs[job], jobs[job].len() / samples, first, &mut Draws::new(seed, [u32::MAX, job as u32]))
     };
-    Ok(runner.map(jobs.len(), || (), work)?.concat().into())
+    let mut fields = Fields::from(Array2::from(runner.map(jobs.len(), || (), work)?.concat()));
+    let [mean, variance, other_mean, other_variance, genes] = [(); 5].map(|()| fields.column());
+    Ok(Deals { mean, variance, other_mean, other_variance, genes })
 }
 
 fn deal(pool: &[f64], genes: usize, first: usize, draws: &mut Draws) -> Vec<[f64; 5]> {

@@ -2,6 +2,7 @@
 
 use ndarray::{Array2, ArrayView2};
 
+use crate::fields::{Block, Fields};
 use crate::genewise::{self, Kernel};
 use crate::normalize::Transform;
 use crate::simd::{Lanes, Simd};
@@ -16,12 +17,33 @@ pub struct Splits<'a> {
     pub paired: bool,
 }
 
-/// For each split, four columns: the mean and the variance of each group. With pairs, the first group stands for their
-/// differences and the second is zero.
-///
-/// With a `fudge`, one column instead: the difference in means over the fudge plus its pooled standard error, which is
-/// the score of SAM (Tusher et al., 2001).
-pub fn summarise(
+/// Of the two groups, each with a column for each split. With pairs, the first stands for their differences and the
+/// other is zero.
+pub struct Moments {
+    pub mean: Block,
+    pub variance: Block,
+    pub other_mean: Block,
+    pub other_variance: Block,
+}
+
+pub fn group_moments(runner: &Runner, values: Matrix, transform: Transform, splits: &Splits) -> Result<Moments> {
+    let mut fields = Fields::from(summarise(runner, values, transform, splits, None)?);
+    let [mean, variance, other_mean, other_variance] = [(); 4].map(|()| fields.block(splits.orders.nrows()));
+    Ok(Moments { mean, variance, other_mean, other_variance })
+}
+
+/// Genes x splits: the difference in means over the `fudge` plus its pooled standard error (Tusher et al., 2001).
+pub fn sam_scores(
+    runner: &Runner,
+    values: Matrix,
+    transform: Transform,
+    splits: &Splits,
+    fudge: f64,
+) -> Result<Array2<f64>> {
+    summarise(runner, values, transform, splits, Some(fudge))
+}
+
+fn summarise(
     runner: &Runner,
     values: Matrix,
     transform: Transform,
@@ -73,7 +95,9 @@ impl Kernel<1> for Summaries<'_> {
                 (moments::<S, false>(values, first, first), moments::<S, false>(values, second, second))
             };
             let Some(fudge) = self.fudge else {
-                outputs[4 * split..][..4].copy_from_slice(&[mean, variance, other_mean, other_variance]);
+                for (part, moment) in [mean, variance, other_mean, other_variance].into_iter().enumerate() {
+                    outputs[part * (outputs.len() / 4) + split] = moment;
+                }
                 continue;
             };
             let square = if self.paired {

@@ -5,26 +5,33 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise._base.arrays import Floats, Matrix
+from foldwise._base.citations import cite
 from foldwise._base.limits import require_within
-from foldwise._core import dearseq as core
 from foldwise._design import Design, Hypothesis
 from foldwise._design.shuffles import Exchange
-from foldwise._methods.base import GeneStatistics, Method, Model
+from foldwise._kernels import dearseq as kernels
+from foldwise._methods.base import GeneStatistics, Method, Model, the
 from foldwise._methods.dearseq.mixture import chi_squared_mixture_tail
 from foldwise._methods.dearseq.precision import Precision
-from foldwise._methods.limma.log_scale import log_scale
+from foldwise._methods.limma.log_scale import log_scale, prepare_logs
 from foldwise._methods.limma.repeated import block_members, require_block_name
 from foldwise._methods.randomness import require_seed, shuffled_orders
-from foldwise._study.libraries import Libraries, prepare_libraries
+from foldwise._study.libraries import Libraries
 from foldwise._study.study import Study
 from foldwise.errors import InputError, notify, require_choice
 
+_PAPER = cite(
+    "Gauthier et al., 2020",
+    "Gauthier M, Agniel D, Thiébaut R, Hejblum BP (2020). dearseq: a variance component score test for RNA-Seq "
+    "differential analysis that effectively controls the false discovery rate. NAR Genomics and Bioinformatics "
+    "2:lqaa093.",
+)
 _MIN_FOR_ASYMPTOTICS = 10
 # With more coefficients for each sample than this, the asymptotic test's variance is too small by as much.
 _MAX_COEFFICIENTS_PER_SAMPLE = 0.25
 # Each gene has a covariance for every pair of the tested coefficients.
 _MAX_TESTED = 100
-# A gene is shuffled in batches until this many shuffles have matched its score.
+# A gene is shuffled in batches until this many shuffles have matched its skernels.
 _ENOUGH_MATCHES = 5
 _BATCH = 1000
 _MAX_BATCHES = 64
@@ -33,7 +40,7 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Dearseq(Method[Libraries]):
-    """The variance component score test of R's ``dear_seq``, on log-CPM or log values, with precision weights.
+    """The variance component score test (Gauthier et al., 2020) of R's ``dear_seq``, on weighted log-CPM or logs.
 
     Parameters
     ----------
@@ -43,6 +50,13 @@ class Dearseq(Method[Libraries]):
         The column that marks repeated samples of one donor, which are then not taken as independent.
     seed
         Fixes the permutations.
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> method, treated = fw.Dearseq(), ("group", "treated", "control")
+    >>> fw.compare("examples/counts.csv", "examples/samples.csv", treated, method=method).test
+    'asymptotic score test'
     """
 
     test: str = "asymptotic"
@@ -53,6 +67,11 @@ class Dearseq(Method[Libraries]):
         require_choice("test", self.test, ["asymptotic", "permutation"])
         require_block_name(self.block)
         require_seed(self.seed)
+
+    def describe(self, test: str) -> list[str]:
+        seed = f" with seed {self.seed}" * (self.test == "permutation")
+        blocks = [f"Samples with the same {self.block} were modelled as correlated."] * bool(self.block)
+        return [f"Genes were tested as in dearseq ({_PAPER}), by {the(test)}{seed}.", *blocks]
 
     def prepare(self, study: Study) -> Libraries:
         study.require_complete("Dearseq")
@@ -67,7 +86,7 @@ class Dearseq(Method[Libraries]):
                 f"With {coefficients} coefficients for {samples} samples, Dearseq's asymptotic p-values are too small. "
                 "Use test='permutation', or name the donors with block=."
             )
-        return prepare_libraries(study)
+        return prepare_logs(study)
 
     def fit(self, prepared: Libraries, design: Design) -> "ScoreModel":
         return ScoreModel(self, prepared, design, Precision.of(prepared.values, log_scale(prepared), design.matrix))
@@ -105,8 +124,8 @@ class ScoreModel(Model):
     def _asymptotic(self, _: Hypothesis, null: Floats, tested: Floats) -> tuple[Floats, Floats]:
         values, units, count = self.libraries.values, self.method.units(self.design), tested.shape[1]
         require_within(count, _MAX_TESTED, "coefficients in one asymptotic test by Dearseq", "The contrast")
-        table = core.scores(values, log_scale(self.libraries), self.precision, null, units, tested)
-        squares, covariance = np.square(table[:, :count]).sum(axis=1), table[:, count:].reshape(-1, count, count)
+        found = kernels.scores(values, log_scale(self.libraries), self.precision, null, units, tested)
+        squares, covariance = np.square(found.scores).sum(axis=1), found.covariance.reshape(-1, count, count)
         variances = covariance[:, 0] if count == 1 else np.maximum(np.linalg.eigvalsh(covariance), 0)
         total = variances.sum(axis=1)
         total[total == 0] = np.nan
@@ -116,7 +135,7 @@ class ScoreModel(Model):
         values, transform = self.libraries.values, log_scale(self.libraries)
         # Weights that knew the labels would favour the real ones.
         precision = Precision.of(values, transform, null)
-        sums = core.scores(values, transform, precision, null, _singles(self.design), None)
+        sums = kernels.scores(values, transform, precision, null, _singles(self.design), None).scores
         squares = np.square(np.einsum("gs,sc->gc", sums, tested)).sum(axis=1)
         size = np.square(sums).sum(axis=1) * tested.var(axis=0).sum()
         size[size == 0] = np.nan
@@ -125,7 +144,7 @@ class ScoreModel(Model):
         matches, drawn, genes = np.zeros(len(sums)), np.full(len(sums), np.nan), np.flatnonzero(size > 0)
         for batch in range(1, _MAX_BATCHES + 1):
             shuffled = tested[shuffled_orders(pools, len(tested), _BATCH, stream)]
-            matches[genes] += core.exceedances(Matrix(sums).take(genes), threshold.take(genes), shuffled)[:, 0]
+            matches[genes] += kernels.exceedances(Matrix(sums).take(genes), threshold.take(genes), shuffled)[:, 0]
             drawn[genes] = batch * _BATCH
             if not len(genes := genes[matches[genes] < _ENOUGH_MATCHES]):
                 break

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from foldwise._base.arrays import Floats, Matrix
-from foldwise._core.dearseq import log_residuals
+from foldwise._kernels.dearseq import log_residuals
 from foldwise._kernels.sums import Transform
 from foldwise._methods.binning import binned
 
@@ -29,13 +29,13 @@ class Precision:
 
     @classmethod
     def of(cls, values: Matrix, transform: Transform, matrix: Floats) -> Self:
-        table, size = log_residuals(values, transform, matrix), matrix.shape[1]
+        fit = log_residuals(values, transform, matrix)
         # Samples with equal rows share a fitted value, so each such cell of a gene is one point, with a count.
-        fitted, counts, logs = (table[:, size + part :: 3].ravel("F") for part in range(3))
+        fitted, counts, logs = (part.ravel("F") for part in (fit.fitted, fit.counts, fit.logs))
         if not counts.all():
             fitted, counts, logs = fitted[counts > 0], counts[counts > 0], logs[counts > 0]
         if len(fitted) < 2 or np.ptp(fitted) < 1e-9:
-            return cls(matrix, table[:, :size], np.zeros(1), np.zeros(1))
+            return cls(matrix, fit.coefficients, np.zeros(1), np.zeros(1))
         centre, spread = _mean_and_deviation(fitted, counts)
         # Smoothing on this scale evens out the density of the points.
         evened = special.ndtr(np.clip((fitted - centre) / spread, -_FURTHEST, _FURTHEST))
@@ -45,7 +45,7 @@ class Precision:
         heights = _local_quadratic(binned_counts, binned_logs, min(step, _REACH))
         # Between sparse points a parabola can shoot far past them.
         heights = np.clip(heights, (logs / counts).min(), (logs / counts).max())
-        return cls(matrix, table[:, :size], centre + spread * special.ndtri(grid), heights)
+        return cls(matrix, fit.coefficients, centre + spread * special.ndtri(grid), heights)
 
 
 def _mean_and_deviation(values: Floats, counts: Floats) -> tuple[float, float]:

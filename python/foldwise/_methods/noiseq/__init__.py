@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 
 from foldwise._base.arrays import Floats, Matrix, Positions
-from foldwise._core import normalize
+from foldwise._base.citations import cite
 from foldwise._design import Design, Hypothesis
+from foldwise._kernels.noiseq import tmm
 from foldwise._kernels.size_factors import scale_to_geometric_mean_one
 from foldwise._methods.base import GeneStatistics, Method, PerContrast, require_flags, require_own_adjustment
 from foldwise._methods.noiseq import bio, plain
@@ -18,6 +19,11 @@ from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise._study.study import Study
 from foldwise.errors import InputError
 
+_PAPER = cite(
+    "Tarazona et al., 2015",
+    "Tarazona S, Furió-Tarí P, Turrà D, et al. (2015). Data quality aware analysis of differential expression in "
+    "RNA-seq with NOISeq R/Bioc package. Nucleic Acids Research 43:e140.",
+)
 # Stands in for a count of zero, so that ratios are finite.
 _ZERO = 0.5
 
@@ -36,17 +42,30 @@ class NOISeq(Method[Libraries]):
         R's ``noiseqbio``, for biological replicates; or else R's ``noiseq``, which can do without any.
     technical
         For plain NOISeq: the replicates are technical, so each group's counts are summed.
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> method, treated = fw.NOISeq(seed=1), ("group", "treated", "control")
+    >>> fw.compare("examples/counts.csv", "examples/samples.csv", treated, method=method).test
+    'NOISeqBIO; padj is one minus its probability'
     """
 
     seed: int = 0
     bio: bool = True
     technical: bool = False
 
+    own_adjustment = "One minus the probability of differential expression served as the adjusted value"
+
     def __post_init__(self) -> None:
         require_seed(self.seed)
         require_flags(self, "bio", "technical")
         if self.bio and self.technical:
             raise InputError("NOISeqBIO is for biological replicates. With technical=True, give bio=False (--no-bio).")
+
+    def describe(self, test: str) -> list[str]:
+        kind = "NOISeqBIO" if self.bio else f"plain NOISeq{' of technical replicates' * self.technical}"
+        return [f"Genes were tested as in NOISeq 2.56 ({_PAPER}), by {kind} with seed {self.seed}."]
 
     def prepare(self, study: Study) -> Libraries:
         if study.scale == "log2":
@@ -114,7 +133,7 @@ def _scrambled(counts: Floats) -> Positions:
 
 @dataclass(frozen=True, eq=False)
 class _Normaliser:
-    """Divides counts by their libraries' relative sizes: those given, or by TMM against one column."""
+    """Divides counts by relative sizes: those of given factors or control genes, or by TMM to one column."""
 
     study: Study
     reference: int
@@ -124,7 +143,8 @@ class _Normaliser:
     def of(cls, libraries: Libraries, groups: TwoGroups) -> Self:
         """As in R, the reference is the sheet's first sample of the denominator."""
         denominator = np.split(np.arange(len(groups.samples)), [groups.first])[groups.sign > 0]
-        sizes = None if libraries.study.factors is None or libraries.sizes is None else libraries.sizes[groups.samples]
+        given = libraries.study.factors is not None or libraries.study.control_genes is not None
+        sizes = libraries.sizes[groups.samples] if given and libraries.sizes is not None else None
         return cls(libraries.study, int(denominator[np.argmin(groups.samples[denominator])]), sizes)
 
     def __call__(self, counts: Floats) -> Floats:
@@ -132,11 +152,7 @@ class _Normaliser:
             return np.where(counts > 0, counts, _ZERO * counts.min(where=counts > 0, initial=np.inf))
         if self.sizes is None:
             totals = counts.sum(axis=0)
-            divisors = (
-                scale_to_geometric_mean_one(normalize.tmm(counts, totals, self.reference, False))
-                * totals
-                / totals.mean()
-            )
+            divisors = scale_to_geometric_mean_one(tmm(counts, totals, self.reference, False)) * totals / totals.mean()
         else:
             divisors = self.sizes / self.sizes.mean()
         return np.where(counts > 0, counts, _ZERO) / divisors

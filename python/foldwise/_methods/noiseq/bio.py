@@ -3,7 +3,8 @@
 import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Matrix
-from foldwise._core.noiseq import pooled_noise
+from foldwise._kernels.noiseq import pooled_noise
+from foldwise._kernels.splits import Moments
 from foldwise._methods.binning import binned
 from foldwise._methods.two_groups import TwoGroups
 from foldwise.errors import InputError
@@ -21,9 +22,8 @@ _REACH = 4
 
 def steady_genes(values: Floats, groups: TwoGroups) -> Mask:
     """The genes that, in either group, have a mean above one and a coefficient of variation below 100%."""
-    moments = groups.moments(values, None)[:, 0]
-    first, second = (moments[::2] > 1) & (np.sqrt(moments[1::2]) < moments[::2])
-    return first | second
+    mean, variance, other_mean, other_variance = groups.moments(values, None)
+    return ((mean > 1) & (np.sqrt(variance) < mean)) | ((other_mean > 1) & (np.sqrt(other_variance) < other_mean))
 
 
 def compare(values: Matrix, groups: TwoGroups, seed: int) -> Floats:
@@ -31,26 +31,28 @@ def compare(values: Matrix, groups: TwoGroups, seed: int) -> Floats:
     if values.shape[0] < 2:
         raise InputError(f"NOISeqBIO needs many genes, and {values.shape[0]} passed its filter.")
     moments = groups.moments(values, None)
-    statistic = _theta(moments, groups.sizes, groups.sizes)[0]
+    statistic = _theta(moments, groups.sizes, groups.sizes)
     if len(groups.samples) >= _MIN_TO_SHUFFLE:
         noise = _theta(groups.moments(values, None, groups.shuffles(_SHUFFLES, seed)), groups.sizes, groups.sizes)
     else:
-        deals = pooled_noise(values, groups.first, seed).T
-        if not deals.size:
+        deals = pooled_noise(values, groups.first, seed)
+        if not deals.genes.size:
             raise InputError(f"With so few samples NOISeqBIO pools similar genes, and {values.shape[0]} are too few.")
         # Beside huge values, rounding can take a mean of small ones to zero.
-        deals[[0, 2]] = np.maximum(deals[[0, 2]], values.dense().min())
-        sizes = np.outer(groups.sizes, deals[4])
+        mean, other_mean = np.maximum([deals.mean, deals.other_mean], values.dense().min())
+        sizes = np.outer(groups.sizes, deals.genes)
         # The roots are R's, and give the pooled differences a larger standard error than the textbook's.
-        noise = _theta(deals[:4], tuple(sizes), tuple(np.sqrt(sizes)))
+        noise = _theta(
+            Moments(mean, deals.variance, other_mean, deals.other_variance), tuple(sizes), tuple(np.sqrt(sizes))
+        )
     ends = min(statistic.min(), noise.min()), max(statistic.max(), noise.max())
     ratio = _density(noise.ravel(), statistic, ends) / _density(statistic, statistic, ends)
     # The share of null genes is the largest that leaves no probability below zero.
-    return np.array([np.log2(moments[0, 0] / moments[2, 0]), statistic, 1 - ratio / max(ratio.max(), 1)])
+    return np.array([np.log2(moments.mean / moments.other_mean), statistic, 1 - ratio / max(ratio.max(), 1)])
 
 
 def _theta(
-    moments: Floats, ratio_sizes: tuple[Floats | int, ...], difference_sizes: tuple[Floats | int, ...]
+    moments: Moments, ratio_sizes: tuple[Floats | int, ...], difference_sizes: tuple[Floats | int, ...]
 ) -> Floats:
     """The mean of the log ratio and the difference of two means, each over its fudged standard error."""
     mean, variance, other_mean, other_variance = moments

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise._base.arrays import Floats, Positions
-from foldwise._core.noiseq import dominated
+from foldwise._kernels.noiseq import dominated
 from foldwise.errors import InputError
 
 _MAX_PAIRS = 30
