@@ -100,10 +100,42 @@ def test_no_code_in_a_formula_is_run(term, tmp_path, monkeypatch):
     assert not (tmp_path / "ran").exists()
 
 
+def test_the_options_of_version_2_survive(tmp_path):
+    sheet = SHEET.assign(group=pd.Categorical(SHEET["group"], ["b", "a"]), donor=list("ppqqrrssttuu"))
+    for options in [
+        {"design": "~ group + (1 | donor)", "weights": np.arange(1, 13), "independent": True},
+        {"design": "~ ns(age, df=2) + group", "control_genes": COUNTS.index[50:], "keep": COUNTS.index[-5:]},
+        {"design": "~ group", "hidden": 2, "hidden_method": "ruv"},
+        {"design": "~ group", "method": fw.Voom(structural_zeros=True), "weights": COUNTS % 3 + 1},
+    ]:
+        assert_round_trip(fw.fit(COUNTS, sheet, **options), tmp_path / "f", "group", shrink="ash")
+
+
+def test_a_file_of_version_2_always_opens():
+    """Never write this file again: it stands for what users have stored."""
+    fit = fw.load_fit(SAVED / "version_2.fit")
+    assert fit.coefficients == ["Intercept", "group[T.a]", "hidden1"] and fit.independent
+    study = fit.study
+    assert (study.control_genes.sum(), study.of_interest.sum(), study.weights.shape) == (100, 5, (150, 12))
+    assert fit.test("group").table["pvalue"].count() == 5
+
+
+def saved_values(values):
+    np.save(buffer := io.BytesIO(), values)
+    return {"values.npy": buffer.getvalue()}
+
+
+def test_a_fit_that_would_now_be_refused_opens_with_its_inputs(tmp_path):
+    few = np.where(np.arange(150)[:, None] >= 90, 0, COUNTS.to_numpy()) * (np.arange(150)[:, None] >= 84)
+    with pytest.warns(fw.Notice, match="now refuses.*too few to normalise"):
+        fit = fw.load_fit(altered(tmp_path, lambda document: document.update(arrays=["values", "matrix", "centres"]), **saved_values(few)))
+    np.testing.assert_array_equal(fit.experiment.counts, few)
+    assert fit.test("group:age").table["pvalue"].count() > 0
+
+
 def test_pickles_are_not_loaded(tmp_path):
-    np.save(buffer := io.BytesIO(), np.array([{}], dtype=object))
     with pytest.raises(fw.InputError, match="allow_pickle"):
-        fw.load_fit(altered(tmp_path, **{"values.npy": buffer.getvalue()}))
+        fw.load_fit(altered(tmp_path, **saved_values(np.array([{}], dtype=object))))
 
 
 def test_other_files_are_refused(tmp_path):
