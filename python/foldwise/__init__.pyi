@@ -44,6 +44,8 @@ from ._methods.steady import Steady as Steady
 from ._methods.ttest import TTest as TTest
 from ._methylation.entry import compare_methylation as compare_methylation
 from ._methylation.entry import fit_methylation as fit_methylation
+from ._qc.exploration import Exploration as Exploration
+from ._qc.exploring import explore as explore
 from ._qc.quality import sample_quality as sample_quality
 from ._usage.usage import Usage as Usage
 from .errors import InputError as InputError

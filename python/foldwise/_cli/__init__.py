@@ -11,6 +11,7 @@ import click
 
 from foldwise._cli.checks import audit, benchmark, stability
 from foldwise._cli.compare import compare, test
+from foldwise._cli.explore import explore
 from foldwise._cli.export import export
 from foldwise._cli.subgene import methylation, transcripts, usage
 from foldwise.errors import InputError, Notice
@@ -74,6 +75,6 @@ def _after_imports(callback: Any) -> Any:
     return run
 
 
-for _command in compare, test, export, usage, transcripts, methylation, audit, stability, benchmark:
+for _command in compare, test, explore, export, usage, transcripts, methylation, audit, stability, benchmark:
     _command.callback = _after_imports(_command.callback)
     main.add_command(_command)
