@@ -128,7 +128,11 @@ def saved_values(values):
 def test_a_fit_that_would_now_be_refused_opens_with_its_inputs(tmp_path):
     few = np.where(np.arange(150)[:, None] >= 90, 0, COUNTS.to_numpy()) * (np.arange(150)[:, None] >= 84)
     with pytest.warns(fw.Notice, match="now refuses.*too few to normalise"):
-        fit = fw.load_fit(altered(tmp_path, lambda document: document.update(arrays=["values", "matrix", "centres"]), **saved_values(few)))
+        fit = fw.load_fit(
+            altered(
+                tmp_path, lambda document: document.update(arrays=["values", "matrix", "centres"]), **saved_values(few)
+            )
+        )
     np.testing.assert_array_equal(fit.experiment.counts, few)
     assert fit.test("group:age").table["pvalue"].count() > 0
 
