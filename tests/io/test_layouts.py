@@ -253,8 +253,8 @@ def test_standard_input():
 
 def test_an_unknown_layout_is_named_with_a_way_on(tmp_path):
     for name in ("c1", "c2"):
-        (tmp_path / f"{name}.tab").write_text("Gene ID\tCoverage\tFPKM\ng\t1.5\t2.5\n")
+        (tmp_path / f"{name}.tab").write_text("Gene ID\tStrand\tCoverage\tFPKM\ng\t+\t1.5\t2.5\n")
     with pytest.raises(fw.InputError, match=r"c1\.tab and .*c2\.tab.*'Coverage', 'FPKM'.*a row for each gene"):
         matched(tmp_path)
-    with pytest.raises(fw.InputError, match=r"'Coverage', 'FPKM'.*c1\.tab.*a row for each gene"):
+    with pytest.raises(fw.InputError, match=r"'Coverage', 'FPKM'.*c1\.tab.*'Strand'.*a row for each gene"):
         matched(tmp_path / "c1.tab")

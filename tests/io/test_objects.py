@@ -44,7 +44,8 @@ def test_tables_without_an_index(make):
 
 
 def test_samples_as_rows_beside_their_descriptions():
-    assert_same_result(COUNTS.T.join(SHEET), SHEET)
+    sheet = SHEET.assign(age=[31, 42, 53, 64, 25, 36])
+    assert_same_result(COUNTS.T.join(sheet), sheet)
 
 
 def test_a_sheet_that_names_files():

@@ -88,7 +88,7 @@ def match_samples(counts: pd.DataFrame, sheet: pd.DataFrame) -> tuple[pd.DataFra
                 "which column is which. Name the samples, or use sort_index() or reset_index(drop=True) on the sheet."
             )
         return counts, np.arange(len(sheet))
-    counts, columns, places = _by_sample(counts, names)
+    table, columns, places = _by_sample(counts, names)
     used = {columns[place] for place in places.tolist() if place >= 0}
     spare = [name for name in columns if name not in used]
     if missing := [name for name, place in zip(names, places, strict=True) if place < 0]:
@@ -100,7 +100,19 @@ def match_samples(counts: pd.DataFrame, sheet: pd.DataFrame) -> tuple[pd.DataFra
         notify(f"Matched {loose[0][0]!r} in the sample sheet to {loose[0][1]!r} in the counts{more}.")
     if spare:
         notify(f"Left out, since the sample sheet does not list them: {listing(spare)}.")
-    return counts, places
+    return (table if table is counts else _without_descriptions(table, places, sheet)), places
+
+
+def _without_descriptions(turned: pd.DataFrame, places: Positions, sheet: pd.DataFrame) -> pd.DataFrame:
+    """A table with a row for each sample may hold the sheet's columns too. Those of numbers would pass for genes."""
+    shared = [
+        name
+        for name in sheet.columns.drop_duplicates(keep=False)
+        if name in turned.index and turned.loc[name].ndim == 1
+    ]
+    if copied := [name for name in shared if as_text(turned.loc[name].iloc[places]).equals(as_text(sheet[name]))]:
+        notify(f"Left out of the genes, since the sample sheet has the same columns: {listing(copied)}.")
+    return turned.drop(copied) if copied else turned
 
 
 def _by_sample(table: pd.DataFrame, samples: Iterable[Any]) -> tuple[pd.DataFrame, list[str], Positions]:

@@ -25,7 +25,7 @@ from foldwise._io.reading.options import Keywords, Options
 from foldwise._io.reading.rows import only_genes
 from foldwise._io.reading.tenx import is_tenx_hdf5, matrix_files, one_for_each_run, read_tenx
 from foldwise._io.reading.transcripts import group_transcripts
-from foldwise.errors import InputError, notify
+from foldwise.errors import InputError, listing, notify
 
 
 @spelled_out
@@ -103,11 +103,11 @@ def _experiment(source: Any, options: Options, *, sparse: bool) -> Experiment:
             experiment = cells.experiment(sparse=sparse)
     elif len(paths) == 1 and container(paths[0]) == "parquet":
         experiment = _as_from_text(split_frame(read_parquet(paths[0]), options.sheet))
-        _require_listed(experiment.counts, options.sheet, paths)
+        _require_listed(experiment, options.sheet, paths)
     else:
         files = [file for path in paths for file in (count_files(path, options) if path.is_dir() else [path])]
         experiment = read_text_files(files, options)
-        _require_listed(experiment.counts, options.sheet, files)
+        _require_listed(experiment, options.sheet, files)
         return settle_repeats(experiment, options.repeated_genes)
     if not sparse and is_sparse(experiment.counts):
         experiment = replace(experiment, counts=Cells.of(Experiment(experiment.counts)).experiment(sparse=False).counts)
@@ -127,12 +127,15 @@ def _as_from_text(experiment: Experiment) -> Experiment:
     return Experiment(counts, annotation=None if annotation is None else annotation.set_axis(genes))
 
 
-def _require_listed(counts: pd.DataFrame, sheet: pd.DataFrame | None, files: list[Path]) -> None:
+def _require_listed(experiment: Experiment, sheet: pd.DataFrame | None, files: list[Path]) -> None:
     """Refuse files in which the sheet finds no sample at all, while it is still known which they are."""
-    if sheet is not None and len(sheet) and not any(listed(sheet, axis).any() for axis in counts.axes[::-1]):
-        names = as_text(sheet.iloc[:, 0] if isinstance(sheet.index, pd.RangeIndex) and sheet.shape[1] else sheet.index)
-        problem = mismatch(names.tolist(), counts.columns.tolist())
-        raise InputError(f"{problem} The counts are from {', '.join(map(str, files[:2]))}. {LAYOUT}")
+    counts, annotation = experiment.counts, experiment.annotation
+    if sheet is None or not len(sheet) or any(listed(sheet, axis).any() for axis in counts.axes[::-1]):
+        return
+    names = sheet.iloc[:, 0] if isinstance(sheet.index, pd.RangeIndex) and sheet.shape[1] else sheet.index
+    others = "" if annotation is None else f", which also has the columns {listing(annotation.columns)}"
+    problem = mismatch(as_text(names).tolist(), as_text(counts.columns).tolist())
+    raise InputError(f"{problem} The counts are from {files[0]}{' and others' if files[1:] else others}. {LAYOUT}")
 
 
 @contextmanager

@@ -85,8 +85,10 @@ def open_text(path: Path, worksheet: Worksheet | None = None) -> Iterator[IO[str
             damage = getattr(codec, "LZMAError", OSError)
             with explained(path, damage), codec.open(file, "rt", encoding="utf-8-sig") as text:
                 yield text
+        elif kind != "xls":
+            raise InputError(f"{path} is in the {kind} format, which is read only from a file given by itself.")
         else:
-            raise InputError(f"{path} is in the {kind} format, which is not read here. Save it as CSV or xlsx.")
+            raise InputError(f"{path} is in Excel's old xls format. Save it as CSV or xlsx.")
 
 
 def _open(path: Path) -> io.BufferedReader:

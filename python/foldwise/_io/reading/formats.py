@@ -18,7 +18,7 @@ from foldwise._io.reading.columns import typed
 from foldwise._io.reading.geo import is_series_matrix, series_samples, series_values
 from foldwise._io.reading.header import LAYOUT, Header, find_header
 from foldwise._io.reading.options import Options
-from foldwise._io.reading.roles import place_ids, text_roles
+from foldwise._io.reading.roles import holds_counts, place_ids, text_roles
 from foldwise._io.reading.rows import tallies_at_ends
 from foldwise._io.reading.text import Packed, Text
 from foldwise.errors import InputError, listing
@@ -136,11 +136,10 @@ def _table(text: Text, header: Header, options: Options, columns: tuple[list[int
     counts, packed = text.body(header.line, header.cells, roles, options.decimal)
     texts = dict(zip((i for i, role in enumerate(roles) if role == "t"), packed, strict=True))
     ids = texts.pop(keys[0]) if len(keys) == 1 else Packed.of(place_ids(*(texts[i].index for i in keys)))
-    # HTSeq does not name its attributes.
-    annotation = {
-        (header.named and header.cells[i]) or (f"attribute_{i + 1}" if number else "gene_name"): cells
-        for number, (i, cells) in enumerate(texts.items())
-    }
+    # HTSeq does not name its attributes. The first that holds words is usually the gene's name.
+    headings = {i: header.cells[i] if header.named else "" for i in texts}
+    worded = [i for i in texts if not headings[i] and not holds_counts(texts[i].text.split("\0", 20)[:-1])]
+    annotation = {headings[i] or ("gene_name" if i in worded[:1] else f"attribute_{i + 1}"): texts[i] for i in texts}
     samples = without_bam_paths([heading for heading, role in zip(header.cells, roles, strict=True) if role in "nl"])
     unnamed = len(samples) == 1 and re.fullmatch("(raw)?counts?|reads|readcount", key(samples[0]))
     return Part(text.path, ids, counts, None if unnamed else samples, annotation)
