@@ -87,7 +87,7 @@ def effects(values: Floats, weights: Floats | None, matrix: Floats, whitening: F
     `whitening` is a lower triangle that takes the correlation between samples out of the weighted values.
     """
     if weights is not None:
-        return np.ascontiguousarray(core.weighted_effects(values, weights, matrix, whitening))
+        return core.weighted_effects(values, weights, matrix, whitening)
     basis, triangle = np.linalg.qr(matrix if whitening is None else whitening @ matrix, mode="complete")
     last = matrix.shape[1] - 1
     basis[:, last] *= np.sign(triangle[last, last])

@@ -1,36 +1,32 @@
 """Over-representation of a gene list in gene sets."""
 
-from collections.abc import Iterable, Mapping
-from os import PathLike
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import hypergeom
 
 from foldwise._analysis.result import Result
+from foldwise._io.ids import as_text
+from foldwise._kernels.adjustment import adjust
+from foldwise._sets.matching import MatchedSets
+from foldwise._sets.ranked import over_representation
+from foldwise._sets.reading import as_gene_sets
 from foldwise.errors import InputError, listing, notify, require_count, require_rate
 from foldwise.evaluate._overlap import called_genes
-from foldwise.stats import adjust
 
 
-def enrichment(
-    genes: Any,
-    gene_sets: str | PathLike[str] | Mapping[str, Iterable[str]],
-    tested: Any = None,
-    *,
-    fdr: float = 0.05,
-    min_size: int = 5,
-) -> pd.DataFrame:
+def enrichment(genes: Any, gene_sets: Any, tested: Any = None, *, fdr: float = 0.05, min_size: int = 5) -> pd.DataFrame:
     """Test whether a list has more of each set's genes than chance gives, by the hypergeometric distribution.
+
+    This takes genes to be independent. `Result.test_sets` has a test that does not.
 
     Parameters
     ----------
     genes
-        Gene ids, or a result, whose calls at `fdr` are the list.
+        Gene ids, or a result, whose calls at `fdr` are tested up and down apart, as by ``test_sets(method="ora")``.
     gene_sets
-        The path of a GMT file, or a mapping from each set's name to its genes.
+        Whatever `read_gene_sets` takes.
     tested
         The genes that could have been in the list: ids, or a result. By default those tested in the result `genes`.
         The whole genome would make any list look enriched in what the tissue expresses.
@@ -40,32 +36,39 @@ def enrichment(
     Returns
     -------
     A row for each set, best first: its ``size`` in tested genes, its ``hits`` in the list and the number ``expected``,
-    ``fold_enrichment``, ``pvalue``, ``padj``, and the ``genes`` that hit.
+    ``fold_enrichment``, ``pvalue``, ``padj``, and the ``genes`` that hit. For a result these are of the better
+    ``direction``, whose p-value is doubled.
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> table = fw.evaluate.enrichment(["a", "b"], {"set": ["a", "b", "c"]}, list("abcdefghij"), min_size=3)
+    >>> table["pvalue"].round(3).tolist()
+    [0.067]
     """
     require_rate("fdr", fdr)
     require_count("min_size", min_size)
-    universe = _ids(_tested(genes if tested is None else tested, tested is not None))
-    listed = _ids(called_genes(genes, fdr))
-    if strays := sorted(listed - universe):
+    universe, called = (
+        _ids(_tested(genes if tested is None else tested, tested is not None)),
+        _ids(called_genes(genes, fdr)),
+    )
+    if len(strays := called.difference(universe)):
         notify(f"{listing(strays)} of the list were not among the tested genes, and are left out.")
-    listed &= universe
-    given = gene_sets if isinstance(gene_sets, Mapping) else _read_gmt(Path(gene_sets))
-    sets = {name: known for name, members in given.items() if len(known := _ids(members) & universe) >= min_size}
-    if not sets:
-        examples = listing(next(iter(given.values()), []), 3)
-        raise InputError(
-            f"No gene set has {min_size} tested genes. The sets have ids such as {examples}, and the tested genes "
-            f"such as {listing(sorted(universe), 3)}."
-        )
-    hitting = [sorted(members & listed) for members in sets.values()]
-    size, hits = np.array([len(members) for members in sets.values()]), np.array(list(map(len, hitting)))
-    table = pd.DataFrame({"size": size, "hits": hits}, pd.Index(list(sets), name="set"))
-    table["expected"] = size * len(listed) / len(universe)
-    table["fold_enrichment"] = table["hits"] / table["expected"]
-    table["pvalue"] = np.clip(hypergeom.sf(hits - 1, len(universe), size, len(listed)), 0, 1)
-    table["padj"] = adjust(table["pvalue"])
-    table["genes"] = [", ".join(members) for members in hitting]
-    return table.sort_values("pvalue", kind="stable")
+    listed, signs, annotation = universe.isin(called), None, None
+    if result := next((given for given in (genes, tested) if isinstance(given, Result)), None):
+        table, study = result.table.set_axis(as_text(result.table.index)).reindex(universe), result.prepared.study
+        annotation = None if study.annotation is None else table.filter(study.annotation.columns)
+        if result is genes and len(result.hypothesis.constraints) == 1:
+            signs = np.where(table["log2fc"] < 0, -1.0, 1.0)
+    matched = MatchedSets.of(as_gene_sets(gene_sets), universe, annotation, min_size, len(universe))
+    sets = matched.among(np.arange(len(universe)))
+    columns = over_representation(sets.members, listed, signs)
+    found = pd.DataFrame({"size": sets.members.sizes, **columns}, matched.names[sets.numbers])
+    found.insert(5, "padj", adjust(found["pvalue"]))
+    sides, ids = listed * (1 if signs is None else signs), universe.to_numpy()
+    each = zip(map(sets.members.members, range(len(found))), found.get("direction", np.ones(len(found))), strict=True)
+    found.insert(6, "genes", [", ".join(ids[members[sides[members] == side]]) for members, side in each])
+    return found.sort_values("pvalue", kind="stable")
 
 
 def _tested(given: Any, named: bool) -> Iterable[Any]:
@@ -80,22 +83,5 @@ def _tested(given: Any, named: bool) -> Iterable[Any]:
     )
 
 
-def _ids(genes: Iterable[Any]) -> set[str]:
-    return {str(gene).strip() for gene in genes}
-
-
-def _read_gmt(path: Path) -> dict[str, list[str]]:
-    """Each line has a name, a description and the genes, between tabs."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} cannot be read as a GMT file in UTF-8: {error}") from error
-    sets: dict[str, list[str]] = {}
-    for number, line in enumerate(lines, start=1):
-        if line.strip():
-            name, *rest = (cell.strip().strip('"') for cell in line.split("\t"))
-            if not rest or name in sets:
-                fault = f"repeats the set {name!r}" if rest else "has no tabs between a name, a description and genes"
-                raise InputError(f"Line {number} of {path} {fault}.")
-            sets[name] = [gene for gene in rest[1:] if gene]
-    return sets
+def _ids(genes: Iterable[Any]) -> pd.Index:
+    return as_text(genes).str.strip().unique().sort_values()

@@ -17,7 +17,7 @@ const MIN_BEYOND: usize = 25;
 /// Smaller p-values are given as this, as in fgsea.
 const MIN_PVALUE: f64 = 1e-50;
 /// Tails are estimated for sizes up to this ratio apart. Between them, the log of a tail is close to linear in size.
-const MAX_SIZE_RATIO: f64 = 1.25;
+const MAX_SIZE_RATIO: f64 = 1.4;
 /// Scores this close are tied. Rounding the weights moves them by less.
 const TIE: f64 = 1e-8;
 
@@ -156,7 +156,8 @@ struct Rare {
 }
 
 fn refine(runner: &Runner, weights: &[f64], rare: &[Rare], seed: u64, pvalues: &mut [f64]) -> Result<()> {
-    let reversed: Vec<f64> = weights.iter().rev().copied().collect();
+    let weights: Vec<i64> = weights.iter().map(|&weight| weight as i64).collect();
+    let reversed: Vec<i64> = weights.iter().rev().copied().collect();
     let anchors = anchors(rare);
     let around = |set: &Rare| {
         let above = anchors.partition_point(|&anchor| anchor < (set.down, set.size));
@@ -174,7 +175,7 @@ fn refine(runner: &Runner, weights: &[f64], rare: &[Rare], seed: u64, pvalues: &
         |(), anchor| {
             let ((down, size), floor) = (anchors[anchor], MIN_PVALUE.ln() * MAX_SIZE_RATIO);
             let rng = stream(!seed, 2 * size + usize::from(down));
-            multilevel::tail(if down { &reversed } else { weights }, size, targets[anchor] - TIE, floor, rng)
+            multilevel::tail(if down { &reversed } else { &weights }, size, targets[anchor] - TIE, floor, rng)
         },
     )?;
     for set in rare {

@@ -4,6 +4,8 @@
 //! of one gene updates in constant time. A set that is at or above a level at `M` cuts stands for `M` particles. So
 //! the share of sets that reach a level is the share of particles, times the number of cuts, times their mean `1 / M`.
 
+use std::hint::select_unpredictable;
+
 use rand::seq::index;
 use rand::{Rng, RngExt};
 use rand_chacha::ChaCha8Rng;
@@ -13,8 +15,11 @@ use super::walk::fall;
 const PARTICLES: usize = 256;
 /// Keeping a quarter at each level gives nearly the least variance for the work.
 const SURVIVORS: usize = PARTICLES / 4;
-/// Swaps tried between levels, beside two for each member.
+/// Swaps tried between levels: for each member, and beside those.
+const SWAPS_PER_MEMBER: usize = 2;
 const EXTRA_SWAPS: usize = 100;
+/// Heights this close are tied.
+const ROUNDING: f64 = 1e-13;
 /// Only tied scores can make the levels rise so slowly.
 const MAX_LEVELS: usize = 1000;
 
@@ -29,8 +34,8 @@ impl Tail {
     }
 }
 
-/// Climbs until the level passes `target`, or the log of its chance passes `floor`. Weights are whole and positive.
-pub fn tail(weights: &[f64], size: usize, target: f64, floor: f64, rng: ChaCha8Rng) -> Tail {
+/// Climbs until the level passes `target`, or the log of its chance passes `floor`. Weights are positive.
+pub fn tail(weights: &[i64], size: usize, target: f64, floor: f64, rng: ChaCha8Rng) -> Tail {
     let genes = weights.len();
     let mut sampler = Sampler { weights, fall: fall(genes, size), taken: vec![0; genes.div_ceil(64)], rng };
     let mut particles: Vec<Particle> = (0..PARTICLES).map(|_| sampler.draw(size)).collect();
@@ -41,11 +46,12 @@ pub fn tail(weights: &[f64], size: usize, target: f64, floor: f64, rng: ChaCha8R
         && knots.len() < MAX_LEVELS
     {
         particles.sort_by(|a, b| b.height.total_cmp(&a.height));
-        let Some(level) = particles[..SURVIVORS].iter().map(|particle| particle.height).rfind(|&height| height > last)
+        let Some(level) =
+            particles[..SURVIVORS].iter().map(|particle| particle.height).rfind(|&height| height > last + ROUNDING)
         else {
             break;
         };
-        let kept = particles.partition_point(|particle| particle.height >= level);
+        let kept = particles.partition_point(|particle| particle.height >= level - ROUNDING);
         ln_cuts += (kept as f64 / PARTICLES as f64).ln();
         let (survivors, others) = particles.split_at_mut(kept);
         for (place, other) in others.iter_mut().enumerate() {
@@ -75,26 +81,30 @@ struct Particle {
 
 #[derive(Clone, Copy, Default)]
 struct Sums {
-    total: f64,
+    total: i64,
     /// The weight and the number of the members up to the cut.
-    risen: f64,
-    hits: f64,
+    risen: i64,
+    hits: i64,
 }
 
 impl Sums {
-    fn add(&mut self, times: f64, weight: f64, passed: bool) {
-        self.total += times * weight;
-        self.risen += times * weight * f64::from(passed);
-        self.hits += times * f64::from(passed);
+    fn of(weights: &[i64], gene: u32, cut: u32) -> Self {
+        let (weight, passed) = (weights[gene as usize], i64::from(gene <= cut));
+        Self { total: weight, risen: weight * passed, hits: passed }
+    }
+
+    fn plus(self, times: i64, other: Self) -> Self {
+        let Self { total, risen, hits } = other;
+        Self { total: self.total + times * total, risen: self.risen + times * risen, hits: self.hits + times * hits }
     }
 
     fn height(&self, cut: u32, fall: f64) -> f64 {
-        self.risen / self.total - (f64::from(cut + 1) - self.hits) * fall
+        self.risen as f64 / self.total as f64 - (i64::from(cut + 1) - self.hits) as f64 * fall
     }
 }
 
 struct Sampler<'a> {
-    weights: &'a [f64],
+    weights: &'a [i64],
     fall: f64,
     /// A bit for each gene, clear between calls.
     taken: Vec<u64>,
@@ -107,7 +117,7 @@ impl Sampler<'_> {
         let members: Vec<u32> = index::sample(&mut self.rng, genes, size).iter().map(|gene| gene as u32).collect();
         let (cut, mut sums) = (self.rng.random_range(..genes as u32), Sums::default());
         for &gene in &members {
-            sums.add(1.0, self.weights[gene as usize], gene <= cut);
+            sums = sums.plus(1, Sums::of(self.weights, gene, cut));
         }
         Particle { members, cut, sums, height: sums.height(cut, self.fall) }
     }
@@ -118,19 +128,21 @@ impl Sampler<'_> {
         for &gene in members.iter() {
             self.taken[gene as usize / 64] |= 1 << (gene % 64);
         }
-        for _ in 0..2 * members.len() + EXTRA_SWAPS {
+        // Whether a swap is taken cannot be predicted, so nothing here branches on it.
+        let (bar, genes) = (level - ROUNDING + f64::from(*cut + 1) * self.fall, self.weights.len() as u64);
+        let mut now = *sums;
+        for _ in 0..SWAPS_PER_MEMBER * members.len() + EXTRA_SWAPS {
             let bits = self.rng.next_u64();
             let place = (((bits >> 32) * members.len() as u64) >> 32) as usize;
-            let (old, new) = (members[place], (((bits & 0xffff_ffff) * self.weights.len() as u64) >> 32) as u32);
-            let mut tried = *sums;
-            tried.add(-1.0, self.weights[old as usize], old <= *cut);
-            tried.add(1.0, self.weights[new as usize], new <= *cut);
-            if self.taken[new as usize / 64] >> (new % 64) & 1 == 0 && tried.height(*cut, self.fall) >= level {
-                self.taken[old as usize / 64] ^= 1 << (old % 64);
-                self.taken[new as usize / 64] ^= 1 << (new % 64);
-                (members[place], *sums) = (new, tried);
-            }
+            let (old, new) = (members[place], (((bits & 0xffff_ffff) * genes) >> 32) as u32);
+            let change = Sums::of(self.weights, new, *cut).plus(-1, Sums::of(self.weights, old, *cut));
+            let (tried, free) = (now.plus(1, change), self.taken[new as usize / 64] >> (new % 64) & 1 == 0);
+            let swap = free & (tried.risen as f64 >= tried.total as f64 * (bar - tried.hits as f64 * self.fall));
+            self.taken[old as usize / 64] ^= u64::from(swap) << (old % 64);
+            self.taken[new as usize / 64] ^= u64::from(swap) << (new % 64);
+            (members[place], now) = (select_unpredictable(swap, new, old), select_unpredictable(swap, tried, now));
         }
+        *sums = now;
         members.clear();
         for (word, bits) in (0..).zip(&mut self.taken) {
             while *bits != 0 {
@@ -147,12 +159,12 @@ impl Sampler<'_> {
         let (mut cuts, mut top, mut bottom) = (0, 0.0_f64, 0.0_f64);
         for (place, &gene) in particle.members.iter().enumerate() {
             let weight = self.weights[gene as usize];
-            (sums.risen, sums.hits) = (sums.risen + weight, sums.hits + 1.0);
+            (sums.risen, sums.hits) = (sums.risen + weight, sums.hits + 1);
             let height = sums.height(gene, self.fall);
-            (top, bottom) = (top.max(height), bottom.min(height - weight / sums.total));
-            if height >= level {
+            (top, bottom) = (top.max(height), bottom.min(height - weight as f64 / sums.total as f64));
+            if height >= level - ROUNDING {
                 let next = particle.members.get(place + 1).map_or(self.weights.len() as u32, |&next| next);
-                let stretch = (((height - level) / self.fall) as u32 + 1).min(next - gene);
+                let stretch = (((height - level + ROUNDING) / self.fall) as u32 + 1).min(next - gene);
                 cuts += stretch;
                 let chosen = self.rng.random_range(..cuts);
                 if chosen < stretch {
