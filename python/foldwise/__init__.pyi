@@ -47,6 +47,10 @@ from ._methylation.entry import fit_methylation as fit_methylation
 from ._qc.exploration import Exploration as Exploration
 from ._qc.exploring import explore as explore
 from ._qc.quality import sample_quality as sample_quality
+from ._sets import GeneSets as GeneSets
+from ._sets import SetComparisons as SetComparisons
+from ._sets import SetResult as SetResult
+from ._sets import read_gene_sets as read_gene_sets
 from ._usage.usage import Usage as Usage
 from .errors import InputError as InputError
 from .errors import Notice as Notice

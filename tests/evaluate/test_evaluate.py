@@ -93,7 +93,7 @@ def test_enrichment_is_fishers_test_against_the_tested_genes(tmp_path):
             *map("\t".join, (some, true))
         ).encode()
     )
-    table = evaluate.enrichment(result, gmt)
+    table = evaluate.enrichment(result.significant().index, gmt, result)
     assert table.index.tolist() == ["true", "some"]
     tested = result.table["padj"].dropna()
     fisher = stats.fisher_exact(pd.crosstab(tested < 0.05, tested.index.isin(some)), alternative="greater")

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from foldwise._analysis.comparisons import Comparisons
 from foldwise._analysis.entry import fit_for
 from foldwise._analysis.fit import Fit
-from foldwise._analysis.inputs import take_inputs, take_question
+from foldwise._analysis.inputs import take_inputs, take_question, take_study
 from foldwise._analysis.options import CompareOptions
 from foldwise._analysis.plans import read_plans
 from foldwise._base.keywords import spelled_out
@@ -53,23 +53,29 @@ def compare_many(
     """
     rest, plans = dict[str, Any](options), read_plans(contrasts)
     experiment, sheet = take_inputs(counts, samples, rest)
+    sheet, shared = declare_levels(sheet, rest.pop("levels", None)), rest.pop("design", None)
     fits: dict[object, Fit] = {}
 
     def pose(name: str) -> tuple[Fit, Question]:
         plan, own = plans[name], dict(rest)
-        chosen, own["design"] = plan.samples(sheet), plan.design(sheet, rest.get("design"))
-        fitted, question = fit_for(experiment, chosen, plan.contrast, **own)
-        return fits.setdefault(_identity(fitted), fitted), question
+        question = take_question(plan.contrast, own)
+        chosen, design, variable = settle_design(plan.samples(sheet), plan.design(sheet, shared), question)
+        own["variable"] = own.get("variable") or variable
+        asked = design if isinstance(design, str) else None, own["variable"], *chosen.index, *map(repr, chosen.dtypes)
+        if asked not in fits:
+            fitted = Fit(take_study(experiment, chosen, design, own), **own)
+            fits[asked] = next((other for other in fits.values() if _estimate_alike(fitted, other)), fitted)
+        return fits[asked], question
 
     with once():
         return Comparisons.of(("contrast",), plans, pose, adjust_across, skip=False)
 
 
-def _identity(fitted: Fit) -> object:
-    """What decides a fit's estimates. The variable counts through the gene filter, and through hidden factors."""
-    design = fitted.study.design
-    variable = design.variable if fitted.search else design.smallest_group()
-    return design.formula, design.coefficients, tuple(design.sheet.index), variable
+def _estimate_alike(first: Fit, second: Fit) -> bool:
+    """For one design, the variable counts only through the gene filter and hidden factors."""
+    one, other = first.study.design, second.study.design
+    same = (one.formula, one.coefficients) == (other.formula, other.coefficients) and one.sheet.equals(other.sheet)
+    return same and not first.search and one.smallest_group() == other.smallest_group()
 
 
 @spelled_out

@@ -166,7 +166,9 @@ class SetOptions(TypedDict, total=False):
         Literal["pvalue", "statistic"] | None, Option(None, "For the preranked tests: what orders the genes.")
     ]
     gene_fdr: Annotated[float, Option(0.05, "For over-representation: the rate at which genes are called.")]
-    undirected: Annotated[bool, Option(False, "Ask whether a set's genes change at all, whichever way.")]
+    undirected: Annotated[
+        bool, Option(False, "For fry and roast: add limma's mixed p-value, for changes in either direction.")
+    ]
     resamples: Annotated[int, Option(1999, "The number of rotations or random sets.")]
     seed: Annotated[int, Option(0, "Fixes them.")]
     threads: Annotated[int | None, Option(None, "By default all cores.")]
