@@ -28,7 +28,8 @@ _MAX_DRAWS = 1000
 class Exchange:
     """Which samples may trade labels if the hypothesis is true.
 
-    A shuffle is an *order*: sample ``i`` takes the labels of sample ``order[i]``.
+    A shuffle is an *order*: sample ``i`` takes the labels of sample ``order[i]``. It is a permutation, unless whole
+    donors that differ in their samples trade labels.
     """
 
     design: Design
@@ -37,8 +38,12 @@ class Exchange:
     moved: list[int]
     """The coefficients that move with them."""
     labels: Positions
-    pools: list[Positions]
-    """Each is units x samples. The units of a pool, single samples or whole donors, trade labels among themselves."""
+    alike: list[Positions]
+    """Each is units x samples. Its units, single samples or whole donors, have the same shape and may trade places."""
+    trading: list[Positions]
+    """The pools whose units trade labels. Donors that differ in their samples are there by their first one."""
+    leaders: Positions | None
+    """With such donors, the sample that each one follows."""
     held: tuple[str, ...]
     """The columns that a shuffle stays within."""
     symmetric: bool
@@ -46,7 +51,7 @@ class Exchange:
 
     @classmethod
     def of(cls, design: Design, hypothesis: Hypothesis, donors: Sequence[str] = ()) -> Self:
-        """`donors` are columns outside the design that mark samples which are not independent."""
+        """`donors` are columns outside the design that mark samples which are not independent, as random terms do."""
         columns, moved = _tested(design, hypothesis)
         if design.formula is None:
             held = [name for i, name in enumerate(design.coefficients) if i not in moved]
@@ -57,7 +62,14 @@ class Exchange:
         # A number with two values is a factor in all but name.
         held = [name for name in held if name in design.factors or table[name].nunique() == 2]
         labels = _joint_codes(table, columns) if columns else equal_rows(design.matrix[:, moved])
-        pools = _pools(labels, _joint_codes(table, held), compared_samples(design, hypothesis), design.sheet, donors)
+        compared = compared_samples(design, hypothesis)
+        groupings = {tuple(donors): _joint_codes(design.sheet, donors)} if donors else {}
+        groupings |= {term.grouping: term.levels(design.sheet) for term in design.random}
+        donors, units, owners = _units(labels, compared, groupings)
+        alike = _pools(labels, _joint_codes(table, held), compared, units, owners)
+        pools, leaders = _trading(
+            alike, labels, [_joint_codes(table, [name]) for name in held], compared, units, owners
+        )
         if not pools:
             raise InputError(
                 f"The labels cannot be shuffled: no two samples that are alike in {listing([*held, *donors])} differ "
@@ -66,29 +78,42 @@ class Exchange:
         two_labels = len(np.unique(labels[np.concatenate([pool.ravel() for pool in pools])])) == 2
         whole_factor = len(columns) == 1 and hypothesis.contrast.columns == columns and columns[0] in design.factors
         symmetric = (two_labels or whole_factor) and hypothesis.question.alternative not in ("greater", "less")
-        return cls(design, columns, moved, labels, pools, (*held, *donors), symmetric)
+        return cls(design, columns, moved, labels, alike, pools, leaders, (*held, *donors), symmetric)
+
+    @property
+    def pools(self) -> list[Positions]:
+        """`alike`, for those who move values and not labels."""
+        if not self.alike:
+            raise InputError("Values cannot trade places: no two donors of different groups have matching samples.")
+        return self.alike
 
     @cached_property
     def movable(self) -> Positions:
-        return np.concatenate([pool.ravel() for pool in self.pools])
+        return np.concatenate([pool.ravel() for pool in self.trading])
 
     @cached_property
     def moves_whole_rows(self) -> bool:
         """Whether a shuffle only reorders the rows of the matrix, as it does without numeric covariates."""
         rest = equal_rows(np.delete(self.design.matrix, self.moved, axis=1))
-        return all((rest[pool] == rest[pool[0]]).all() for pool in self.pools)
+        return self.leaders is None and all((rest[pool] == rest[pool[0]]).all() for pool in self.trading)
 
     def relabelled(self, order: Positions) -> Design:
         """The design with shuffled labels."""
         design = self.design
         sheet = design.sheet.assign(**{name: design.sheet[name].array.take(order) for name in self.columns})
+        random = list(design.random)
+        for place, term in enumerate(random):
+            if set(term.grouping) & set(self.columns):
+                # In (1 | group:donor), a donor stays one donor when its group changes.
+                name = f"levels of {term}"
+                sheet[name], random[place] = term.levels(design.sheet), replace(term, grouping=(name,))
         if self._crosses_a_covariate:
-            return replace(build_design(str(design.formula), sheet), variable=design.variable)
+            return replace(build_design(str(design.formula), sheet), variable=design.variable, random=tuple(random))
         factors = {
             name: replace(factor, codes=factor.codes[order]) if name in self.columns else factor
             for name, factor in design.factors.items()
         }
-        return replace(design, matrix=self._matrix(order), sheet=sheet, factors=factors)
+        return replace(design, matrix=self._matrix(order), sheet=sheet, factors=factors, random=tuple(random))
 
     def names(self) -> np.ndarray[tuple[int], np.dtype[np.generic]]:
         """Each sample's label as the user knows it."""
@@ -102,15 +127,14 @@ class Exchange:
         # The raw stream, unlike NumPy's shuffles, is the same in every version.
         stream, (pool_of, unit_of) = np.random.PCG64(list(key)), self._places
         for _ in range(_MAX_DRAWS):
-            order = np.arange(len(self.labels))
-            order[self.movable] = self.movable[np.lexsort((stream.random_raw(unit_of[-1] + 1)[unit_of], pool_of))]
+            order = self._order(self.movable[np.lexsort((stream.random_raw(unit_of[-1] + 1)[unit_of], pool_of))])
             if (may_be_real or self._split(order) != self._real_split) and self._can_be_fitted(order):
                 return order
         raise self._too_few()
 
     def listed(self, most: int) -> Positions | None:
         """Every different shuffle but the real labelling, or None if there are more than `most`."""
-        tallies = [Counter(self.labels[pool[:, 0]].tolist()) for pool in self.pools]
+        tallies = [Counter(self.labels[pool[:, 0]].tolist()) for pool in self.trading]
         ways = prod(factorial(tally.total()) // prod(map(factorial, tally.values())) for tally in tallies)
         if ways > _MAX_LISTED:
             return None
@@ -118,9 +142,8 @@ class Exchange:
         if ways // (prod(map(factorial, alike.values())) if self.symmetric else 1) > most + 1:
             return None
         orders, seen = [], {self._real_split}
-        for parts in product(*(list(_arrangements(pool, self.labels[pool[:, 0]])) for pool in self.pools)):
-            order = np.arange(len(self.labels))
-            order[self.movable] = np.concatenate(parts, axis=None)
+        for parts in product(*(list(_arrangements(pool, self.labels[pool[:, 0]])) for pool in self.trading)):
+            order = self._order(np.concatenate(parts, axis=None))
             if (split := self._split(order)) not in seen and self._can_be_fitted(order):
                 seen.add(split)
                 orders.append(order)
@@ -128,16 +151,23 @@ class Exchange:
             raise self._too_few()
         return np.array(orders)
 
+    def _order(self, sources: Positions) -> Positions:
+        """The shuffle in which the movable samples take the labels of these."""
+        order = np.arange(len(self.labels))
+        order[self.movable] = sources
+        return order if self.leaders is None else order[self.leaders]
+
     @cached_property
     def _places(self) -> tuple[Positions, Positions]:
-        widths = np.concatenate([np.full(len(pool), pool.shape[1]) for pool in self.pools])
-        pool_of = np.repeat(np.arange(len(self.pools)), [pool.size for pool in self.pools])
+        widths = np.concatenate([np.full(len(pool), pool.shape[1]) for pool in self.trading])
+        pool_of = np.repeat(np.arange(len(self.trading)), [pool.size for pool in self.trading])
         return pool_of, np.repeat(np.arange(len(widths)), widths)
 
     @cached_property
     def _crosses_a_covariate(self) -> bool:
         terms = [set(term.columns) for term in self.design.terms]
-        return any(term & set(self.columns) and term - {*self.columns, *self.held} for term in terms)
+        matched = self.held if self.leaders is None else ()
+        return any(term & set(self.columns) and term - {*self.columns, *matched} for term in terms)
 
     @cached_property
     def _real_split(self) -> tuple[int, ...]:
@@ -223,21 +253,68 @@ def compared_samples(design: Design, hypothesis: Hypothesis) -> Mask:
     return compared
 
 
+def _units(
+    labels: Positions, compared: Mask, groupings: dict[tuple[str, ...], Positions]
+) -> tuple[tuple[str, ...], Positions, Positions]:
+    """The columns that a shuffle respects; each sample's unit, which moves whole; and its owner, which units stay in.
+
+    Units are the largest groups with one label each, such as donors. Owners are the smallest groups of whole units that
+    have several labels, such as sites, or donors that were sampled before and after.
+    """
+
+    def lies_within(inner: Positions, outer: Positions) -> bool:
+        return len(np.unique(inner[compared])) == combined([inner[compared], outer[compared]], compared.sum()).max() + 1
+
+    by_size = sorted(groupings, key=lambda columns: groupings[columns].max())
+    # A group that has all the samples of a label could only trade with itself.
+    whole = [name for name in by_size if lies_within(groupings[name], labels)]
+    whole = [name for name in whole if not lies_within(labels, groupings[name])][:1] or whole[:1]
+    units = groupings[whole[0]] if whole else np.arange(len(labels))
+    holding = [
+        name for name in by_size if lies_within(units, groupings[name]) and not lies_within(groupings[name], labels)
+    ]
+    columns = dict.fromkeys(column for name in (*holding[-1:], *whole) for column in name)
+    return tuple(columns), units, groupings[holding[-1]] if holding else units
+
+
 def _pools(
-    labels: Positions, blocks: Positions, compared: Mask, sheet: pd.DataFrame, donors: Sequence[str]
+    labels: Positions, blocks: Positions, compared: Mask, units: Positions, owners: Positions
 ) -> list[Positions]:
-    """A donor with several labels trades them within itself, and one with a single label trades with its like."""
-    owners = _joint_codes(sheet, donors) if donors else np.arange(len(labels))
-    pools: dict[object, list[list[int]]] = {}
+    """An owner with several labels trades them among its units, and one with a single label trades with its like."""
+    pools: dict[object, list[Positions]] = {}
     samples = np.flatnonzero(compared)
     samples = samples[np.lexsort((blocks[samples], owners[samples]))]
     for own in np.split(samples, np.flatnonzero(np.diff(owners[samples])) + 1):
         if len(set(labels[own].tolist())) == 1:
-            pools.setdefault(blocks[own].tobytes(), []).append(own.tolist())
+            pools.setdefault(blocks[own].tobytes(), []).append(own)
         else:
-            for sample in own.tolist():
-                pools.setdefault((owners[sample], blocks[sample]), []).append([sample])
+            for unit in dict.fromkeys(units[own].tolist()):
+                its = own[units[own] == unit]
+                pools.setdefault((owners[own[0]], blocks[its].tobytes()), []).append(its)
     return [pool for pool in map(np.array, pools.values()) if np.ptp(labels[pool]) > 0]
+
+
+def _trading(
+    alike: list[Positions],
+    labels: Positions,
+    held: list[Positions],
+    compared: Mask,
+    units: Positions,
+    owners: Positions,
+) -> tuple[list[Positions], Positions | None]:
+    """The pools that trade labels, and each sample's leader if whole units trade although their samples differ."""
+    samples, leaders = np.flatnonzero(compared), np.arange(len(labels))
+    _, firsts, places = np.unique(units[samples], return_index=True, return_inverse=True)
+    if len(firsts) == len(samples):
+        return alike, None
+    leaders[samples] = samples[firsts][places]
+    # A unit is matched on what is the same in all its samples, such as a donor's sex.
+    traits = combined((codes for codes in held if (codes == codes[leaders]).all()), len(labels))
+    leading = compared & (leaders == np.arange(len(labels)))
+    pools = _pools(labels, traits, leading, units, owners)
+    if sorted(map(len, pools)) == sorted(map(len, alike)):
+        return alike, None
+    return pools, leaders
 
 
 def _arrangements(units: Positions, labels: Positions) -> Iterator[Positions]:

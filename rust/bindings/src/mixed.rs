@@ -30,9 +30,13 @@ impl AnyModel<'_> {
         work: impl FnOnce(&Runner, &Model) -> foldwise_core::Result<T> + Send,
     ) -> PyResult<T> {
         let (coefficients, pinned, df) = (self.coefficients.view()?, self.pinned.view()?, self.df.view()?);
-        let terms = self.terms.iter().map(|term| Ok(Term { levels: term.levels.as_slice()?, effects: term.effects.as_array() }));
+        let terms = self
+            .terms
+            .iter()
+            .map(|term| Ok(Term { levels: term.levels.as_slice()?, effects: term.effects.as_array() }));
         let terms = &terms.collect::<PyResult<Vec<_>>>()?;
-        self.observations.run(py, |runner, observations| work(runner, &Model { observations, terms, coefficients, pinned, df }))
+        self.observations
+            .run(py, |runner, observations| work(runner, &Model { observations, terms, coefficients, pinned, df }))
     }
 }
 

@@ -3,7 +3,8 @@
 use super::eigen::Eigen;
 use super::equations::{Criterion, Equations, Workspace};
 use super::packed;
-use crate::design::{Jet, Number};
+use crate::design::Number;
+use crate::negbin::jet::Jet;
 use crate::simd::{Lanes, Simd};
 use crate::vectorized;
 
@@ -64,7 +65,8 @@ impl<S: Simd> Derivatives<S> {
         vectorized!(simd, {
             for i in 0..size {
                 for j in (0..=i).rev() {
-                    let Criterion { log_determinant, log_squares } = self.factor_along(simd, equations, information, &[i, j]);
+                    let Criterion { log_determinant, log_squares } =
+                        self.factor_along(simd, equations, information, &[i, j]);
                     let (curvature, variance_slope) = match information {
                         Information::Observed => (log_squares[2].mul_add(df, log_determinant[2]), log_squares[1]),
                         Information::Expected => {
@@ -88,7 +90,13 @@ impl<S: Simd> Derivatives<S> {
     }
 
     /// Factors the equations along the path on which these axes move at unit speed.
-    pub fn factor_along(&mut self, simd: S, equations: &Equations, information: Information, axes: &[usize]) -> Criterion<S> {
+    pub fn factor_along(
+        &mut self,
+        simd: S,
+        equations: &Equations,
+        information: Information,
+        axes: &[usize],
+    ) -> Criterion<S> {
         vectorized!(simd, {
             let lambda = &mut self.equations.lambda;
             match information {

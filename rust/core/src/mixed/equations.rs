@@ -4,8 +4,9 @@
 //! fill nothing in, so one grouping or nested ones cost time linear in the samples.
 
 use super::{INPUTS, Model, packed};
-use crate::design::{Cell, Jet, Number, System};
+use crate::design::{Cell, Number, System};
 use crate::linear::Observations;
+use crate::negbin::jet::Jet;
 use crate::simd::{Lanes, LogSum, Simd};
 use crate::vectorized;
 
@@ -123,7 +124,8 @@ impl<'a> Equations<'a> {
                 for &sample in &cell.samples {
                     let (residual, weight) = (own.values[sample] - fitted, own.weights[sample]);
                     let known = residual.eq(residual) & weight.gt(0.0);
-                    (own.values[sample], own.weights[sample]) = (known.select(residual, 0.0), known.select(weight, 0.0));
+                    (own.values[sample], own.weights[sample]) =
+                        (known.select(residual, 0.0), known.select(weight, 0.0));
                     total += own.weights[sample];
                     count += known.count();
                 }
@@ -165,11 +167,15 @@ impl<'a> Equations<'a> {
                 *entry = constant(zero.like(f64::from(slot < self.random)));
             }
             for &Scaling { target, source, pair } in &self.scalings {
-                let (sum, [f, df, ddf], [g, dg, ddg]) = (own.cross_products[source], own.pairs[pair].0, factors[target].0);
+                let (sum, [f, df, ddf], [g, dg, ddg]) =
+                    (own.cross_products[source], own.pairs[pair].0, factors[target].0);
                 factors[target] = Jet([f.mul_add(sum, g), df.mul_add(sum, dg), ddf.mul_add(sum, ddg)]);
             }
             self.system.factor(factors);
-            Criterion { log_determinant: log_pivots(&factors[..border]), log_squares: log_pivots(&factors[border..=border]) }
+            Criterion {
+                log_determinant: log_pivots(&factors[..border]),
+                log_squares: log_pivots(&factors[border..=border]),
+            }
         })
     }
 

@@ -1,0 +1,141 @@
+"""A linear mixed model of each gene's log values, as lme4's ``lmer``, with Satterthwaite's degrees of freedom."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise._base.arrays import Floats, Mask, Positions
+from foldwise._core import mixed as core
+from foldwise._kernels.linear import LinearFit, Observations
+
+# A joint test holds several matrices for each gene. Genes are taken in parts of about this many values.
+_MAX_VALUES = 10_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class RandomEffects:
+    """One random term, as the core takes it."""
+
+    levels: NDArray[np.uintp]
+    effects: Floats
+    """Samples x effects, made orthogonal with a mean square of one. That changes no fit, and the search is shorter."""
+
+    @classmethod
+    def of(cls, levels: Positions, effects: Floats) -> Self:
+        return cls(levels.astype(np.uintp), np.linalg.qr(effects)[0] * np.sqrt(len(effects)))
+
+
+@dataclass(frozen=True, eq=False)
+class MixedProblem:
+    """The data and the random terms, with what the core needs of the least-squares fit of the fixed terms."""
+
+    observations: Observations
+    terms: Sequence[RandomEffects]
+    coefficients: Floats
+    pinned: Floats
+    df: Floats
+
+    def take(self, genes: Positions) -> Self:
+        rows = {name: getattr(self, name)[genes] for name in ("coefficients", "pinned", "df")}
+        return replace(self, observations=self.observations.take(genes), **rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Directions:
+    """Genes x directions: independent combinations of some contrasts. One contrast is its own direction."""
+
+    estimate: Floats
+    variance: Floats
+    df: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class MixedFit:
+    """Each gene's REML estimates."""
+
+    problem: MixedProblem
+    plain: LinearFit
+    """The fit with no random terms."""
+    converged: Mask
+    variance: Floats
+    """The residual variance of a sample of average weight."""
+    coefficients: Floats
+    parameters: Floats
+
+    @classmethod
+    def of(cls, observations: Observations, terms: Sequence[RandomEffects]) -> Self:
+        plain = observations.fit()
+        pinned = np.broadcast_to(0.0, plain.coefficients.shape) if plain.pinned is None else plain.pinned
+        df = np.broadcast_to(np.reshape(plain.df, (-1, 1)).astype(float), (len(plain.mean), 1))
+        problem = MixedProblem(observations, terms, plain.coefficients, pinned, df)
+        found = core.fit(problem)
+        return cls(problem, plain, found.converged > 0, found.variance, found.coefficients, found.parameters)
+
+    def term_variances(self) -> list[Floats]:
+        """For each term, the variance that it adds to a sample, on average over the samples."""
+        ends = np.cumsum([width * (width + 1) // 2 for width in (term.effects.shape[1] for term in self.problem.terms)])
+        parts = np.split(np.square(np.sinh(self.parameters)), ends.astype(int), axis=1)[:-1]
+        return [part.sum(axis=1) * self.variance for part in parts]
+
+    def directions(self, weights: Floats, *, by_strata: bool = False) -> Directions:
+        """Split contrasts into directions: each gene's principal ones, as in lmerTest.
+
+        With `by_strata` they are those within donors, then those between, alike in all genes. A variance of zero then
+        counts as uncertain, and the directions' variances are free of its bound: in a balanced design they are the
+        mean squares of an analysis of variance, with its degrees of freedom.
+        """
+        genes, values = len(self.variance), len(weights) ** 2 * (1 + self.parameters.shape[1])
+        if by_strata and len(weights) > 1:
+            weights = self._strata(weights)
+        if genes * values <= _MAX_VALUES:
+            return self._directions(self.problem, slice(None), weights, by_strata)
+        chunks = np.array_split(np.arange(genes), min(genes, genes * values // _MAX_VALUES + 1))
+        parts = [self._directions(self.problem.take(rows), rows, weights, by_strata) for rows in chunks]
+        return Directions(*(np.vstack([getattr(part, each.name) for part in parts]) for each in fields(Directions)))
+
+    def _strata(self, weights: Floats) -> Floats:
+        """Contrasts with the same span, in the order of how much the random terms would add to their variances."""
+        gram, matrix = self.plain.gram, self.problem.observations.matrix
+        whitened = np.linalg.solve(np.linalg.cholesky(weights @ np.linalg.solve(gram, weights.T)), weights)
+        by_sample, added = matrix @ np.linalg.solve(gram, whitened.T), np.zeros((len(weights),) * 2)
+        for term in self.problem.terms:
+            totals = np.zeros((int(term.levels.max()) + 1, term.effects.shape[1], len(weights)))
+            np.add.at(totals, term.levels, term.effects[:, :, None] * by_sample[:, None])
+            added += np.einsum("lea,leb->ab", totals, totals)
+        return np.linalg.eigh(added)[1].T @ whitened
+
+    def _directions(self, problem: MixedProblem, genes: slice | Positions, weights: Floats, free: bool) -> Directions:
+        found, size = core.contrasts(problem, self.parameters[genes], weights, free), len(weights)
+        covariance = found.covariance.reshape(-1, size, size)
+        sensitivities = found.sensitivities.reshape(len(covariance), -1, size, size)
+        estimate = np.einsum("gp,cp->gc", self.coefficients[genes], weights)
+        if size > 1:
+            turn = _independent(covariance, free)
+            estimate = np.einsum("gab,gb->ga", turn, estimate)
+            unscaled = np.einsum("gab,gab->ga", turn @ covariance, turn)
+            relative = np.einsum("gjab,gab->gja", turn[:, None] @ sensitivities, turn) / unscaled[:, None]
+        else:
+            unscaled, relative = covariance[:, 0], sensitivities[:, :, 0] / covariance
+        variance = unscaled * np.where(self.variance[genes] > 0, found.variance, self.variance[genes])[:, None]
+        if free:
+            variance *= 1 + np.einsum("gja,gj->ga", relative, found.scores)
+        # With no variance at all there is no likelihood to take a curvature from.
+        uncertainty = np.where(self.variance[genes, None] > 0, np.square(relative).sum(axis=1), 0)
+        return Directions(estimate, variance, problem.df / (1 + problem.df * uncertainty))
+
+
+def _independent(covariance: Floats, in_order: bool) -> Floats:
+    """For each gene, rows that make its contrasts independent: each given those before it, or else eigenvectors."""
+    size = covariance.shape[1]
+    covariance = np.where(np.isfinite(covariance).all(axis=(1, 2), keepdims=True), covariance, np.eye(size))
+    if not in_order:
+        return np.linalg.eigh(covariance)[1].swapaxes(1, 2)
+    turn = np.tile(np.eye(size), (len(covariance), 1, 1))
+    for j in range(size - 1):
+        shares = covariance[:, j + 1 :, j, None] / covariance[:, j, None, j, None]
+        turn[:, j + 1 :] -= shares * turn[:, j, None]
+        covariance[:, j + 1 :] -= shares * covariance[:, j, None]
+    return turn
