@@ -26,6 +26,7 @@ _FEW_READS, _FEW_GENES, _FAR = 0.1, 0.5, 2.0
 _MIN_GENES_FOR_DISTANCES = 50
 _MAX_POISSON_RATIO_OF_COPIES = 0.2
 _DEPTH_RATIO, _DEPTH_PVALUE = 2.5, 0.02
+_SMALL_PANEL = 100
 _MAX_NAMED = 5
 
 
@@ -54,7 +55,7 @@ def sample_warnings(prepared: Prepared, contrast: Contrast) -> list[str]:
     for kind, sentences in flagged.items():
         more = [f"{len(sentences) - _MAX_NAMED:,} more {kind}."] * (len(sentences) > _MAX_NAMED)
         warnings.append(" ".join([*sentences[:_MAX_NAMED], *more]))
-    return warnings + _uneven_depth(study, contrast)
+    return warnings + _uneven_depth(study, contrast) + _few_genes(study)
 
 
 def check_samples(prepared: Prepared, columns: Sequence[str]) -> SampleChecks:
@@ -128,6 +129,16 @@ def _copies(profiles: Profiles, distances: Distances) -> dict[int, int]:
     for earlier, later in sorted(map(sorted, zip(first[alike].tolist(), second[alike].tolist(), strict=True))):
         copies.setdefault(later, copies.get(earlier, earlier))
     return copies
+
+
+def _few_genes(study: Study) -> list[str]:
+    is_estimated = study.scale == "counts" and study.factors is None and study.control_genes is None
+    if not is_estimated or len(study.genes) >= _SMALL_PANEL:
+        return []
+    return [
+        f"The samples were normalised by the table's {len(study.genes)} genes, as if most of them did not change. If "
+        "they were picked for their response, give control_genes= or factors=."
+    ]
 
 
 def _uneven_depth(study: Study, contrast: Contrast) -> list[str]:

@@ -18,11 +18,11 @@ from foldwise._study.distances import Distances
 from foldwise._study.profiles import Profiles, orthonormal_basis
 
 _MAX_TO_RELABEL, _MIN_FOR_STRAYS = 24, 12
-_VARIABLE_GENES, _SUSPECTS = 2000, 4
+_VARIABLE_GENES, _SUSPECTS, _ALL_ARE_SUSPECTS = 2000, 4, 10
 _MIN_GENES, _BEST_GENES, _FDR = 10, 100, 0.05
 # Other labels win if they cut the residual variance this many times in this share of the genes, and in this many
 # times more genes than they raise it as much.
-_MUCH, _SHARE, _ODDS = 5, 0.008, 5
+_MUCH, _SHARE, _ODDS = 4, 0.006, 5
 # A sample belongs with one group rather than another if it is at most this part as far from it.
 _CLEARLY_NEARER = 0.8
 
@@ -56,11 +56,16 @@ def find_swaps(profiles: Profiles, design: Design, columns: tuple[str, ...], gro
 
 
 def _suspects(logs: Floats, means: Floats, groups: Positions, weights: Floats) -> dict[int, int]:
-    """The few samples that would gain most by being in another group, and that group."""
+    """The few samples that fit worst, each with the other group that it is most like."""
     costs = weights @ np.square(means) - 2 * (logs.T * weights) @ means
     gains = costs[np.arange(len(groups)), groups, None] - costs
     gains[np.arange(len(groups)), groups] = -np.inf
-    return {int(x): int(gains[x].argmax()) for x in np.argsort(-gains.max(axis=1), kind="stable")[:_SUSPECTS]}
+    ranked = np.argsort(-gains.max(axis=1), kind="stable")
+    if len(groups) > _ALL_ARE_SUSPECTS:
+        # A swap between donors shows in the residuals rather than in the groups.
+        misfits = np.argsort(-(weights @ np.square(logs - means[:, groups])), kind="stable")
+        ranked = np.concatenate([ranked[:_SUSPECTS], misfits[:_SUSPECTS]])
+    return {int(sample): int(gains[sample].argmax()) for sample in ranked}
 
 
 def _better_labels(
@@ -92,12 +97,9 @@ def _relabellings(
 ) -> Iterator[tuple[dict[int, int], Floats]]:
     """Each swap of two suspects or of just their groups, and each move of one: whose labels it takes; its matrix."""
     own = members(groups)
-    pairs = {(min(a, b), max(a, b)) for a, b in combinations(suspects, 2) if groups[a] != groups[b]}
-    # The other half of a swap may be less plain to see.
-    first, looks_like = next(iter(suspects.items()))
-    pairs |= {(min(first, b), max(first, b)) for b in own[looks_like].tolist()}
+    swaps = [{a: b, b: a} for a, b in combinations(suspects, 2) if groups[a] != groups[b]]
     moves = [{a: int(own[group][0])} for a, group in suspects.items() if len(own[groups[a]]) > 2]
-    for sources in [{a: b, b: a} for a, b in sorted(pairs)] + moves:
+    for sources in swaps + moves:
         changed = matrix[[sources.get(sample, sample) for sample in range(len(groups))]]
         if nuisance and len(sources) == 2:
             yield sources, changed.copy()
@@ -118,7 +120,11 @@ def _strays(distances: Distances, groups: Positions) -> dict[int, int]:
     strays = {}
     for sample in np.flatnonzero(np.isfinite(to_own) & (to_group.min(axis=1) < _CLEARLY_NEARER * to_own)).tolist():
         home, other = int(groups[sample]), int(nearest[sample])
-        at_home = [to_own[own[a]] < _CLEARLY_NEARER * to_group[own[a], b] for a, b in [(home, other), (other, home)]]
+        # Small groups lie apart by chance more easily.
+        nearer = _CLEARLY_NEARER ** (1 if len(own[home]) + len(own[other]) >= _MIN_FOR_STRAYS else 2)
+        if to_group[sample, other] >= nearer * to_own[sample]:
+            continue
+        at_home = [to_own[own[a]] < nearer * to_group[own[a], b] for a, b in [(home, other), (other, home)]]
         # All but a tenth must be at home, or all but the two of one swap.
         if (away := ~np.concatenate(at_home)).sum() <= max(2, len(away) // 10) and away.mean() < 0.5:
             strays[sample] = other
