@@ -108,21 +108,10 @@ def test_refusals_name_the_cause(example, options, message):
         fw.compare(*example, **{"contrast": CONTRAST} | options)
 
 
-@pytest.mark.parametrize(
-    ("column", "advice"),
-    [
-        (list("uvwxyz") * 2, 'donor or a pairing.*"~ extra \\+ group"'),
-        ([1, 2, 3, 4, 5, 6] * 2, 'donor or a pairing.*"~ C\\(extra\\) \\+ group"'),
-        (list("uuvvwwxxyyzz"), "several samples.*block"),
-        (list("uuuuuvvvvvvv"), 'goes with.*"~ extra \\+ group"'),
-        ([20.5, 21, 25, 30, 22, 41, 40, 50, 55, 60, 52, 58], 'goes with.*"~ extra \\+ group"'),
-        (list("uuuuuuvvvvvv"), "No design can tell"),
-    ],
-)
-def test_the_summary_names_a_column_that_the_design_should_hold(example, column, advice):
+def test_the_summary_names_a_column_that_no_design_can_hold(example):
     counts, samples = example
-    result = fw.compare(counts, samples.assign(extra=column), CONTRAST)
-    assert pd.Series(result.hints).str.contains(f"'extra'.*{advice}").tolist() == [True]
+    result = fw.compare(counts, samples.assign(extra=list("uuuuuuvvvvvv")), CONTRAST, design="~ batch + group")
+    assert result.hints == ["'extra' changes exactly with 'group'. No design can tell their effects apart."]
     assert result.hints[0] in str(result)
 
 

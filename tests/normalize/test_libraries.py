@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,6 +36,22 @@ def test_tmm_and_cpm_agree_with_r(saved):
     assert_allclose(factors, saved["tmm"], rtol=1e-12)
     assert_allclose(fw.normalize.cpm(saved["counts"], factors)[:10], saved["cpm"], rtol=1e-12)
     assert_allclose(fw.normalize.cpm(saved["counts"], factors, log=True)[:10], saved["log_cpm"], rtol=1e-12)
+
+
+def test_cpm_with_factors_by_cell_agrees_with_r(saved):
+    counts = saved["counts"]
+    factors = np.exp(0.3 * np.sin(np.outer(*(np.arange(1, size + 1) for size in counts.shape)))) * counts.sum(axis=0)
+    assert_allclose(fw.normalize.cpm(counts, factors)[:10], saved["cpm_by_cell"], rtol=1e-11)
+    assert_allclose(fw.normalize.cpm(counts, factors, log=True)[:10], saved["log_cpm_by_cell"], rtol=1e-11)
+
+
+def test_cpm_of_an_experiment_takes_out_changes_of_length(example):
+    counts, _ = example
+    lengths = pd.DataFrame(np.random.default_rng(0).lognormal(0, 0.3, counts.shape), *counts.axes)
+    lengths = lengths.div(np.exp(np.log(lengths).mean(axis=1)), axis=0)
+    experiment = fw.Experiment(counts * lengths, 1000 * lengths)
+    assert_allclose(fw.normalize.cpm(experiment), fw.normalize.cpm(counts), rtol=1e-10)
+    assert_allclose(fw.normalize.tmm(experiment), fw.normalize.tmm(counts), rtol=1e-3)
 
 
 def tmm_by_ranking(sample, reference):
