@@ -53,7 +53,9 @@ def test_a_group_against_the_mean_of_others(contrast, design):
     assert resolved(contrast, design)[1].meaning == "higher expression in Basal than in the mean of LP and ML"
 
 
-@pytest.mark.parametrize("design", [None, "~ strain * C(minute)", "~ 0 + strain:minute", "~ kind * strain + strain * minute"])
+@pytest.mark.parametrize(
+    "design", [None, "~ strain * C(minute)", "~ 0 + strain:minute", "~ kind * strain + strain * minute"]
+)
 def test_a_difference_of_differences_between_cells(design):
     mutant, wild = (mean(strain=x, minute=60) - mean(strain=x, minute=0) for x in ("mut", "wt"))
     assert_allclose(estimate(VALUES, "(mut:60 - mut:0) - (wt:60 - 0:wt)", design), mutant - wild)

@@ -35,10 +35,13 @@ def test_a_made_up_sample_gets_the_row_of_a_real_one_like_it(saved):
 )
 def test_rs_names_of_coefficients_are_contrasts(formula):
     design = from_formula(formula, SHEET)
-    names = next((saved["names"] for saved in SAVED["matrices"] if saved["formula"] == formula), None) or {
-        "~ 0 + group": ["groupa", "groupb", "groupc"],
-        "~ group * sex": ["(Intercept)", "groupb", "groupc", "sexm", "groupb:sexm", "groupc.sexm"],
-    }[formula]
+    names = (
+        next((saved["names"] for saved in SAVED["matrices"] if saved["formula"] == formula), None)
+        or {
+            "~ 0 + group": ["groupa", "groupb", "groupc"],
+            "~ group * sex": ["(Intercept)", "groupb", "groupc", "sexm", "groupb:sexm", "groupc.sexm"],
+        }[formula]
+    )
     assert_allclose(np.vstack([resolve_contrast(design, name).weights for name in names]), np.eye(len(names)))
 
 
@@ -57,7 +60,9 @@ def test_the_names_of_coefficients(formula, names):
     assert [name.replace(" ", "") for name in from_formula(formula, SHEET).coefficients] == names.split()
 
 
-CROSSED = pd.MultiIndex.from_product(["ab", "xyz", "pq", [1.5, 4.0]], names=list("fghn")).to_frame(index=False)
+CROSSED = pd.MultiIndex.from_product([*map(list, ["ab", "xyz", "pq"]), [1.5, 4.0]], names=list("fghn")).to_frame(
+    index=False
+)
 TERMS = st.lists(st.lists(st.sampled_from("fghn"), min_size=1, unique=True), min_size=1, max_size=4)
 
 

@@ -44,7 +44,9 @@ def test_a_word_for_no_value_is_missing(example, column, word):
     factors = np.linspace(1, 2, 12) * counts.sum().to_numpy()
     with pytest.warns(fw.Notice, match="Left out.*'s03'"):
         dropped = log2fc(counts, typed, CONTRAST, missing="drop", factors=factors, **options)
-    expected = log2fc(counts.drop(columns="s03"), samples.drop("s03"), CONTRAST, factors=np.delete(factors, 2), **options)
+    expected = log2fc(
+        counts.drop(columns="s03"), samples.drop("s03"), CONTRAST, factors=np.delete(factors, 2), **options
+    )
     assert_allclose(dropped, expected)
 
 

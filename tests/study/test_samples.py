@@ -82,7 +82,9 @@ def test_columns_are_advised_by_the_variance_that_they_explain():
     assert [hint.split('"')[1] for hint in hints] == ["~ batch + group", "~ age + group"]
 
 
-@pytest.mark.parametrize(("column", "spread", "advised"), [("unit", 0.2, True), ("unit", 0, False), ("patient", 0, True)])
+@pytest.mark.parametrize(
+    ("column", "spread", "advised"), [("unit", 0.2, True), ("unit", 0, False), ("patient", 0, True)]
+)
 def test_a_pairing_is_advised_by_its_effect_or_its_heading(column, spread, advised):
     sheet = renamed(pd.DataFrame({"group": list("ab") * 6, column: np.arange(12) // 2 + 1}))
     hints = findings(simulated(sheet, **{column: spread}), sheet)[1]
