@@ -42,7 +42,7 @@ def test_a_word_for_no_value_is_missing(example, column, word):
     with pytest.raises(fw.InputError, match=f"'{column}'.*no value for 's03'.*missing='drop'"):
         log2fc(counts, typed, CONTRAST, **options)
     factors = np.linspace(1, 2, 12) * counts.sum().to_numpy()
-    with pytest.warns(fw.Notice, match="Left out.*'s03'"):
+    with pytest.warns(fw.Notice, match=r"Left out.*'s03'"):
         dropped = log2fc(counts, typed, CONTRAST, missing="drop", factors=factors, **options)
     expected = log2fc(
         counts.drop(columns="s03"), samples.drop("s03"), CONTRAST, factors=np.delete(factors, 2), **options
@@ -61,7 +61,7 @@ def test_a_word_among_numbers_is_named(example):
     counts, samples = example
     typed = samples.astype({"age": object})
     typed.loc["s05", "age"] = "4O"
-    with pytest.raises(fw.InputError, match="'age'.*'4O' for 's05'"):
+    with pytest.raises(fw.InputError, match=r"'age'.*'4O' for 's05'"):
         log2fc(counts, typed, CONTRAST, design="~ age + group")
     assert_allclose(log2fc(counts, typed, CONTRAST), log2fc(*example, CONTRAST))
 

@@ -31,7 +31,7 @@ def test_a_broad_mask_is_a_filter(compare, counts, method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_table_of_a_few_genes_needs_factors(compare, counts, risen, method):
-    with pytest.raises(fw.InputError, match="only 8 genes.*factors=.*control_genes="):
+    with pytest.raises(fw.InputError, match=r"only 8 genes.*factors=.*control_genes="):
         compare(counts.loc[risen], method=method)
     method = fw.DESeq2(trend="mean") if method == "deseq2" else method
     assert (compare(counts.loc[risen], method=method, factors=counts.sum()).table["log2fc"] > 0).all()
@@ -67,7 +67,7 @@ def test_rates_are_refused(samples, kind):
     counts, kilobases = deep_counts()
     cpm = counts / counts.sum(axis=0) * 1e6
     rates = {"some cpm": cpm[::3], "rounded cpm": cpm.round(), "fpkm": (cpm / kilobases).round(2), "cpm": cpm}
-    with pytest.raises(fw.InputError, match="TPM, FPKM or CPM.*scale='linear'"):
+    with pytest.raises(fw.InputError, match=r"TPM, FPKM or CPM.*scale='linear'"):
         fw.fit(rates.get(kind, cpm / 100), samples, "~ group", method="voom")
 
 
