@@ -37,6 +37,7 @@ from ._methods.deseq2 import DESeq2 as DESeq2
 from ._methods.edger import EdgeR as EdgeR
 from ._methods.limma.limma import Limma as Limma
 from ._methods.limma.voom import Voom as Voom
+from ._methods.mixed import Mixed as Mixed
 from ._methods.noiseq import NOISeq as NOISeq
 from ._methods.rank.wilcoxon import Wilcoxon as Wilcoxon
 from ._methods.sam import SAM as SAM

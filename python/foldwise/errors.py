@@ -19,9 +19,10 @@ class InputError(ValueError):
 
     Examples
     --------
+    >>> import foldwise as fw
     >>> try:
     ...     fw.fit("examples/counts.csv", "examples/samples.csv")
-    ... except InputError as error:
+    ... except fw.InputError as error:
     ...     print(error)
     Give a design: a formula such as design='~ batch + group', or a matrix.
     """
@@ -32,8 +33,9 @@ class Notice(UserWarning):
 
     Examples
     --------
+    >>> import foldwise as fw
     >>> import warnings
-    >>> warnings.simplefilter("ignore", Notice)
+    >>> warnings.simplefilter("ignore", fw.Notice)
     """
 
 

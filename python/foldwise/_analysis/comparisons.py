@@ -44,6 +44,7 @@ class Comparisons(Mapping[Any, Result]):
 
     Examples
     --------
+    >>> import foldwise as fw
     >>> pairs = fw.compare_pairs("examples/counts.csv", "examples/samples.csv", column="group")
     >>> pairs["control", "treated"].hypothesis.contrast.label
     'group: control vs treated'

@@ -37,7 +37,8 @@ def fit(counts: Any, samples: Any = None, design: DesignLike | None = None, **op
 
     Examples
     --------
-    >>> fitted = fit("examples/counts.csv", "examples/samples.csv", "~ batch + group")
+    >>> import foldwise as fw
+    >>> fitted = fw.fit("examples/counts.csv", "examples/samples.csv", "~ batch + group")
     >>> fitted.coefficients
     ['Intercept', 'batch[T.b]', 'group[T.treated]']
     """
@@ -68,7 +69,8 @@ def compare(
 
     Examples
     --------
-    >>> result = compare("examples/counts.csv", "examples/samples.csv", ("group", "treated", "control"))
+    >>> import foldwise as fw
+    >>> result = fw.compare("examples/counts.csv", "examples/samples.csv", ("group", "treated", "control"))
     >>> len(result.table)
     2000
     """
@@ -118,7 +120,8 @@ def hidden_factors(
 
     Examples
     --------
-    >>> hidden_factors("examples/counts.csv", "examples/samples.csv", "~ group", n=2).shape
+    >>> import foldwise as fw
+    >>> fw.hidden_factors("examples/counts.csv", "examples/samples.csv", "~ group", n=2).shape
     (12, 2)
     """
     from foldwise._study.hidden import Hidden
@@ -146,8 +149,9 @@ def load_fit(path: str | PathLike[str], *, independent: bool = False, **options:
 
     Examples
     --------
-    >>> fit("examples/counts.csv", "examples/samples.csv", "~ group").save("study.fit")
-    >>> load_fit("study.fit").coefficients
+    >>> import foldwise as fw
+    >>> fw.fit("examples/counts.csv", "examples/samples.csv", "~ group").save("study.fit")
+    >>> fw.load_fit("study.fit").coefficients
     ['Intercept', 'group[T.treated]']
     """
     from foldwise._analysis.saving import load

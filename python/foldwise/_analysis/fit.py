@@ -45,6 +45,7 @@ class Fit:
 
     Examples
     --------
+    >>> import foldwise as fw
     >>> fitted = fw.fit("examples/counts.csv", "examples/samples.csv", "~ batch + group")
     >>> fitted.method.name, fitted.genes.shape[0], fitted.samples.shape[0]
     ('Steady', 2000, 12)
@@ -144,6 +145,7 @@ class Fit:
 
         Examples
         --------
+        >>> import foldwise as fw
         >>> fitted = fw.fit("examples/counts.csv", "examples/samples.csv", "~ batch + group")
         >>> fitted.test("treated - control").table.shape[0]
         2000
@@ -196,6 +198,7 @@ class Fit:
 
         Examples
         --------
+        >>> import foldwise as fw
         >>> fitted = fw.fit("examples/counts.csv", "examples/samples.csv", "~ batch + group")
         >>> list(fitted.test_many({"treatment": "treated - control", "batch": "b - a"}))
         ['treatment', 'batch']
@@ -231,6 +234,7 @@ class Fit:
 
         Examples
         --------
+        >>> import foldwise as fw
         >>> list(fw.fit("examples/counts.csv", "examples/samples.csv", "~ group").test_pairs("group"))
         [('treated', 'control')]
         """
@@ -275,6 +279,7 @@ class Fit:
 
         Examples
         --------
+        >>> import foldwise as fw
         >>> fitted = fw.fit("examples/exons.csv", "examples/samples.csv", "~ group", method="voom")
         >>> fitted.test_usage(("group", "treated", "control")).table.shape[0]
         690
@@ -303,6 +308,7 @@ class Fit:
 
         Examples
         --------
+        >>> import foldwise as fw
         >>> list(fw.fit("examples/counts.csv", "examples/samples.csv", "~ group + (1 | batch)").variance_shares())
         ['group', 'batch', 'residual']
         """

@@ -46,8 +46,9 @@ def compare_many(
 
     Examples
     --------
+    >>> import foldwise as fw
     >>> contrasts = {"treatment": "treated - control", "batch": ("batch", "b", "a")}
-    >>> study = compare_many("examples/counts.csv", "examples/samples.csv", contrasts, design="~ batch + group")
+    >>> study = fw.compare_many("examples/counts.csv", "examples/samples.csv", contrasts, design="~ batch + group")
     >>> list(study), study.calls().shape
     (['treatment', 'batch'], (2000, 2))
     """
@@ -100,7 +101,8 @@ def compare_pairs(
 
     Examples
     --------
-    >>> list(compare_pairs("examples/counts.csv", "examples/samples.csv", column="group"))
+    >>> import foldwise as fw
+    >>> list(fw.compare_pairs("examples/counts.csv", "examples/samples.csv", column="group"))
     [('treated', 'control')]
     """
     fitted, question = fit_for(counts, samples, column, groups=column, **options)
@@ -138,8 +140,9 @@ def compare_each(
 
     Examples
     --------
+    >>> import foldwise as fw
     >>> contrast = ("group", "treated", "control")
-    >>> list(compare_each("examples/counts.csv", "examples/samples.csv", contrast, by="batch"))
+    >>> list(fw.compare_each("examples/counts.csv", "examples/samples.csv", contrast, by="batch"))
     ['a', 'b']
     """
     rest = dict[str, Any](options)

@@ -44,6 +44,7 @@ class Result:
 
     Examples
     --------
+    >>> import foldwise as fw
     >>> result = fw.compare("examples/counts.csv", "examples/samples.csv", ("group", "treated", "control"))
     >>> list(result.table.columns[:7])
     ['mean', 'log2fc', 'log2fc_se', 'statistic', 'pvalue', 'padj', 'status']
@@ -149,6 +150,7 @@ class Result:
 
         Examples
         --------
+        >>> import foldwise as fw
         >>> result = fw.compare("examples/counts.csv", "examples/samples.csv", ("group", "treated", "control"))
         >>> list(result.test_sets("examples/sets.gmt").table.columns[:5])
         ['size', 'direction', 'statistic', 'pvalue', 'padj']

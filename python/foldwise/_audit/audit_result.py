@@ -41,6 +41,7 @@ class Audit:
 
     Examples
     --------
+    >>> import foldwise as fw
     >>> contrast = ("group", "treated", "control")
     >>> check = fw.audit("examples/counts.csv", "examples/samples.csv", contrast, permutations=20)
     >>> list(check.genes)
@@ -163,7 +164,11 @@ class Audit:
             (
                 "Shuffles",
                 f"{len(self.calls):,}"
-                + (f" within {listing(held)}" if held else "")
+                + (
+                    f" {'within' if self.shuffles.exchange.leaders is None else 'respecting'} {listing(held)}"
+                    if held
+                    else ""
+                )
                 + (", which is all that there are" if self.exhaustive else ""),
             ),
             ("Real", f"{self.observed:,} calls at {100 * self.fdr:g}%; {self._calibration}"),

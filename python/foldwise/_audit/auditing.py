@@ -69,7 +69,8 @@ def audit(
 
     Examples
     --------
-    >>> check = audit("examples/counts.csv", "examples/samples.csv", ("group", "treated", "control"), permutations=20)
+    >>> import foldwise as fw
+    >>> check = fw.audit("examples/counts.csv", "examples/samples.csv", ("group", "treated", "control"), permutations=20)
     >>> len(check.calls)
     20
     """

@@ -38,6 +38,7 @@ class Benchmark:
 
     Examples
     --------
+    >>> import foldwise as fw
     >>> inputs = "examples/counts.csv", "examples/samples.csv", ("group", "treated", "control")
     >>> scores = fw.benchmark(*inputs, methods="voom", scenario="one-way", replicates=2, targets=[0.05])
     >>> scores.table[["method", "n", "target"]].to_numpy().tolist()

@@ -91,8 +91,9 @@ def benchmark(
 
     Examples
     --------
+    >>> import foldwise as fw
     >>> contrast = ("group", "treated", "control")
-    >>> scores = benchmark(
+    >>> scores = fw.benchmark(
     ...     "examples/counts.csv", "examples/samples.csv", contrast, methods="voom", truth="thinning", replicates=3
     ... )
     >>> len(scores.table)

@@ -71,7 +71,7 @@ class Refits:
         real = ranking(result.table)
         thresholds = np.sort(real[~np.isnan(real)]) * (1 + _ROUNDING)
         shuffles = Shuffles.of(exchange, permutations, *seed)
-        plain = fit.hidden is None and sets is None and fit.study.of_interest is None
+        plain = exchange.leaders is None and fit.hidden is None and sets is None and fit.study.of_interest is None
         shortcut = result.model.shuffled(result.hypothesis) if plain else None
         return cls(
             fit.method, fit.prepared, result.hypothesis, shuffles, fdr, real, thresholds, shortcut, fit.hidden, sets

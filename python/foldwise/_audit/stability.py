@@ -47,6 +47,7 @@ class Stability:
 
     Examples
     --------
+    >>> import foldwise as fw
     >>> check = fw.stability("examples/counts.csv", "examples/samples.csv", ("group", "treated", "control"))
     >>> list(check.genes)
     ['log2fc', 'padj', 'same_sign']
@@ -129,7 +130,8 @@ def stability(
 
     Examples
     --------
-    >>> check = stability("examples/counts.csv", "examples/samples.csv", ("group", "treated", "control"), resamples=5)
+    >>> import foldwise as fw
+    >>> check = fw.stability("examples/counts.csv", "examples/samples.csv", ("group", "treated", "control"), resamples=5)
     >>> len(check.correlations)
     5
     """

@@ -105,7 +105,8 @@ def fit_methylation(
 
     Examples
     --------
-    >>> fit_methylation("examples/bismark", "examples/samples.csv", "~ group").coefficients
+    >>> import foldwise as fw
+    >>> fw.fit_methylation("examples/bismark", "examples/samples.csv", "~ group").coefficients
     ['Intercept', 'group[T.treated]']
     """
     return _fit(reads, samples, design, **options)
@@ -164,7 +165,8 @@ def compare_methylation(
 
     Examples
     --------
-    >>> result = compare_methylation("examples/bismark", "examples/samples.csv", ("group", "treated", "control"))
+    >>> import foldwise as fw
+    >>> result = fw.compare_methylation("examples/bismark", "examples/samples.csv", ("group", "treated", "control"))
     >>> len(result.table)
     500
     """

@@ -56,7 +56,8 @@ def goodness_of_fit(
 
     Examples
     --------
-    >>> goodness_of_fit("examples/counts.csv", "examples/samples.csv", "~ batch + group").shape
+    >>> import foldwise as fw
+    >>> fw.evaluate.goodness_of_fit("examples/counts.csv", "examples/samples.csv", "~ batch + group").shape
     (2000, 5)
     """
     require_count("seed", seed, 0)
@@ -116,7 +117,8 @@ def normality(
 
     Examples
     --------
-    >>> normality("examples/counts.csv", "examples/samples.csv", "~ batch + group").shape
+    >>> import foldwise as fw
+    >>> fw.evaluate.normality("examples/counts.csv", "examples/samples.csv", "~ batch + group").shape
     (2000, 4)
     """
     libraries = _libraries(counts, samples, design, {**options, "threads": threads})

@@ -27,7 +27,8 @@ def overlap(results: Mapping[str, Any] | Iterable[Result], *, fdr: float = 0.05)
 
     Examples
     --------
-    >>> overlap({"a": ["g1", "g2"], "b": ["g2", "g3", "g4"]})
+    >>> import foldwise as fw
+    >>> fw.evaluate.overlap({"a": ["g1", "g2"], "b": ["g2", "g3", "g4"]})
        a  b
     a  2  1
     b  1  3

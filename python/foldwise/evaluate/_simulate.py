@@ -14,7 +14,8 @@ class Simulation(NamedTuple):
 
     Examples
     --------
-    >>> list(simulate(100, 3).truth)
+    >>> import foldwise as fw
+    >>> list(fw.evaluate.simulate(100, 3).truth)
     ['mean', 'dispersion', 'log2fc', 'differential']
     """
 
@@ -64,7 +65,8 @@ def simulate(
 
     Examples
     --------
-    >>> counts, samples, truth = simulate(200, 3)
+    >>> import foldwise as fw
+    >>> counts, samples, truth = fw.evaluate.simulate(200, 3)
     >>> counts.shape, int(truth["differential"].sum())
     ((200, 6), 20)
     """

@@ -64,8 +64,9 @@ def held_out(
 
     Examples
     --------
+    >>> import foldwise as fw
     >>> contrast = ("group", "treated", "control")
-    >>> len(held_out("examples/counts.csv", "examples/samples.csv", contrast, methods=["auto", "voom"], splits=2))
+    >>> len(fw.evaluate.held_out("examples/counts.csv", "examples/samples.csv", contrast, methods=["auto", "voom"], splits=2))
     8
     """
     named = by_name(methods)
@@ -149,8 +150,9 @@ def null_splits(
 
     Examples
     --------
+    >>> import foldwise as fw
     >>> contrast = ("group", "treated", "control")
-    >>> len(null_splits("examples/counts.csv", "examples/samples.csv", contrast, methods="voom", splits=2))
+    >>> len(fw.evaluate.null_splits("examples/counts.csv", "examples/samples.csv", contrast, methods="voom", splits=2))
     6
     """
     named, alphas = by_name(methods), np.atleast_1d(np.asarray(alphas)).tolist()
