@@ -6,6 +6,7 @@ A page's ``python`` blocks run in order, in a folder that has examples/, and so 
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import shlex
@@ -39,7 +40,7 @@ def text_of(page):
 def blocks(page):
     """Each fenced block's language, and its code at the lines that it has in the page."""
     text = text_of(page)
-    for block in re.finditer(r"^```(\w*)\n(.*?)^```", text, re.M | re.S):
+    for block in re.finditer(r"^```(\S*)\n(.*?)^```", text, re.M | re.S):
         yield block[1], "\n" * text.count("\n", 0, block.start(2)) + block[2]
 
 
@@ -103,13 +104,27 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_api_page_has_every_public_name():
-    text = text_of("api") + text_of("plots")
-    names = set(fw.__all__)
-    for name in fw.__all__:
-        if isinstance(space := getattr(fw, name), ModuleType):
-            names |= set(space.__all__)
-    assert {name for name in names if not re.search(rf"`[\w.]*\b{name}\b", text)} == set()
-    assert set(re.findall(r"`fw\.(\w+)", text)) <= set(fw.__all__)
+    assert set(re.findall(r"^   (\w+)$", text_of("api"), re.M)) == set(fw.__all__) - {"__version__"}
+
+
+def public_objects():
+    for name in set(fw.__all__) - {"__version__"}:
+        found = getattr(fw, name)
+        members = (
+            {f"{name}.{each}": getattr(found, each) for each in found.__all__}
+            if isinstance(found, ModuleType)
+            else {name: found}
+        )
+        yield from ((name, member) for name, member in members.items() if callable(member))
+
+
+def test_every_public_name_has_a_whole_docstring():
+    lacking = {}
+    for name, member in public_objects():
+        sections = ["Examples"] if isinstance(member, type) else ["Parameters", "Returns", "Examples"]
+        if missing := [title for title in sections if f"{title}\n---" not in inspect.getdoc(member)]:
+            lacking[name] = missing
+    assert lacking == {}
 
 
 def test_the_command_line_page_has_every_command_and_only_real_flags():

@@ -158,17 +158,14 @@ class Audit:
     def facts(self) -> Facts:
         """The lines of `summary`, each as a title and a text."""
         held, bands = self.shuffles.exchange.held, self.by_fold_change["null_rate"]
+        how = "within" if self.shuffles.exchange.leaders is None else "respecting"
         lines = [
             ("Contrast", self.result.hypothesis.contrast.label),
             ("Method", f"{self.method.name}, {self.result.test}"),
             (
                 "Shuffles",
                 f"{len(self.calls):,}"
-                + (
-                    f" {'within' if self.shuffles.exchange.leaders is None else 'respecting'} {listing(held)}"
-                    if held
-                    else ""
-                )
+                + (f" {how} {listing(held)}" if held else "")
                 + (", which is all that there are" if self.exhaustive else ""),
             ),
             ("Real", f"{self.observed:,} calls at {100 * self.fdr:g}%; {self._calibration}"),

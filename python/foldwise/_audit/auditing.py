@@ -70,7 +70,8 @@ def audit(
     Examples
     --------
     >>> import foldwise as fw
-    >>> check = fw.audit("examples/counts.csv", "examples/samples.csv", ("group", "treated", "control"), permutations=20)
+    >>> contrast = ("group", "treated", "control")
+    >>> check = fw.audit("examples/counts.csv", "examples/samples.csv", contrast, permutations=20)
     >>> len(check.calls)
     20
     """

@@ -131,7 +131,8 @@ def stability(
     Examples
     --------
     >>> import foldwise as fw
-    >>> check = fw.stability("examples/counts.csv", "examples/samples.csv", ("group", "treated", "control"), resamples=5)
+    >>> contrast = ("group", "treated", "control")
+    >>> check = fw.stability("examples/counts.csv", "examples/samples.csv", contrast, resamples=5)
     >>> len(check.correlations)
     5
     """

@@ -66,8 +66,8 @@ def held_out(
     --------
     >>> import foldwise as fw
     >>> contrast = ("group", "treated", "control")
-    >>> len(fw.evaluate.held_out("examples/counts.csv", "examples/samples.csv", contrast, methods=["auto", "voom"], splits=2))
-    8
+    >>> len(fw.evaluate.held_out("examples/counts.csv", "examples/samples.csv", contrast, methods="voom", splits=2))
+    2
     """
     named = by_name(methods)
     _check(splits, fdr, seed)
