@@ -56,7 +56,7 @@ def explore(
         The sample sheet, or its path. Without one, all samples are taken.
     by
         The column to colour by, among whose groups swaps are looked for. By default, of the columns with few groups,
-        the one that explains the most; swaps are then not looked for.
+        the one that explains the most of the components; swaps are then not looked for.
     shape
         The column to choose markers by. By default, the next such column.
     levels, annotation, scale, lengths, factors, control_genes, threads
@@ -94,7 +94,8 @@ def explore(
     scores = found.scores[:, : len(names)]
     shares, pvalues, explained = _associations(expression, scores)
     order = explained.sort_values(ascending=False, kind="stable").index
-    by, shape = _colour_and_shape(expression.sheet, order, by, shape)
+    on_components = (shares @ found.shares[: len(names)]).sort_values(ascending=False, kind="stable")
+    by, shape = _colour_and_shape(expression.sheet, on_components.index, by, shape)
     return Exploration(
         quality,
         pd.DataFrame(scores, expression.samples, names),
