@@ -114,6 +114,32 @@ def test_with_at_the_report_has_the_samples_that_are_compared(compare, tmp_path)
     assert data_of(html)["views"][0]["explorer"]["compared"] == [1, 3, 5, 7, 9, 11]
 
 
+def test_gene_sets_go_with_their_own_comparison(counts, samples, result, tmp_path):
+    fit = fw.fit(counts, samples.assign(group=list("aaabbbcccccc")), "~ group", method="voom")
+    study = fit.test_many({"all": "group", "null": ("group", "b", "a"), "real": ("group", "c", "a")})
+    html = written(study, tmp_path, sets=EXAMPLES / "sets.gmt")
+    parts = re.split(r'data-views="(\d)"', re.search(r'<section id="gene-sets">.*?</section>', html, re.S)[0])
+    shown = dict(zip(parts[1::2], parts[2::2], strict=True))
+    assert ("induced" in shown["1"], "induced" in shown["2"]) == (False, True)
+    assert "Gene sets" in written(result, tmp_path, sets=result.test_sets(EXAMPLES / "sets.gmt"))
+    with pytest.raises(fw.InputError, match="another result"):
+        written(result, tmp_path, sets=study["real"].test_sets(EXAMPLES / "sets.gmt"))
+
+
+def test_the_samples_are_shown_before_and_after_hidden_factors(compare, counts, tmp_path):
+    batch = np.arange(12) % 2
+    shifted = (counts * np.random.default_rng(0).lognormal(0, 1, (2000, 1)) ** batch).round()
+    html = written(compare(shifted, hidden=1, method="voom"), tmp_path).partition('<section id="hidden-factors">')[2]
+    charts = re.findall(r'<script type="application/json">(.*)<', html)
+    before, after = (json.loads(data)["scores"][0] for data in charts)
+    assert abs(np.corrcoef(before, batch)[0, 1]) > 0.95
+    assert abs(np.corrcoef(after, np.arange(12) < 6)[0, 1]) > 0.95
+
+
+def test_a_mixed_models_report_has_its_shares_of_variance(compare, tmp_path):
+    assert "Shares of variance" in figures_of(written(compare(design="~ group + (1 | batch)"), tmp_path))
+
+
 def from_command_line(command, folder):
     inputs = [
         f"{EXAMPLES}/counts.csv",

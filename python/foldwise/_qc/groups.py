@@ -14,7 +14,6 @@ from foldwise._design import Design
 from foldwise._io.columns import as_factor, is_numeric, missing_cells, require_columns, without_missing_words
 
 MISSING = "missing"
-# A column of numbers with more values than this is a measurement, such as age.
 _MAX_NUMBERED_GROUPS = 12
 _TIME = re.compile(r"(?i)(?<![a-z])(time|timepoint|min|minute|h|hr|hour|day|week|month|[hd]p[if])s?(?![a-z])")
 _NUMBERED = re.compile(r"(\D*?)(-?\d+(?:\.\d+)?)(\D*)")
@@ -62,7 +61,9 @@ class Groups:
 
     @property
     def is_measurement(self) -> bool:
-        return self.numbers is not None and len(self.names) > _MAX_NUMBERED_GROUPS
+        """Whether these are numbers such as ages, of which there are many or few repeat."""
+        most = min(max(len(self.codes) / 2, 3), _MAX_NUMBERED_GROUPS)
+        return self.numbers is not None and len(self.names) > most
 
     def members(self) -> list[Positions]:
         return members(self.codes)

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from foldwise import plot
+from foldwise._analysis.comparisons import Comparisons
 from foldwise._analysis.result import Result
 from foldwise._io.annotation import name_column
 from foldwise._qc.expression import subject_of
@@ -15,9 +16,11 @@ from foldwise._report.explorer import Explorer
 from foldwise._report.methods import comparison_sentences, software
 from foldwise._report.page import Drawing, Page, Section, View, pictures
 from foldwise._report.references import Prose
-from foldwise._report.samples import READING_COMPONENTS, sample_section
+from foldwise._report.samples import READING_COMPONENTS, hidden_section, sample_section
+from foldwise._report.sets import sets_section, sets_sentences
 from foldwise._report.table import Listing
-from foldwise.errors import require_rate
+from foldwise._sets import SetComparisons, SetResult
+from foldwise.errors import InputError, require_rate
 
 _COLUMNS = (
     "mean is the mean normalised value, log2fc the log2 fold change, and padj the p-value adjusted for the number of "
@@ -37,12 +40,10 @@ def write_report(
     skipped: Mapping[str, str] | None = None,
 ) -> None:
     """`sets` are gene sets to test, or what `test_sets` gave for these results. `skipped` has reasons, by name."""
-    if sets is not None:
-        raise NotImplementedError("A report has no gene sets yet.")
     require_rate("fdr", fdr, or_one=True)
     compact = sum(result.table["padj"].count() for result in results.values()) > _MAX_FULL_TESTS
-    shared = _Shared()
-    views = [_view(name, result, fdr, compact, shared) for name, result in results.items()]
+    shared, found = _Shared(), _set_results(results, sets)
+    views = [_view(name, result, fdr, compact, shared, found.get(result)) for name, result in results.items()]
     name, first = next(iter(results.items()))
     stills: list[Drawing] = [
         (
@@ -73,13 +74,16 @@ class _Shared:
         if (key := (result.prepared, subject_of(result))) not in self._samples:
             self._samples[key] = sample_section(result)
         if id(result.model) not in self._fits:
+            hidden = [hidden_section(result)] if result.hidden and result.hidden.number else []
             drawn = pictures(_variability(result))
-            self._fits[id(result.model)] = [Section("Variability", drawn)] * bool(drawn)
+            self._fits[id(result.model)] = hidden + [Section("Variability", drawn)] * bool(drawn)
         return [self._samples[key], *self._fits[id(result.model)]]
 
 
-def _view(name: str, result: Result, fdr: float, compact: bool, shared: _Shared) -> View:
+def _view(name: str, result: Result, fdr: float, compact: bool, shared: _Shared, sets: SetResult | None) -> View:
     sections, sentences = shared.sections(result), comparison_sentences(result, fdr)
+    if sets is not None:
+        sections, sentences = [sets_section(sets, fdr), *sections], [*sentences, *sets_sentences(sets)]
     facts, table, annotation = result.facts(fdr), result.table, result.prepared.study.annotation
     if compact:
         table = table.filter([*_USUAL, *(() if annotation is None else annotation.columns)])
@@ -102,6 +106,17 @@ def gene_listing(result: Result, table: pd.DataFrame, explanation: str, fdr: flo
     columns = sorted(filled, key=lambda name: name != names)
     sign = f" A positive log2fc means {meaning}." if meaning else ""
     return Listing("Genes", table[columns].rename_axis("gene"), f"{_COLUMNS}{sign} {explanation}", fdr, digits)
+
+
+def _set_results(results: Mapping[str, Result], sets: Any) -> dict[Result, SetResult]:
+    if sets is None:
+        return {}
+    if not isinstance(sets, SetResult | SetComparisons):
+        sets = Comparisons(("comparison",), dict(results), skipped={}, fits={}).test_sets(sets)
+    found = {one.result: one for one in ([sets] if isinstance(sets, SetResult) else sets.values())}
+    if found.keys().isdisjoint(results.values()):
+        raise InputError("sets= is a test of another result. Give this one's test_sets(...), or the gene sets.")
+    return found
 
 
 def _tally(result: Result, fdr: float) -> dict[str, Any]:
@@ -162,7 +177,12 @@ def _variability(result: Result) -> list[Drawing]:
     """Each is drawn only if the fit has what it shows."""
     variability = "Each gene's variability against its expression"
     quasi = "moderated_variance" in result.model.genes
-    return [
+    shares: Drawing = (
+        "Shares of variance",
+        "How much of each gene's variance goes with each term of the design.",
+        lambda ax: plot.variance_shares(pd.DataFrame(result.model.variance_shares()), ax=ax),
+    )
+    return [shares] * bool(result.design.random) + [
         (
             "Dispersions",
             f"{variability}, and the trend towards which the estimates were drawn.",

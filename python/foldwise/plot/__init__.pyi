@@ -17,6 +17,10 @@ from ._samples import distributions as distributions
 from ._samples import library_sizes as library_sizes
 from ._samples import mds as mds
 from ._samples import pca as pca
+from ._sets import barcode as barcode
+from ._sets import running_score as running_score
+from ._sets import set_dots as set_dots
+from ._shares import variance_shares as variance_shares
 from ._tests import mean_difference as mean_difference
 from ._tests import pvalue_histogram as pvalue_histogram
 from ._tests import qq as qq
