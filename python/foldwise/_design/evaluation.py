@@ -64,7 +64,7 @@ def _as_numeric(x: Any) -> Floats:
     try:
         return np.asarray(x.values(), dtype=float)
     except ValueError:
-        return x.codes + 1.0
+        return (x.codes + 1).astype(float)
 
 
 # These take a column as groups, even if it holds numbers.

@@ -9,8 +9,9 @@ import numpy as np
 
 from foldwise._base.arrays import Floats
 from foldwise._design.building import DesignLike, unchecked_design
-from foldwise._design.contrast import Contrast, ContrastLike, resolve_contrast, weights_contrast
+from foldwise._design.contrast import Contrast, ContrastLike
 from foldwise._design.model import Design
+from foldwise._design.resolving import resolve_contrast, weights_contrast
 from foldwise._kernels.adjustment import ADJUSTMENTS
 from foldwise.errors import InputError, listing, require_choice
 

@@ -38,7 +38,7 @@ def of_cells(axes: Sequence[Axis], cells: Cells, at: Case) -> str:
 
     def side(weights: Cells) -> str:
         *others, last = map(name, weights)
-        kind = "mean" if np.allclose(list(weights.values()), max(weights.values())) else "weighted mean"
+        kind = "mean" if min(weights.values()) > 0.999 * max(weights.values()) else "weighted mean"
         return f"the {kind} of {', '.join(others)} and {last}" if others else last
 
     return f"higher expression in {side(above)} than in {side(below)}{ending}"
@@ -78,7 +78,7 @@ def cells_compared(design: Design, weights: Floats) -> tuple[tuple[str, ...], di
     if len(firsts) > min(len(own) + 1, _MAX_CELLS) or np.delete(weights, own).any():
         return (), {}
     rows, wanted = (
-        np.column_stack([design.matrix[np.ix_(firsts, own)], np.ones(len(firsts))]),
+        np.column_stack([design.matrix[firsts][:, own], np.ones(len(firsts))]),
         np.append(weights[own], 0),
     )
     scale = np.abs(wanted).max()

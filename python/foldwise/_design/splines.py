@@ -44,7 +44,7 @@ def polynomial(x: Floats, fitted: Floats, degree: Any = 1, raw: Any = False) -> 
     if raw:
         return np.asarray(x[:, None] ** powers[1:])
     at_x, at_fitted = (((values - fitted.mean()) / fitted.std())[:, None] ** powers for values in (x, fitted))
-    triangle = np.linalg.qr(at_fitted, mode="r")
+    triangle = np.linalg.qr(at_fitted).R
     return np.asarray((np.linalg.solve(triangle.T, at_x.T).T * np.sign(np.diag(triangle)))[:, 1:])
 
 
