@@ -56,6 +56,16 @@ def test_correlated_samples_within_the_groups_are_found(donors, each, spread):
     assert findings(simulated(sheet), sheet) == (None, [], [])
 
 
+@pytest.mark.parametrize("design", ["~ group", "~ donor + group"])
+def test_the_cells_of_paired_donors_are_found(design):
+    sheet = renamed(nested(8, 20))
+    sheet["donor"] = np.repeat(list("wxyz"), 40)
+    counts, named = simulated(sheet, unit=0.1, donor=0.3), sheet[["group", "donor"]]
+    assert "--pseudobulk donor --pseudobulk group" in findings(counts, named, design)[0]
+    assert findings(counts, named, f"{design} + (1 | donor:group)")[0] is None
+    assert findings(simulated(sheet, donor=0.3), named, design)[0] is None
+
+
 @pytest.mark.parametrize("libraries", [2, 6])
 def test_lanes_are_found_by_their_names(libraries):
     sheet = nested(libraries, 4)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import special
@@ -21,7 +22,7 @@ from foldwise.errors import listing
 _VALUES = 150_000
 _MAX_GROUPS = 100
 # Each is a ratio to the typical sample.
-_FEW_READS, _FEW_GENES, _FAR = 0.1, 0.5, 2.0
+_FEW_READS, _FEW_GENES, _FAR = 0.1, 0.5, 2.5
 # Distances by fewer genes differ twofold by chance.
 _MIN_GENES_FOR_DISTANCES = 50
 _MAX_POISSON_RATIO_OF_COPIES = 0.2
@@ -42,11 +43,13 @@ class SampleChecks:
     """The genes with any reads. None unless the values are counts."""
 
 
+# Many contrasts of one fit, and their reports, ask for the same checks.
+_CHECKED: WeakKeyDictionary[Prepared, dict[tuple[str, ...], SampleChecks]] = WeakKeyDictionary()
+
+
 def sample_warnings(prepared: Prepared, contrast: Contrast) -> list[str]:
     """A sentence for each kind of trouble, for the summary."""
     study = prepared.study
-    if study.values.shape[1] != len(study.samples):
-        return []
     flagged: dict[str, list[str]] = {}
     for sample, flag in zip(study.samples, check_samples(prepared, contrast.about(study.design)).flags, strict=True):
         if flag:
@@ -60,9 +63,16 @@ def sample_warnings(prepared: Prepared, contrast: Contrast) -> list[str]:
 
 def check_samples(prepared: Prepared, columns: Sequence[str]) -> SampleChecks:
     """Check each sample against the others, and against the groups of these columns of the design."""
+    factors = tuple(column for column in columns if column in prepared.study.design.factors)
+    checked = _CHECKED.setdefault(prepared, {})
+    if factors not in checked:
+        checked[factors] = _checked(prepared, factors)
+    return checked[factors]
+
+
+def _checked(prepared: Prepared, factors: tuple[str, ...]) -> SampleChecks:
     study, design = prepared.study, prepared.study.design
     profiles = Profiles.of(study, max(_VALUES // len(study.samples), MIN_GENES), prepared.mean)
-    factors = tuple(column for column in columns if column in design.factors)
     groups, names = _named_groups(design, factors)
     distances = Distances.of(profiles.logs, groups)
     # In a cohort, a few samples that failed alike must not vouch for each other.

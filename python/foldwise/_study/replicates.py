@@ -20,6 +20,7 @@ _MAX_PVALUE, _MIN_INFLATION = 1e-3, 1.3
 # Lanes differ by the sampling of reads, and by hardly more.
 _MAX_POISSON_RATIO_OF_LANES = 1.5
 _MAX_REPLICATES_OF_A_TREATMENT = 30
+_MIN_CELLS_OF_A_PAIRED_DONOR = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,8 @@ class _Candidate:
     column: pd.Series | None
     """None for the names of the samples, less their lanes."""
     codes: Positions
+    donors: Positions | None = None
+    """Where the column's donors are in several groups, so that `codes` stand for a donor in one group."""
 
 
 def find_pseudoreplicates(study: Study, contrast: Contrast | None = None, modelled: tuple[str, ...] = ()) -> str | None:
@@ -48,13 +51,15 @@ def find_pseudoreplicates(study: Study, contrast: Contrast | None = None, modell
     found = []
     for candidate in candidates:
         explained = residuals.by_groups(candidate.codes)
+        if explained and candidate.donors is not None:
+            explained = explained.beyond(residuals.by_groups(candidate.donors))
         if explained is None:
             # With one library a group, only the lack of any other variance shows that these are its lanes.
             if candidate.column is None and _are_lanes(residuals, candidate.codes):
                 found.append((1.0, candidate))
         elif is_pseudoreplication(explained) and not _is_treatment(design, residuals, candidate, groups, columns):
             found.append((round(explained.adjusted_share, 6), candidate))
-    return _message(design, max(found, key=lambda one: one[0])[1]) if found else None
+    return _message(design, max(found, key=lambda one: one[0])[1], columns) if found else None
 
 
 def is_pseudoreplication(explained: Explained) -> bool:
@@ -68,6 +73,11 @@ def _candidates(design: Design, groups: Positions, modelled: tuple[str, ...]) ->
         codes = grouping(column)
         if groups.max() < codes.max() < len(codes) - 1 and determines(codes, groups):
             yield _Candidate(column, codes)
+    for column in [*columns, *(design.sheet[name] for name in design.factors)]:
+        if names_donors(column) and not determines(donors := grouping(column), groups):
+            codes = combined([donors, groups], len(groups))
+            if np.median(np.bincount(codes)) >= _MIN_CELLS_OF_A_PAIRED_DONOR:
+                yield _Candidate(column, codes, donors)
     libraries = [_LANE.sub("", str(name)) for name in design.sheet.index.tolist()]
     if len(set(libraries)) < len(libraries) and determines(codes := pd.factorize(np.array(libraries))[0], groups):
         yield _Candidate(None, codes)
@@ -109,7 +119,7 @@ def _is_treatment(
     return False
 
 
-def _message(design: Design, candidate: _Candidate) -> str:
+def _message(design: Design, candidate: _Candidate, columns: tuple[str, ...]) -> str:
     sets, samples = candidate.codes.max() + 1, len(candidate.codes)
     harm = "As replicates, they would make false calls."
     otherwise = "If they really are independent, pass independent=True (--independent)."
@@ -121,13 +131,14 @@ def _message(design: Design, candidate: _Candidate) -> str:
             f"sheet, and add the lanes up with sum_replicates(by='library') (--sum-replicates library). {otherwise}"
         )
     name = str(candidate.column.name)
-    by = [name, *(x for x, factor in design.factors.items() if not determines(candidate.codes, factor.codes))]
+    unit = [name] if candidate.donors is None else [name, *columns]
+    by = [*unit, *(x for x, factor in design.factors.items() if not determines(candidate.codes, factor.codes))]
     lanes, cells = (" ".join(f"--{flag} {column}" for column in by) for flag in ("sum-replicates", "pseudobulk"))
-    random = f"(1 | {quoted(name)})"
+    random = f"(1 | {':'.join(map(quoted, unit))})"
     modelling = f'use the design "{design.formula} + {random}"' if design.formula else f"use a formula with {random}"
     return (
-        f"The {samples:,} samples are not independent: each of the {sets:,} values of {name!r} lies within one of the "
-        f"compared groups, and samples that share a value are correlated. {harm} Add lanes up with "
+        f"The {samples:,} samples are not independent: each of the {sets:,} values of {':'.join(unit)!r} lies within "
+        f"one of the compared groups, and samples that share a value are correlated. {harm} Add lanes up with "
         f"sum_replicates(by={by if len(by) > 1 else name!r}) ({lanes}), or cells with pseudobulk ({cells}); or "
         f"{modelling}. {otherwise}"
     )

@@ -1,7 +1,7 @@
 """How much of what the design leaves unexplained goes with another column of the sample sheet."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -31,6 +31,13 @@ class Explained:
     residual_df: float
     effective_genes: float
 
+    def beyond(self, coarser: "Explained | None") -> "Explained | None":
+        """What these groups explain of that which coarser ones leave."""
+        if coarser is None:
+            return self
+        share, df = (self.share - coarser.share) / (1 - coarser.share), self.df - coarser.df
+        return replace(self, share=share, df=df, residual_df=self.residual_df - coarser.df) if df > 0.5 else None
+
     @property
     def inflation(self) -> float:
         """The share over what chance gives. For donors within groups, a comparison's variance is too small by this."""
@@ -59,7 +66,7 @@ class Residuals:
     @classmethod
     def of(cls, study: Study, means: Floats | None = None) -> Self | None:
         """None where there are too few genes or samples to tell."""
-        if study.values.shape[1] != len(study.samples) or study.design.residual_df < 2:
+        if study.design.residual_df < 2:
             return None
         profiles, columns = Profiles.of(study, _GENES, means), [study.design.matrix]
         if study.scale == "counts" and len(study.samples) >= 100:

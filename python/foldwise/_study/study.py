@@ -11,7 +11,7 @@ from foldwise._base.arrays import Floats, Mask, Matrix
 from foldwise._design import Design, DesignLike, build_design
 from foldwise._design.formula import formula_columns
 from foldwise._io.annotation import align_annotation
-from foldwise._io.columns import declare_levels, find_column, missing_cells, without_missing_words
+from foldwise._io.columns import declare_levels, find_column, is_numeric, missing_cells, without_missing_words
 from foldwise._io.experiment import Experiment
 from foldwise._io.matching import gene_mask, match_samples, per_cell, per_sample, require_unique_genes, size_factors_of
 from foldwise._io.values import check_values, numeric_matrix
@@ -51,9 +51,9 @@ class Study:
         return self.design.sheet.index
 
     def require_unchanged(self) -> None:
-        """The values may be the caller's own array, which is not copied. Methylation's, two to a sample, never are."""
+        """The values may be the caller's own array, which is not copied."""
         now = sample_summaries(self.values).total
-        if now.shape == self.totals.shape and not np.allclose(now, self.totals, rtol=1e-12, atol=0, equal_nan=True):
+        if not np.allclose(now, self.totals, rtol=1e-12, atol=0, equal_nan=True):
             raise InputError(
                 "The counts were changed in place after the fit, which reads them without a copy. Fit again."
             )
@@ -163,14 +163,18 @@ def align(
 def _complete_samples(sheet: pd.DataFrame, names: Sequence[str]) -> tuple[pd.DataFrame, Mask]:
     """The sheet of the samples that have a value in each of these columns, and which they are."""
     sheet, complete = sheet.copy(), np.ones(len(sheet), dtype=bool)
-    for name in (find_column(sheet, name) for name in names):
+    names = [find_column(sheet, name) for name in names]
+    for name in names:
         sheet[name] = without_missing_words(sheet[name])
         if (lacking := missing_cells(sheet[name]) & complete).any():
             notify(f"Left out, since column {name!r} has no value for them: {listing(sheet.index[lacking])}.")
             complete &= ~lacking
     if complete.sum() < 2:
         raise InputError(f"Fewer than two samples have a value in each of {listing(names)}.")
-    return sheet[complete], complete
+    # Gaps made floats of whole numbers, which as levels would be called 1.0 and 2.0.
+    gapped = [name for name in names if is_numeric(sheet[name]) and sheet[name].isna().any()]
+    whole = {name: np.int64 for name in gapped if not (sheet[name][complete] % 1).any()}
+    return sheet[complete].astype(whole), complete
 
 
 def _of_samples(given: Any, chosen: Mask) -> Any:

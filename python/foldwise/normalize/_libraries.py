@@ -19,21 +19,31 @@ from foldwise.normalize._table import CountTable
 def filter_by_expression(
     counts: Any, groups: Any = None, *, design: Any = None, min_count: float = 10, min_total: float = 15
 ) -> Any:
-    """Mark the genes that have enough reads to be tested, as edgeR's ``filterByExpr`` does.
+    """Mark the genes that have enough reads to be tested, as edgeR's ``filterByExpr`` (Chen et al., 2016).
 
     A gene needs the counts per million that `min_count` reads make in the median library, in as many samples as the
     smallest group has, and `min_total` reads in all.
 
     Parameters
     ----------
+    counts
+        Genes x samples: a DataFrame, an array, an `Experiment` or a path.
     groups
         Each sample's group. A Series is matched by name.
     design
         A design matrix, whose leverages stand in for the group sizes. With neither, the samples are one group.
+    min_count, min_total
+        The reads needed in a sample of median depth, and in all samples together.
+
+    Returns
+    -------
+    Series or ndarray
+        True for each gene to keep, as ``keep=`` takes it. It is labelled if the counts were.
 
     Examples
     --------
-    >>> filter_by_expression([[50, 60, 0, 0], [30, 0, 0, 0], [900, 900, 900, 900]], ["a", "a", "b", "b"])
+    >>> import foldwise as fw
+    >>> fw.normalize.filter_by_expression([[50, 60, 0, 0], [30, 0, 0, 0], [900, 900, 900, 900]], ["a", "a", "b", "b"])
     array([ True, False,  True])
     """
     table = CountTable(counts)
@@ -51,14 +61,22 @@ def filter_by_cpm(counts: Any, min_samples: int = 3, *, cutoff: float | None = N
 
     Parameters
     ----------
+    counts
+        Genes x samples: a DataFrame, an array, an `Experiment` or a path.
     min_samples
         Usually the size of the smallest group.
     cutoff
         By default 10 / L, where L is the smallest library in millions: what 10 reads make there.
 
+    Returns
+    -------
+    Series or ndarray
+        True for each gene to keep, as ``keep=`` takes it. It is labelled if the counts were.
+
     Examples
     --------
-    >>> filter_by_cpm([[50, 60, 70, 0], [30, 0, 0, 30], [900, 900, 900, 900]])
+    >>> import foldwise as fw
+    >>> fw.normalize.filter_by_cpm([[50, 60, 70, 0], [30, 0, 0, 30], [900, 900, 900, 900]])
     array([ True, False,  True])
     """
     table = CountTable(counts)
@@ -73,11 +91,23 @@ def filter_by_cpm(counts: Any, min_samples: int = 3, *, cutoff: float | None = N
 def tmm(counts: Any) -> Any:
     """Normalisation factors by the trimmed mean of M-values (Robinson and Oshlack, 2010), as edgeR's ``normLibSizes``.
 
-    They multiply to one. A sample's effective library size is its total times its factor.
+    They multiply to one. A sample's effective library size is its total times its factor. An experiment's effective
+    lengths are divided out first.
+
+    Parameters
+    ----------
+    counts
+        Genes x samples: a DataFrame, an array, an `Experiment` or a path.
+
+    Returns
+    -------
+    Series or ndarray
+        A factor for each sample. It is labelled if the counts were.
 
     Examples
     --------
-    >>> tmm([[10, 20], [20, 40], [30, 60], [40, 680]]).round(2)
+    >>> import foldwise as fw
+    >>> fw.normalize.tmm([[10, 20], [20, 40], [30, 60], [40, 680]]).round(2)
     array([2. , 0.5])
     """
     return library_factors(counts, "tmm")
@@ -88,13 +118,21 @@ def library_factors(counts: Any, method: str = "tmm") -> Any:
 
     Parameters
     ----------
+    counts
+        Genes x samples: a DataFrame, an array, an `Experiment` or a path.
     method
         ``"tmm"``; ``"tmmwsp"``, its variant for counts with many zeros; ``"upperquartile"`` (Bullard et al., 2010);
         ``"rle"``, the median ratio to the genes' geometric means (Anders and Huber, 2010); or ``"none"``.
 
+    Returns
+    -------
+    Series or ndarray
+        A factor for each sample. It is labelled if the counts were.
+
     Examples
     --------
-    >>> library_factors([[10, 20], [20, 40], [30, 60], [40, 680]], "rle").round(2)
+    >>> import foldwise as fw
+    >>> fw.normalize.library_factors([[10, 20], [20, 40], [30, 60], [40, 680]], "rle").round(2)
     array([2. , 0.5])
     """
     require_choice("method", method, NORMALIZATIONS)
@@ -110,15 +148,24 @@ def cpm(counts: Any, factors: Any = None, *, log: bool = False, prior_count: flo
 
     Parameters
     ----------
+    counts
+        Genes x samples: a DataFrame, an array, an `Experiment` or a path.
     factors
-        Normalisation factors, as from `tmm`, or the Series that `size_factors` gives.
-        Without them the library sizes are the plain totals.
+        Normalisation factors, as from `tmm`, or the Series that `size_factors` gives; or genes x samples of what to
+        divide the counts by, as edgeR's offsets. Without them the library sizes are the plain totals. An experiment's
+        effective lengths are divided out too, unless the factors are for each gene.
     log, prior_count
         Give log2 values, after adding this count (scaled by library size) so that zeros stay finite.
 
+    Returns
+    -------
+    DataFrame or ndarray
+        Genes x samples, labelled if the input was.
+
     Examples
     --------
-    >>> cpm([[1, 3], [3, 3]])
+    >>> import foldwise as fw
+    >>> fw.normalize.cpm([[1, 3], [3, 3]])
     array([[250000., 500000.],
            [750000., 500000.]])
     """

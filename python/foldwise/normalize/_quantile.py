@@ -17,9 +17,15 @@ def quantile(values: Any) -> Any:
     values
         Genes x samples, usually on a log scale. Equal values stay equal, and missing values stay missing.
 
+    Returns
+    -------
+    DataFrame or ndarray
+        Genes x samples, labelled if the input was.
+
     Examples
     --------
-    >>> quantile([[1.0, 30.0], [2.0, 10.0], [3.0, 20.0]])
+    >>> import foldwise as fw
+    >>> fw.normalize.quantile([[1.0, 30.0], [2.0, 10.0], [3.0, 20.0]])
     array([[ 5.5, 16.5],
            [11. ,  5.5],
            [16.5, 11. ]])

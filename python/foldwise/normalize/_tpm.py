@@ -14,15 +14,25 @@ from foldwise.normalize._table import CountTable
 def tpm(counts: Any, lengths: Any = None) -> Any:
     """Transcripts per million: reads per base of each gene, scaled to add up to a million in each sample.
 
+    The measure is that of Wagner et al. (2012).
+
     Parameters
     ----------
+    counts
+        Genes x samples: a DataFrame, an array, an `Experiment` or a path.
     lengths
         For each gene, or each gene and sample; matched by name where they have names. By default an experiment's
         effective lengths, or its annotation's ``length`` as from featureCounts. A gene of length 0 gets 0.
 
+    Returns
+    -------
+    DataFrame or ndarray
+        Genes x samples, labelled if the input was.
+
     Examples
     --------
-    >>> tpm([[10], [10]], [1000, 3000])
+    >>> import foldwise as fw
+    >>> fw.normalize.tpm([[10], [10]], [1000, 3000])
     array([[750000.],
            [250000.]])
     """
