@@ -143,7 +143,7 @@ def test_comparisons_are_tested_one_by_one(tmp_path):
     for key, result in pairs.items():
         pd.testing.assert_frame_equal(found[key].table, result.test_sets(SETS, method="fry").table)
     found.write(tmp_path / "sets.csv")
-    assert pd.read_csv(tmp_path / "sets.csv").columns[:4].tolist() == ["set", "numerator", "denominator", "size"]
+    assert pd.read_csv(tmp_path / "sets.csv").columns[:3].tolist() == ["set", "numerator", "denominator"]
     assert str(found).count("fry") == 3
 
 

@@ -46,8 +46,8 @@ class MatchedSets:
     def of(cls, sets: GeneSets, genes: pd.Index, annotation: pd.DataFrame | None, min_size: int, max_size: int) -> Self:
         """Match by the genes' ids, or by the column of `annotation` that has most of the sets' ids."""
         sizes = list(map(len, sets.values()))
-        codes, ids = pd.factorize(np.fromiter(chain(*sets.values()), object, sum(sizes)), use_na_sentinel=False)
-        wanted, keys = as_text(ids).str.strip(), _keys(genes, annotation)
+        codes, ids = pd.factorize(np.fromiter(chain(*sets.values()), object, sum(sizes)))
+        wanted, keys = pd.Index([name.strip() for name in as_text(ids).tolist()], object), _keys(genes, annotation)
         place = max(keys, key=lambda place: count_matches(wanted, keys[place])) if len(keys) > 1 else next(iter(keys))
         # Several genes may have one name, and are then all members.
         key_of_gene, known = pd.factorize(keys[place].to_numpy())
@@ -63,8 +63,9 @@ class MatchedSets:
         if found.sum() < _USUAL_SHARE * possible:
             notify(f"Only {matching}. Those missing, such as {listing(wanted[~found][:3])}, are left out.")
         genes_of_key = Membership.of(np.bincount(key_of_gene), np.argsort(key_of_gene), len(genes))
-        genes_of_id = Membership.of(found, key_of_id[found], len(known)).translated(genes_of_key)
-        members = Membership.of(sizes, codes, len(wanted)).translated(genes_of_id)
+        genes_of_id = Membership.of(np.append(False, found), key_of_id[found], len(known)).translated(genes_of_key)
+        # A missing id has the code -1.
+        members = Membership.of(sizes, codes + 1, len(wanted) + 1).translated(genes_of_id)
         names = pd.Index(list(sets), name="set", tupleize_cols=False)
         return cls(names, [sets.descriptions.get(name, "") for name in sets], members, matching, min_size, max_size)
 

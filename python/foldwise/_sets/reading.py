@@ -2,6 +2,7 @@
 
 import csv
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from itertools import zip_longest
 from os import PathLike
@@ -73,13 +74,11 @@ def read_gene_sets(source: Any) -> GeneSets:
     (60, 40)
     """
     sets = as_gene_sets(source)
-    if isinstance(source, Mapping | pd.Series):
-        return GeneSets({name: _distinct(as_text(genes)) for name, genes in sets.items()}, sets.descriptions)
-    return sets
+    return GeneSets({name: _distinct(genes) for name, genes in sets.items()}, sets.descriptions)
 
 
 def as_gene_sets(source: Any) -> GeneSets:
-    """As `read_gene_sets`, but a mapping's ids stay as they are, since matching tidies them all at once."""
+    """As `read_gene_sets`, but the ids stay as they are, since matching tidies them all at once."""
     if isinstance(source, str | PathLike):
         sets = _from_file(as_path(source))
     elif isinstance(source, Mapping | pd.Series):
@@ -98,8 +97,10 @@ def as_gene_sets(source: Any) -> GeneSets:
     return sets
 
 
-def _distinct(cells: Iterable[str]) -> list[str]:
-    return list(filter(None, dict.fromkeys(map(str.strip, cells))))
+def _distinct(ids: list[Any]) -> list[str]:
+    texts = ids if {*map(type, ids)} == {str} else as_text(ids)
+    # Sets share their genes, which then take less memory and match faster.
+    return list(filter(None, dict.fromkeys(map(sys.intern, map(str.strip, map(str, texts))))))
 
 
 def _from_mapping(source: Mapping[Any, Any] | pd.Series) -> GeneSets:
@@ -150,7 +151,7 @@ def _from_gmt(rows: dict[int, list[str]], unit: str, path: Path) -> GeneSets:
             raise InputError(f"{unit} {number} of {path} {fault}.")
         # Enrichr writes a weight after each gene, as in "TP53,1.0".
         genes = [gene.partition(",")[0] for gene in rest[1:]] if len(rest) > 1 and "," in rest[1] else rest[1:]
-        sets[name], descriptions[name] = _distinct(genes), rest[0].strip()
+        sets[name], descriptions[name] = genes, rest[0].strip()
     return GeneSets(sets, descriptions)
 
 
@@ -192,7 +193,7 @@ def _from_frame(frame: pd.DataFrame) -> GeneSets:
         sets.setdefault(name, []).extend(genes)
     of_text = _column(headings, _DESCRIPTION_HEADINGS)
     descriptions = {} if of_text is None else dict(zip(names, as_text(frame.iloc[:, of_text]), strict=True))
-    return GeneSets({name: _distinct(as_text(genes)) for name, genes in sets.items() if name}, descriptions)
+    return GeneSets({name: genes for name, genes in sets.items() if name}, descriptions)
 
 
 def _by_sign(names: pd.Index, weights: np.ndarray[Any, Any]) -> pd.Index:

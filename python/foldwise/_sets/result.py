@@ -129,7 +129,7 @@ class SetResult:
 
     def write(self, path: str | PathLike[str]) -> None:
         """Write `table` as CSV, TSV, Parquet or xlsx, by the name's ending; see `write_table`."""
-        write_table(self.table, path)
+        write_table(self.table, path, index_label="set")
 
     def report(self, path: str | PathLike[str], *, fdr: float = 0.05) -> None:
         """Write the report of `Result.report`, with a section on these sets."""
@@ -230,7 +230,7 @@ class SetComparisons(Mapping[Any, SetResult]):
 
     def write(self, path: str | PathLike[str]) -> None:
         """Write `table`; see `write_table`."""
-        write_table(self.table, path)
+        write_table(self.table, path, index_label="set")
 
     def report(self, path: str | PathLike[str], *, fdr: float = 0.05) -> None:
         """Write the report of `Comparisons.report`, with these sets for each comparison."""
