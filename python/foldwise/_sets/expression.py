@@ -59,19 +59,13 @@ class Effects:
 class Expression:
     result: Result
     libraries: Libraries
-    hidden: int
-    """How many of the design's last coefficients are hidden factors."""
 
     def __post_init__(self) -> None:
         self.design.require_replicates()
 
-    @cached_property
+    @property
     def design(self) -> Design:
-        """The one that was fitted. That of a shuffle has its hidden factors already."""
-        design, hidden = self.result.design, self.result.hidden
-        return (
-            design if hidden is None or len(design.coefficients) == self.contrasts.shape[1] else hidden.added_to(design)
-        )
+        return self.result.design
 
     @property
     def contrasts(self) -> Floats:

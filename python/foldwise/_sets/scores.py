@@ -17,6 +17,7 @@ from foldwise._sets.base import SetStatistics
 from foldwise._sets.expression import Expression, some_of
 from foldwise._sets.matching import MatchedSets
 from foldwise._sets.samples import IndependentSamples
+from foldwise._study.hidden import hidden_coefficients
 
 _LAUTER = cite(
     "Läuter, 1996",
@@ -38,15 +39,15 @@ class _Contrasted:
 def set_scores(expression: Expression, matched: MatchedSets) -> SetStatistics:
     genes, values = expression.log_values()
     sets, design, contrasts = matched.among(genes), expression.design, expression.contrasts
-    roots = np.sqrt(expression.sample_weights)
+    roots, hidden = np.sqrt(expression.sample_weights), hidden_coefficients(design)
     values = values * roots if np.ptp(roots) else values
 
     def test(contrast: Floats) -> _Contrasted:
         found = _test(values, sets.members, contrast_last(design.matrix, contrast), roots, expression)
-        if not (hidden := expression.hidden) or not contrast[:-hidden].any():
+        if not hidden or np.abs(contrast[hidden]).max() > 1e-8:
             return found
         # Hidden factors are fitted to the very variation that sets share, and leave too little of it as error.
-        known = contrast_last(design.matrix[:, :-hidden], contrast[:-hidden])
+        known = contrast_last(np.delete(design.matrix, hidden, axis=1), np.delete(contrast, hidden))
         plain = _test(values, sets.members, known, roots, expression)
         pvalue = np.where(found.statistic * plain.statistic > 0, np.maximum(found.pvalue, plain.pvalue), 1)
         return _Contrasted(found.genes, found.statistic, pvalue)
@@ -57,7 +58,7 @@ def set_scores(expression: Expression, matched: MatchedSets) -> SetStatistics:
         "all genes, and the scores were tested in the same design, with moderated variances and an allowance for the "
         "spread of the changes among genes."
     )
-    if expression.hidden:
+    if hidden:
         sentence += " A set was given the larger of its p-values with and without the hidden factors."
     if len(each) == 1:
         return SetStatistics("set scores", sentence, sets, each[0].genes, each[0].statistic, each[0].pvalue)

@@ -49,7 +49,6 @@ class SetTest:
     matched: MatchedSets
     gene_names: pd.Index
     libraries: Libraries | None
-    hidden: int
     threads: int | None
 
     @classmethod
@@ -81,7 +80,7 @@ class SetTest:
         with thread_pool.using(threads):
             study.require_unchanged()
             libraries = libraries_of(result) if method in _OF_SAMPLES else None
-        return cls(method, settings, matched, names, libraries, result.hidden.number if result.hidden else 0, threads)
+        return cls(method, settings, matched, names, libraries, threads)
 
     @property
     def names(self) -> pd.Index:
@@ -101,7 +100,7 @@ class SetTest:
     def _statistics(self, result: Result) -> SetStatistics:
         if self.method in _OF_GENES or self.libraries is None:
             return _OF_GENES[self.method](result, self.matched, self.settings)
-        return _OF_SAMPLES[self.method](Expression(result, self.libraries, self.hidden), self.matched, self.settings)
+        return _OF_SAMPLES[self.method](Expression(result, self.libraries), self.matched, self.settings)
 
 
 def test_sets(result: Result, sets: Any, **options: Any) -> SetResult:
