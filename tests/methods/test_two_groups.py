@@ -80,23 +80,23 @@ def test_shuffles_stay_within_blocks_and_pairs():
 
 
 @pytest.mark.parametrize(
-    ("name", "options", "samples", "seeds", "usual_error"),
+    ("name", "options", "samples", "seeds", "max_error"),
     [
-        ("noiseqbio", {}, 12, 20, 0.02),
-        ("noiseqbio-few", {}, 6, 20, 0.02),
+        ("noiseqbio", {}, 12, 20, 0.03),
+        ("noiseqbio-few", {}, 6, 20, 0.03),
         ("noiseq-biological", {"bio": False}, 12, 1, 1e-8),
         ("noiseq-technical", {"bio": False, "technical": True}, 12, 1, 1e-8),
-        ("noiseq-no", {"bio": False}, 2, 1, 0.03),
+        ("noiseq-no", {"bio": False}, 2, 1, 0.04),
     ],
 )
-def test_noiseq_agrees_with_r(name, options, samples, seeds, usual_error):
+def test_noiseq_agrees_with_r(name, options, samples, seeds, max_error):
     tables = [
         fw.compare(COUNTS, TWO.iloc[:samples], B_VS_A, method=fw.NOISeq(seed, **options)).table for seed in range(seeds)
     ]
     table, probability = tables[0], sum(table["probability"] for table in tables) / seeds
     assert_agrees(table, name, columns=["log2fc", "statistic"])
     # NOISeqBIO's probabilities move with the seed, so both sides are means over seeds.
-    assert (probability - r_result(name)["probability"]).abs().mean() < usual_error
+    assert (probability - r_result(name)["probability"]).abs().max() < max_error
     assert_array_equal(table["padj"], 1 - table["probability"])
     assert table["pvalue"].isna().all()
     assert (table["status"] == "ok").equals(table["padj"].notna())

@@ -44,7 +44,7 @@ def prob_not_outlier(ratios: Floats, log_tails: Floats) -> Floats:
 
 def df_with_outliers(ratios: Floats, df: Floats, log_tails: Floats, prior_df: float) -> Floats | float:
     """Each gene's prior degrees of freedom: `prior_df` as far as it is no outlier, and otherwise far fewer."""
-    typical, order = prob_not_outlier(ratios, log_tails), np.argsort(log_tails, kind="stable")
+    typical, order = prob_not_outlier(ratios, log_tails), np.argsort(log_tails)
     if typical.min() == 1:
         return prior_df
     # An outlier's are about those that make the most extreme gene a median one. A log tail is nearly proportional to
@@ -56,4 +56,6 @@ def df_with_outliers(ratios: Floats, df: Floats, log_tails: Floats, prior_df: fl
     mixed = (outlier_df + typical * (prior_df - outlier_df))[order]
     means = np.cumsum(mixed) / np.arange(1, len(mixed) + 1)
     mixed[: means.argmin() + 1] = means.min()
-    return np.maximum.accumulate(mixed)[np.argsort(order)]
+    gene_df = np.empty_like(mixed)
+    gene_df[order] = np.maximum.accumulate(mixed)
+    return gene_df
