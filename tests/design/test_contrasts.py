@@ -75,6 +75,11 @@ def test_one_cell_less_another_is_a_pair():
     assert contrast.describe_samples(design) == "24: 3 mut, 3 wt, 18 at other values of minute"
 
 
+def test_a_list_of_three_is_a_pair_only_if_it_starts_with_a_column():
+    assert resolved(["kind", "LP", "ML"])[1].levels == (1, 2)
+    assert len(resolved(["15 - 0", "60 - 0", "120 - 0"])[1].weights) == 3
+
+
 def test_groups_that_are_left_out_are_named():
     design, contrast = resolved(("kind", "ML", "Basal"))
     assert contrast.describe_samples(design) == "24: 8 ML, 8 Basal, 8 in other groups (LP)"

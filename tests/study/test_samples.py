@@ -10,6 +10,7 @@ from foldwise._study.checks import sample_warnings
 from foldwise._study.hints import omitted_columns
 from foldwise._study.libraries import prepare_libraries
 from foldwise._study.replicates import find_pseudoreplicates
+from foldwise._study.residuals import Residuals
 from foldwise._study.study import align
 
 
@@ -64,6 +65,14 @@ def test_the_cells_of_paired_donors_are_found(design):
     assert "--pseudobulk donor --pseudobulk group" in findings(counts, named, design)[0]
     assert findings(counts, named, f"{design} + (1 | donor:group)")[0] is None
     assert findings(simulated(sheet, donor=0.3), named, design)[0] is None
+
+
+def test_the_share_of_nested_groups_is_that_of_least_squares():
+    sheet = renamed(nested(6, 3))[1:]
+    residuals = Residuals.of(align(fw.Experiment(simulated(sheet, unit=0.1)), sheet, "~ group"))
+    explained = residuals.by_groups(pd.factorize(sheet["unit"])[0])
+    left = np.linalg.lstsq(pd.get_dummies(sheet["unit"], dtype=float), residuals.values.T, rcond=None)[1]
+    assert (explained.share, explained.df) == pytest.approx((1 - left.mean(), 4))
 
 
 @pytest.mark.parametrize("libraries", [2, 6])

@@ -28,7 +28,8 @@ def resolve_contrast(design: Design, contrast: ContrastLike, at: Case | None = N
         return (
             whole_term(design, contrast, at) if _names_a_term(design, contrast) else _arithmetic(design, contrast, at)
         )
-    if names_levels(contrast) and not (isinstance(contrast, list) and _are_contrasts(design, contrast)):
+    # A list of three is three contrasts, unless it starts with a column.
+    if names_levels(contrast) and (not isinstance(contrast, list) or _names_a_term(design, contrast[0])):
         name, numerator, denominator = list(contrast)
         return _two_sides(design, str(name), numerator, denominator, at)
     if isinstance(contrast, tuple | list) and not all(isinstance(part, Real) for part in contrast):
@@ -51,15 +52,6 @@ def _names_a_term(design: Design, name: str) -> bool:
     parts = (part.strip() for part in re.split(r"(?<!:):(?!:)", name))
     return name not in design.coefficients and (
         names_columns(name, design.sheet) or all(find_term(design, x) or names_columns(x, design.sheet) for x in parts)
-    )
-
-
-def _are_contrasts(design: Design, parts: list[Any]) -> bool:
-    """Whether a list of three is three contrasts, and not a column with two of its levels."""
-    if not all(isinstance(part, str) for part in parts):
-        return False
-    return not _names_a_term(design, parts[0]) or all(
-        _names_a_term(design, part) and part in design.columns and parts[0] not in design.factors for part in parts
     )
 
 
