@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The suite reads
 def suite(folder, *arguments):
     command = [sys.executable, "-m", "benches.suite", "--alone", "--scale", "0.02", "--out", folder, *arguments]
     subprocess.run(command, cwd=Path(__file__).parents[1], check=True)
-    return (folder / "speed.md").read_text()
+    return (folder / "speed.md").read_text("utf-8")
 
 
 def test_a_row_is_timed_and_joins_the_stored_ones(tmp_path):
@@ -27,7 +27,7 @@ def test_a_row_is_timed_and_joins_the_stored_ones(tmp_path):
     def rival(name, seconds, **more):
         return {"name": name, "state": "ok", "genes": 1250, "whole": True, "seconds": seconds, "ours": 1} | more
 
-    stored = json.loads((tmp_path / "results.json").read_text())
+    stored = json.loads((tmp_path / "results.json").read_text("utf-8"))
     stored["rows"]["deseq2/200 pairs"] = {
         "seconds": 1,
         "peak": 2e9,

@@ -126,7 +126,7 @@ def saved_values(values):
 
 
 def test_a_fit_that_would_now_be_refused_opens_with_its_inputs(tmp_path):
-    few = np.where(np.arange(150)[:, None] >= 90, 0, COUNTS.to_numpy()) * (np.arange(150)[:, None] >= 84)
+    few = np.where(np.arange(60)[:, None] >= 54, COUNTS[-60:], 0)
     with pytest.warns(fw.Notice, match="now refuses.*too few to normalise"):
         fit = fw.load_fit(
             altered(

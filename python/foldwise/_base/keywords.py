@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar, get_args
 
 from foldwise.errors import listing
 
-P, R = ParamSpec("P"), TypeVar("R")
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 class Option(NamedTuple):

@@ -34,8 +34,8 @@ class _Group(click.Group):
                 return super().invoke(ctx)
             except BrokenPipeError:
                 raise  # Click ends quietly when a reader such as `head` has left.
-            except (InputError, OSError) as error:
-                click.echo(f"Error: {error}", err=True)
+            except (InputError, OSError, MemoryError) as error:
+                click.echo(f"Error: {str(error) or 'Out of memory.'}", err=True)
                 ctx.exit(BAD_INPUT)
 
 

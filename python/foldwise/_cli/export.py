@@ -23,7 +23,7 @@ from foldwise._cli.parsing import Command
 )
 @click.option("--lengths", type=INPUT_FILE, help="For TPM: by gene, or genes x samples.")
 @click.option("--remove-batch", multiple=True, metavar="COLUMN", help="Take this batch out of log-cpm or vst values.")
-@click.option("--design", metavar="FORMULA", help="What --remove-batch must keep, as in '~ group'.")
+@click.option("--design", metavar="FORMULA", help='What --remove-batch must keep, as in "~ group".')
 @output_option
 def export(values: str, remove_batch: tuple[str, ...], design: str | None, output: Path | None, **flags: Any) -> None:
     """Write counts, or values for plots, as one table of genes by samples."""

@@ -41,7 +41,7 @@ _ANALYSIS_OPTIONS = [
         nargs=3,
         multiple=True,
         metavar="COLUMN NUMERATOR DENOMINATOR",
-        help="Compare two groups. Or give one expression, as in 'b - (a + c) / 2'. Repeat it for several.",
+        help='Compare two groups. Or give one expression, as in "b - (a + c) / 2". Repeat it for several.',
     ),
     click.Option(
         ["--term"], multiple=True, help="Test a whole term: all levels of a column, an interaction or a slope."
@@ -53,7 +53,7 @@ _ANALYSIS_OPTIONS = [
         metavar="COEFFICIENT WEIGHT",
         help="Test a weighted sum of coefficients. Repeat it.",
     ),
-    click.Option(["--design"], metavar="FORMULA", help="As in '~ batch + group'.  [default: the contrast's column]"),
+    click.Option(["--design"], metavar="FORMULA", help='As in "~ batch + group".  [default: the contrast\'s column]'),
     click.Option(
         ["--design-matrix"], type=INPUT_FILE, help="A design matrix in place of a formula, a row for each sample."
     ),
