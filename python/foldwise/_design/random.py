@@ -21,10 +21,11 @@ from foldwise.errors import InputError
 
 INTERCEPT = "Intercept"
 # The variances and covariances of a term grow with the square of its effects, and a gene has to inform them all.
-MAX_EFFECTS = 8
+MAX_EFFECTS = 6
 
-_QUOTED = r"`[^`]*`|'[^']*'|\"[^\"]*\""
-_NAME = r"`[^`]+`|[^\W\d][\w.]*"
+_BACKTICKED = r"`(?:\\[`\\]|[^`])*+`"
+_QUOTED = rf"{_BACKTICKED}|'[^']*'|\"[^\"]*\""
+_NAME = rf"{_BACKTICKED}|[^\W\d][\w.]*"
 _COLUMN = re.compile(rf"({_NAME})")
 _GROUPING = re.compile(rf"({_NAME})|(?:C|factor|as\.factor)\(\s*({_NAME})\s*\)")
 
@@ -168,4 +169,5 @@ def _column(pattern: re.Pattern[str], text: str, term: str) -> str:
             f"A random term takes plain columns, as in (1 + time | site/donor), and {term} has {text!r}. Put what it "
             "stands for in a column of the sample sheet."
         )
-    return found[found.lastindex or 0].strip("`")
+    name = found[found.lastindex or 0]
+    return re.sub(r"\\([`\\])", r"\1", name[1:-1]) if name.startswith("`") else name

@@ -13,6 +13,8 @@ from foldwise._kernels.linear import LinearFit, Observations
 
 # A joint test holds several matrices for each gene. Genes are taken in parts of about this many values.
 _MAX_VALUES = 10_000_000
+# In an unbalanced design, freeing a variance of its bound can take a contrast's below zero. It keeps this share.
+_MIN_FREED_SHARE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,24 +82,26 @@ class MixedFit:
         parts = np.split(np.square(np.sinh(self.parameters)), ends.astype(int), axis=1)[:-1]
         return [part.sum(axis=1) * self.variance for part in parts]
 
-    def directions(self, weights: Floats, *, by_strata: bool = False) -> Directions:
+    def directions(self, weights: Floats, *, free: bool = False) -> Directions:
         """Split contrasts into directions: each gene's principal ones, as in lmerTest.
 
-        With `by_strata` they are those within donors, then those between, alike in all genes. A variance of zero then
-        counts as uncertain, and the directions' variances are free of its bound: in a balanced design they are the
+        If `free`, each is a contrast given those before it. A variance of zero then counts as uncertain, and the
+        directions' variances are free of its bound: in a balanced design, with contrasts from `strata`, they are the
         mean squares of an analysis of variance, with its degrees of freedom.
         """
         genes, values = len(self.variance), len(weights) ** 2 * (1 + self.parameters.shape[1])
-        if by_strata and len(weights) > 1:
-            weights = self._strata(weights)
         if genes * values <= _MAX_VALUES:
-            return self._directions(self.problem, slice(None), weights, by_strata)
+            return self._directions(self.problem, slice(None), weights, free)
         chunks = np.array_split(np.arange(genes), min(genes, genes * values // _MAX_VALUES + 1))
-        parts = [self._directions(self.problem.take(rows), rows, weights, by_strata) for rows in chunks]
+        parts = [self._directions(self.problem.take(rows), rows, weights, free) for rows in chunks]
         return Directions(*(np.vstack([getattr(part, each.name) for part in parts]) for each in fields(Directions)))
 
-    def _strata(self, weights: Floats) -> Floats:
-        """Contrasts with the same span, in the order of how much the random terms would add to their variances."""
+    def strata(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Contrasts with the same span, from those within donors to those between; and how far between each lies.
+
+        That is the variance that random effects as large as the residual would add, over the residual's part: zero
+        within donors, and a donor's number of samples between them. One contrast stays as it is.
+        """
         gram, matrix = self.plain.gram, self.problem.observations.matrix
         whitened = np.linalg.solve(np.linalg.cholesky(weights @ np.linalg.solve(gram, weights.T)), weights)
         by_sample, added = matrix @ np.linalg.solve(gram, whitened.T), np.zeros((len(weights),) * 2)
@@ -105,7 +109,8 @@ class MixedFit:
             totals = np.zeros((int(term.levels.max()) + 1, term.effects.shape[1], len(weights)))
             np.add.at(totals, term.levels, term.effects[:, :, None] * by_sample[:, None])
             added += np.einsum("lea,leb->ab", totals, totals)
-        return np.linalg.eigh(added)[1].T @ whitened
+        between, turn = np.linalg.eigh(added)
+        return weights if len(weights) == 1 else turn.T @ whitened, between
 
     def _directions(self, problem: MixedProblem, genes: slice | Positions, weights: Floats, free: bool) -> Directions:
         found, size = core.contrasts(problem, self.parameters[genes], weights, free), len(weights)
@@ -121,7 +126,7 @@ class MixedFit:
             unscaled, relative = covariance[:, 0], sensitivities[:, :, 0] / covariance
         variance = unscaled * np.where(self.variance[genes] > 0, found.variance, self.variance[genes])[:, None]
         if free:
-            variance *= 1 + np.einsum("gja,gj->ga", relative, found.scores)
+            variance *= np.maximum(1 + np.einsum("gja,gj->ga", relative, found.scores), _MIN_FREED_SHARE)
         # With no variance at all there is no likelihood to take a curvature from.
         uncertainty = np.where(self.variance[genes, None] > 0, np.square(relative).sum(axis=1), 0)
         return Directions(estimate, variance, problem.df / (1 + problem.df * uncertainty))

@@ -4,7 +4,7 @@ Donors differ widely in some genes and not at all in others. One inverse chi-squ
 large variances too far down. The prior here is a mixture of limma's with narrow ones at a ladder of scales.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -38,7 +38,7 @@ class VariancePosterior:
 
     @classmethod
     def unmoderated(cls, variances: Floats, df: Floats) -> Self:
-        return cls(np.ones((1, len(df))), variances[None], df[None])
+        return cls(np.ones((1, len(df))), np.where((variances > 0) & (df > 0), variances, np.nan)[None], df[None])
 
     @classmethod
     def of(cls, variances: Floats, df: Floats, covariate: Floats) -> Self:
@@ -62,6 +62,15 @@ class VariancePosterior:
             weights[:, band] *= _mixing_weights(weights[:, band])[:, None]
         parts = weights / weights.sum(axis=0), trend * squares / total_df, total_df
         return cls(*(_among_all(part, usable) for part in parts))
+
+    def times(self, factors: Floats) -> Self:
+        return replace(self, variances=self.variances * factors)
+
+    def with_outliers(self, chance: Floats, inflation: float) -> Self:
+        """With one more component: by this chance, the variance is so many times larger than it seems."""
+        variance, df = self.summary()
+        parts = (self.weights * (1 - chance), chance), (self.variances, inflation * variance), (self.df, df)
+        return type(self)(*map(np.vstack, parts))
 
     def summary(self) -> tuple[Floats, Floats]:
         """The variance and degrees of freedom of the one such distribution whose precision has the same moments."""

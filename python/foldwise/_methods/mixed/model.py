@@ -19,6 +19,10 @@ from foldwise._methods.mixed.shares import random_variances, variance_shares
 
 # Fewer degrees of freedom than this mean that missing values have left the contrast with no replicates.
 _MIN_DF = 0.05
+# Some genes are on in some donors and off in others. With few donors they can fall into the groups by chance, one time
+# in 2 ** (df + 1), and their variance then looks far smaller than it is. These two numbers hold the level on real
+# tumours and cell lines (benches/mixed_nulls.py).
+_SWITCHED_SHARE, _SWITCHED_INFLATION = 0.02, 25.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,19 +84,21 @@ class MixedModel(Model):
         return GeneStatistics(name, statistic, pvalue, log2fc, error, None, status, extra, df=df, record=self.record)
 
     def _directions(self, weights: Floats) -> list[_Direction]:
-        with np.errstate(invalid="ignore", divide="ignore"):
-            found = self.fit.directions(weights, by_strata=self.moderate)
         # What the variances would be without random terms, over the residual's. They put the genes on one scale.
         units = np.square(self.fit.plain.contrasts(weights)[1]).mean(axis=1)
         determined = self.fit.converged & ~np.isnan(units)
+        weights, between = self.fit.strata(weights) if self.moderate else (weights, np.zeros(len(weights)))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            found = self.fit.directions(weights, free=self.moderate)
         directions = []
-        for estimate, variance, df in zip(found.estimate.T, found.variance.T, found.df.T, strict=True):
+        for estimate, variance, df, reach in zip(found.estimate.T, found.variance.T, found.df.T, between, strict=True):
             df = np.where(determined & (df > _MIN_DF), df, np.nan)
             if self.moderate:
-                posterior = VariancePosterior.of(variance / units, df, self.fit.plain.mean)
-                posterior = VariancePosterior(posterior.weights, posterior.variances * units, posterior.df)
+                posterior = VariancePosterior.of(variance / units, df, self.fit.plain.mean).times(units)
             else:
-                posterior = VariancePosterior.unmoderated(np.where((variance > 0) & (df > 0), variance, np.nan), df)
+                posterior = VariancePosterior.unmoderated(variance, df)
+            if reach > 1:
+                posterior = posterior.with_outliers(_SWITCHED_SHARE * 0.5 ** (df + 1), _SWITCHED_INFLATION)
             directions.append(_Direction(np.where(determined, estimate, np.nan), posterior))
         return directions
 
