@@ -97,6 +97,19 @@ def test_a_large_study_keeps_its_best_rows_and_counts(result, tmp_path, monkeypa
     assert len(with_counts) < 2000
 
 
+def test_a_cohort_is_drawn_by_some_samples_of_every_group(tmp_path):
+    counts, samples, _ = fw.evaluate.simulate(60, 2500)
+    samples.iloc[1:4, samples.columns.get_loc("group")] = "rare"
+    result = fw.compare(counts, samples, ("group", "rare", "control"), method="voom")
+    data = data_of(written(result, tmp_path))
+    [packed], [column] = data["counts"], data["views"][0]["explorer"]["columns"]
+    assert len(packed["samples"]) < 2000
+    assert list(samples["group"][packed["samples"]]) == [column["names"][code] for code in column["codes"]]
+    assert set(samples.index[1:4]) < set(packed["samples"])
+    values = unpacked(data, packed["values"]).reshape(60, -1) / packed["sizes"]
+    np.testing.assert_allclose(values, result.normalized()[packed["samples"]], rtol=2e-4)
+
+
 def test_contrasts_of_one_fit_share_its_counts_and_figures(counts, samples, tmp_path):
     fit = fw.fit(counts, samples.assign(group=list("aaaabbbbcccc")), "~ group", method="deseq2")
     results = {"b": fit.test(("group", "b", "a")), "c": fit.test(("group", "c", "a")), "any": fit.test("group")}

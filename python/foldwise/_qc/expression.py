@@ -29,6 +29,7 @@ TOP_GENES = 500
 # Added before taking logs, so that the noise of small counts does not dominate.
 _PRIOR_COUNT = 2
 _MIN_MEAN_COUNT = 10
+_MAX_CROSSED = 12
 _MAX_LOG2 = 100
 _UNITS = {"counts": "Normalised count", "linear": "Value", "log2": "log2 value"}
 
@@ -148,9 +149,10 @@ def subject_of(analysis: Analysis) -> tuple[str, ...]:
 
 
 def related_columns(design: Design, subject: Sequence[str]) -> list[str]:
-    """These columns, and those that the design crosses with them."""
+    """These columns, and those that the design crosses with them, unless they have many groups, as donors do."""
     crossed = (name for term in design.terms if set(term.columns) & set(subject) for name in term.columns)
-    return list(dict.fromkeys([*subject, *crossed]))
+    few = (name for name in crossed if name not in design.factors or len(design.factors[name].levels) <= _MAX_CROSSED)
+    return list(dict.fromkeys([*subject, *few]))
 
 
 def is_expression(analysis: Analysis) -> bool:

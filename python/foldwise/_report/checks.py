@@ -59,7 +59,7 @@ def audit_page(audit: Audit, title: str | None = None) -> Page:
         audit.verdict,
         result.hints,
         [
-            *(fact for fact in result.facts() if fact[0] in ("Design", "Samples")),
+            *(fact for fact in result.facts() if fact[0] in ("Sign", "Design", "Samples")),
             *(fact for fact in audit.facts() if fact[0] not in ("Contrast", "Verdict", "Check")),
         ],
         [samples, Section("Plots", pictures(drawings))],

@@ -8,7 +8,7 @@ from foldwise._qc.expression import TOP_GENES
 from foldwise._report.methods import software
 from foldwise._report.page import Chart, Drawing, Page, Section, View, pictures
 from foldwise._report.references import Prose
-from foldwise._report.samples import READING_COMPONENTS, cautions, depth_charts, sample_data, scores
+from foldwise._report.samples import READING_COMPONENTS, SampleCharts, cautions
 from foldwise._report.table import Listing
 
 _MAX_BARS = 4
@@ -18,11 +18,11 @@ def exploration_page(exploration: Exploration, title: str | None) -> Page:
     expression, quality, explained = exploration.expression, exploration.samples, exploration.explained
     chosen = [name for name in (exploration.by, exploration.shape) if name is not None]
     columns = list(dict.fromkeys([*chosen, *explained.index]))
-    samples = sample_data(quality, [expression.groups(name) for name in columns] or [expression.groups()])
-    shaped = {"shape": columns.index(exploration.shape)} if exploration.shape else {}
-    components = Chart(
-        "Principal components", READING_COMPONENTS, "components", samples | shaped | scores(expression.centred)
-    )
+    assert expression.study is not None
+    groups = [expression.groups(name) for name in columns] or [expression.groups()]
+    charts = SampleCharts(expression.study.design, quality, groups)
+    shape = None if exploration.shape is None else columns.index(exploration.shape)
+    components = charts.components("Principal components", READING_COMPONENTS, expression.centred, shape)
     values: list[Drawing] = [
         (
             "Distributions",
@@ -56,7 +56,7 @@ def exploration_page(exploration: Exploration, title: str | None) -> Page:
     ]
     sections = [
         Section("Structure", pictures(structure, 1.3), charts=[components]),
-        Section("Depths and values", pictures(values), charts=depth_charts(quality, samples)),
+        Section("Depths and values", pictures(values), charts=charts.depths()),
     ]
     explanation = (
         "detected counts the genes with any reads, and distance is the typical log2 difference from the nearest "

@@ -1,6 +1,6 @@
 """What the browser needs to draw a contrast's figures, and any gene's counts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from foldwise._analysis.result import Result
 from foldwise._base.arrays import Floats, Positions
+from foldwise._design import Design
 from foldwise._io.annotation import name_column
 from foldwise._kernels.adjustment import adjust
 from foldwise._kernels.pi0 import null_share
@@ -18,7 +19,8 @@ from foldwise._report.packing import Store
 from foldwise.plot._tests import MEANS
 
 _DIGITS = 4
-_TRIAL_GENES = 500
+_TRIAL_GENES, _MIN_GENES = 500, 50
+_MAX_SAMPLES, _MIN_OF_A_GROUP = 2000, 20
 _HISTOGRAM_BINS = 40
 
 
@@ -34,13 +36,14 @@ class Explorer:
         if (time := time_column(sheet, [*columns, *design.columns])) is not None:
             columns = list(dict.fromkeys([time, *columns]))
         groups = [Groups.of(sheet, [column]) for column in columns] or [Groups.compared(design, ())]
+        drawn = drawn_samples(design)
         return {
             "meaning": contrast.meaning,
             "fdr": self.fdr,
             "names": name_column(result.prepared.study.annotation),
             "mean": {"title": MEANS[scale], "log": scale != "log2"},
-            "columns": [described(one, one.columns == (time,)) for one in groups],
-            "compared": np.flatnonzero(contrast.samples(design)).tolist(),
+            "columns": [described(one, drawn, one.columns == (time,)) for one in groups],
+            "compared": np.flatnonzero(contrast.samples(design)[drawn]).tolist(),
             "pvalues": self._pvalues(),
         }
 
@@ -55,13 +58,19 @@ class Explorer:
         }
 
 
-def described(groups: Groups, is_time: bool = False) -> dict[str, Any]:
+def drawn_samples(design: Design) -> Positions:
+    """All, or so many as a browser can draw, taken evenly from each group."""
+    step, groups = -(-len(design.matrix) // _MAX_SAMPLES), Groups.compared(design, design.variable).members()
+    return np.sort(np.concatenate([own[:: np.clip(len(own) // _MIN_OF_A_GROUP, 1, step)] for own in groups]))
+
+
+def described(groups: Groups, drawn: Positions, is_time: bool = False) -> dict[str, Any]:
     """A column of the sheet. Times and measurements have `places` along an axis."""
     places = groups.places() if is_time or groups.is_measurement else None
     return {
         "title": groups.title,
         "names": groups.names,
-        "codes": groups.codes.tolist(),
+        "codes": groups.codes[drawn].tolist(),
         "places": None if places is None else listed(places),
         "time": is_time,
         "measurement": groups.is_measurement,
@@ -76,24 +85,30 @@ def listed(values: Iterable[float]) -> list[float | None]:
 def packed_counts(results: Sequence[Result], store: Store, room: float) -> dict[str, Any]:
     """The values of the fit that these results share, for as many of the best genes as fit in so many bytes."""
     expression, study = Expression.of(results[0]), results[0].prepared.study
+    drawn = drawn_samples(study.design)
     # Multiplied by these, normalised counts are mostly whole numbers again, which pack in half the room.
-    sizes = study.totals / expression.values.sum(axis=0) if study.scale == "counts" else np.ones(len(study.samples))
+    sizes = (study.totals / expression.values.sum(axis=0))[drawn] if study.scale == "counts" else np.ones(len(drawn))
 
     def pack(rows: Positions, into: Store) -> dict[str, Any]:
-        values = into.numbers(expression.values[rows] * sizes, _DIGITS)
+        values = into.numbers(expression.values[np.ix_(rows, drawn)] * sizes, _DIGITS)
         return {"genes": into.texts(study.genes[rows]), "values": values}
 
     rows = _best_of_any(results, study.genes)
-    while len(rows) > _TRIAL_GENES and (size := _size(pack, rows)) > room:
-        rows = rows[: max(int(0.97 * len(rows) * room / size), _TRIAL_GENES)]
-    offset = 1 if study.scale == "counts" else expression.prior
-    samples = {"samples": list(map(str, study.samples)), "sizes": listed(sizes)}
-    return pack(np.sort(rows), store) | samples | {"unit": expression.unit, "offset": offset, "prior": expression.prior}
+    while len(rows) > _MIN_GENES and (size := _size(pack, rows)) > room:
+        rows = rows[: max(int(0.97 * len(rows) * room / size), _MIN_GENES)]
+    return pack(np.sort(rows), store) | {
+        "samples": list(map(str, study.samples[drawn])),
+        "total": len(study.samples),
+        "sizes": listed(sizes),
+        "unit": expression.unit,
+        "offset": 1 if study.scale == "counts" else expression.prior,
+        "prior": expression.prior,
+    }
 
 
-def _size(pack: Any, rows: Positions) -> float:
+def _size(pack: Callable[[Positions, Store], object], rows: Positions) -> float:
     """The bytes that these genes would take, going by some of them."""
-    trial, some = Store(), np.sort(rows[:: len(rows) // _TRIAL_GENES])
+    trial, some = Store(), np.sort(rows[:: -(-len(rows) // _TRIAL_GENES)])
     pack(some, trial)
     return trial.size * len(rows) / len(some)
 

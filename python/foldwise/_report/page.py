@@ -27,6 +27,7 @@ from foldwise.plot._canvas import BLUE, GREY, INK, MAX_IN_KEY, ORANGE, RED, SIZE
 
 # Mail servers commonly refuse over 10 MB.
 MAX_BYTES = 9_300_000
+_BYTES_OF_A_CELL = 40
 _DOTS_PER_INCH = 130
 # The browser sets the text, so it stays sharp, and has letters that matplotlib's font lacks.
 _SVG = {"svg.fonttype": "none", "svg.hashsalt": "foldwise"}
@@ -81,6 +82,13 @@ class Section:
     folded: dict[str, pd.DataFrame] = field(default_factory=dict)
     """Tables that open on a click, by title."""
     charts: Sequence[Chart] = ()
+
+    @property
+    def size(self) -> int:
+        """About how many bytes of the page it takes."""
+        cells = sum(table.size for table in [self.table, *self.folded.values()] if table is not None)
+        figures = sum(len(picture.svg) for picture in self.pictures) + sum(len(str(one.data)) for one in self.charts)
+        return figures + _BYTES_OF_A_CELL * cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,8 +149,7 @@ class Page:
         for view in self.views:
             views.append({"name": view.name, "table": view.listing.packed(store)})
             if len(views) == 1:
-                drawn = [*self.stills, *(picture for section in view.sections for picture in section.pictures)]
-                room -= store.size + sum(len(picture.svg) for picture in drawn)
+                room -= store.size + sum(len(still.svg) for still in self.stills) + sum(one.size for one in view.sections)
             if view.explorer:
                 fit = view.explorer.result.prepared
                 fits.setdefault(fit, []).append(view.explorer.result)

@@ -38,7 +38,8 @@ function drawGene(view, row, along, samples) {
   const [values, status] = [counts.of(id), table.named("status")?.[row] ?? "ok"];
   byId("gene-name").textContent = name === id ? id : `${name} (${id})`;
   const absent = "To stay small, this file has the counts of the better genes only.";
-  const facts = [...geneFacts(view, row), ...(status === "ok" ? [] : [status])].join(", ");
+  const part = counts.total > counts.samples.length && `in ${formatted(counts.samples.length)} of the samples`;
+  const facts = [...geneFacts(view, row), status !== "ok" && status, part].filter(Boolean).join(", ");
   byId("gene-facts").textContent = values ? facts : `${facts}. ${absent}`;
   if (!values) return Plotly.purge(element);
   const { heights, yaxis } = valueAxis(counts, values.map((value, sample) => (samples.includes(sample) ? value : NaN)));
