@@ -19,7 +19,10 @@ DRAWS = 5
 def main() -> None:
     warnings.simplefilter("ignore", fw.Notice)
     print("data, pairs: random term; fixed term with voom; fixed term with the default")
-    for name, group, donor, sizes in ("skin_pairs", "group", "patient", (20, 10, 5, 3)), ("airway", "dex", "celltype", (4,)):
+    for name, group, donor, sizes in (
+        ("skin_pairs", "group", "patient", (20, 10, 5, 3)),
+        ("airway", "dex", "celltype", (4,)),
+    ):
         folder = Path(sys.argv[1]) / name
         counts, samples = (pd.read_csv(folder / file, index_col=0) for file in ("counts.csv.gz", "samples.csv"))
         donors, rng = samples[donor].unique(), np.random.default_rng(0)

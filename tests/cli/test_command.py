@@ -12,7 +12,9 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_the_readmes_command_prints_the_table_and_a_summary(example):
-    line = next(line for line in (ROOT / "README.md").read_text("utf-8").splitlines() if line.startswith("foldwise compare"))
+    line = next(
+        line for line in (ROOT / "README.md").read_text("utf-8").splitlines() if line.startswith("foldwise compare")
+    )
     arguments = shlex.split(line.partition(" -o ")[0])
     run = subprocess.run([sys.executable, "-m", *arguments], cwd=ROOT, capture_output=True, text=True, check=True)
     result = fw.compare(*example, ("group", "treated", "control"))

@@ -41,17 +41,23 @@ class VariancePosterior:
         return cls(np.ones((1, len(df))), np.where((variances > 0) & (df > 0), variances, np.nan)[None], df[None])
 
     @classmethod
-    def of(cls, variances: Floats, df: Floats, covariate: Floats) -> Self:
-        """From each gene's variance on `df` degrees of freedom, about a trend in `covariate`. NaN stays NaN."""
+    def of(cls, variances: Floats, df: Floats, covariate: Floats, *, mixture: bool) -> Self:
+        """From each gene's variance on `df` degrees of freedom, about a trend in `covariate`. NaN stays NaN.
+
+        Without `mixture` the prior is limma's alone.
+        """
         usable = np.isfinite(variances + df + covariate)
         if np.count_nonzero(usable & (variances > 0)) < 3:
             return cls.unmoderated(variances, df)
         variances, df, covariate = variances[usable], df[usable], covariate[usable]
         fitted = squeeze(variances, df, covariate, legacy=True)
-        trend = np.broadcast_to(fitted.prior, df.shape)
+        trend, shared_df = np.broadcast_to(fitted.prior, df.shape), min(float(np.max(fitted.prior_df)), _MAX_PRIOR_DF)
+        if not mixture:
+            parts = np.ones((1, len(df))), fitted.posterior[None], shared_df + df[None]
+            return cls(*(_among_all(part, usable) for part in parts))
         highest = np.clip(np.ceil(np.log((variances / trend).max()) / _RUNG_SPACING), 1, _HIGHEST_RUNG)
         rungs = np.exp(_RUNG_SPACING * np.arange(_LOWEST_RUNG, highest + 1))
-        prior_df = np.array([min(float(np.max(fitted.prior_df)), _MAX_PRIOR_DF), *[_RUNG_DF] * len(rungs)])[:, None]
+        prior_df = np.array([shared_df, *[_RUNG_DF] * len(rungs)])[:, None]
         prior_squares, total_df = prior_df * np.array([1, *rungs])[:, None], prior_df + df
         squares = prior_squares + df * variances / trend
         # The density of the scaled F distribution, less what all components share.

@@ -6,7 +6,7 @@ from foldwise import plot
 from foldwise._qc.exploration import Exploration
 from foldwise._qc.expression import TOP_GENES
 from foldwise._report.methods import software
-from foldwise._report.page import Chart, Drawing, Page, Section, View, pictures
+from foldwise._report.page import Drawing, Page, Section, View, pictures
 from foldwise._report.references import Prose
 from foldwise._report.samples import READING_COMPONENTS, SampleCharts, cautions
 from foldwise._report.table import Listing

@@ -149,7 +149,9 @@ class Page:
         for view in self.views:
             views.append({"name": view.name, "table": view.listing.packed(store)})
             if len(views) == 1:
-                room -= store.size + sum(len(still.svg) for still in self.stills) + sum(one.size for one in view.sections)
+                room -= (
+                    store.size + sum(len(still.svg) for still in self.stills) + sum(one.size for one in view.sections)
+                )
             if view.explorer:
                 fit = view.explorer.result.prepared
                 fits.setdefault(fit, []).append(view.explorer.result)

@@ -1,6 +1,6 @@
 """Linear mixed models of log expression, for samples that share donors or batches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from foldwise._base.citations import cite
 from foldwise._design import Design
@@ -11,7 +11,7 @@ from foldwise._methods.limma.log_scale import log_scale, observed
 from foldwise._methods.limma.moderated import require_residual_df
 from foldwise._methods.limma.voom import Voom
 from foldwise._methods.mixed.model import MixedModel
-from foldwise._methods.mixed.terms import informed_terms
+from foldwise._methods.mixed.terms import informed_terms, weighting_matrix
 from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise._study.study import Study
 
@@ -79,12 +79,13 @@ class Mixed(Method[Libraries]):
         return prepare_libraries(study)
 
     def fit(self, prepared: Libraries, design: Design) -> MixedModel:
+        terms = informed_terms(design)
         if prepared.sizes is None:
             observations, record = observed(prepared, log_scale(prepared), design.matrix), []
         else:
-            observations = Voom().weigh(prepared, design)
+            weighted = Voom().weigh(prepared, replace(design, matrix=weighting_matrix(design, terms)))
+            observations = replace(weighted, matrix=design.matrix)
             record = [f"Log counts per million were given voom's precision weights ({papers.VOOM})."]
-        terms = informed_terms(design)
         fit = MixedFit.of(observations, list(terms.values()))
         require_residual_df(fit.plain)
         return MixedModel(fit, design, tuple(terms), self.moderate, tuple(record))

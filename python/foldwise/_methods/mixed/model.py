@@ -87,17 +87,21 @@ class MixedModel(Model):
         # What the variances would be without random terms, over the residual's. They put the genes on one scale.
         units = np.square(self.fit.plain.contrasts(weights)[1]).mean(axis=1)
         determined = self.fit.converged & ~np.isnan(units)
-        weights, between = self.fit.strata(weights) if self.moderate else (weights, np.zeros(len(weights)))
+        weights, added = self.fit.strata(weights) if self.moderate else (weights, np.zeros(len(weights)))
         with np.errstate(invalid="ignore", divide="ignore"):
             found = self.fit.directions(weights, free=self.moderate)
         directions = []
-        for estimate, variance, df, reach in zip(found.estimate.T, found.variance.T, found.df.T, between, strict=True):
+        for estimate, variance, df, between in zip(
+            found.estimate.T, found.variance.T, found.df.T, added > 1, strict=True
+        ):
             df = np.where(determined & (df > _MIN_DF), df, np.nan)
             if self.moderate:
-                posterior = VariancePosterior.of(variance / units, df, self.fit.plain.mean).times(units)
+                posterior = VariancePosterior.of(variance / units, df, self.fit.plain.mean, mixture=between).times(
+                    units
+                )
             else:
                 posterior = VariancePosterior.unmoderated(variance, df)
-            if reach > 1:
+            if between:
                 posterior = posterior.with_outliers(_SWITCHED_SHARE * 0.5 ** (df + 1), _SWITCHED_INFLATION)
             directions.append(_Direction(np.where(determined, estimate, np.nan), posterior))
         return directions

@@ -1,9 +1,11 @@
 """Which of a design's random terms the samples can inform."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from foldwise._base.arrays import Floats, Positions
-from foldwise._base.codes import combined
+from foldwise._base.codes import combined, indicators, renumbered
 from foldwise._design import Design
 from foldwise._design.random import RandomTerm
 from foldwise._kernels.hidden import basis
@@ -12,6 +14,8 @@ from foldwise.errors import InputError, notify
 
 # The pattern of the equations takes memory in the square of their number.
 MAX_RANDOM_EFFECTS = 20_000
+# With more donors than this, weights that follow each one cost time and find no more genes.
+_MAX_WEIGHED_DONORS = 50
 
 
 def informed_terms(design: Design, *, check: bool = False) -> dict[RandomTerm, RandomEffects]:
@@ -31,6 +35,21 @@ def informed_terms(design: Design, *, check: bool = False) -> dict[RandomTerm, R
     ) > MAX_RANDOM_EFFECTS:
         raise InputError(f"A design can have {MAX_RANDOM_EFFECTS:,} random effects, and this one has {total:,}.")
     return kept
+
+
+def weighting_matrix(design: Design, terms: Iterable[RandomTerm]) -> Floats:
+    """The design matrix that voom's weights go by: with the donor as a fixed term, if it could be one."""
+    matrix = design.matrix
+    groupings = [term.levels(design.sheet) for term in terms if term.intercept]
+    if not groupings:
+        return matrix
+    levels = max(groupings, key=np.max)
+    # A lone sample would be fitted exactly, and its weight would follow its own noise.
+    donors = renumbered(np.where(np.bincount(levels)[levels] > 1, levels, -1))
+    if donors.max() >= _MAX_WEIGHED_DONORS:
+        return matrix
+    wider = np.hstack([matrix, indicators(donors)[:, 1:]])
+    return wider if basis(wider).shape[1] == wider.shape[1] < len(wider) else matrix
 
 
 def _why_idle(term: RandomTerm, levels: Positions, earlier: dict[RandomTerm, RandomEffects]) -> str | None:
