@@ -106,7 +106,7 @@ def test_bad_input_to_the_exact_test_is_refused(arguments, message):
 
 @settings(seeded, max_examples=300)
 @given(powers_of_ten(-3, 7), powers_of_ten(-1.5, 1.5), powers_of_ten(-8, 2), st.floats(-25, 25))
-def test_quantiles_are_carried_as_scipy_carries_them(mean, ratio, dispersion, deviate):
+def test_quantiles_are_mapped_as_scipy_maps_them(mean, ratio, dispersion, deviate):
     means = np.array([mean, mean * ratio])
     scales = 1 + dispersion * means
     (shape, other), tail = means / scales, special.ndtr(-abs(deviate))
@@ -159,8 +159,10 @@ def test_profiles_are_the_adjusted_likelihood_at_its_maximum():
         return gammas.sum() - best.fun - np.linalg.slogdet(design.T * information @ design)[1] / 2
 
     data = CountData.of(Matrix(counts), offsets, design, Matrix(weights))
-    expected = [[*(slow(y, w, step) for step in steps), 6] for y, w in zip(counts, weights, strict=True)]
-    assert_allclose(core.profiles(data, np.ones((5, 1)), steps.tolist(), whole=True), expected, atol=3e-5, rtol=0)
+    expected = [[slow(y, w, step) for step in steps] for y, w in zip(counts, weights, strict=True)]
+    profiles = core.profiles(data, np.ones((5, 1)), steps.tolist(), whole=True)
+    assert_allclose(profiles.log_likelihood, expected, atol=3e-5, rtol=0)
+    assert (profiles.df == 6).all()
 
 
 @seeded

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 from foldwise._base import thread_pool
 from foldwise._base.arrays import Floats, Mask, Matrix
 from foldwise._core import edger as core
+from foldwise._kernels.edger import solver
 from foldwise._kernels.negbin import CountData
 from foldwise._kernels.tails import f_tail
 from foldwise.errors import InputError, require_choice
 
 # Above this, a float can no longer count in steps of one.
-_LARGEST_SUM = 2.0**52
+_MAX_SUM = 2.0**52
 
 
 def nb_exact(
@@ -78,7 +79,7 @@ def require_limit(approximate_above: object) -> None:
 
 def equalized_sums(data: CountData, dispersions: Floats, in_second: Mask) -> Floats:
     """Genes x two groups: the sums of the counts, once adjusted to one library size under the model of `data`."""
-    coefficients = core.fit(data, dispersions[:, None], None, 0, scored=False)[:, :-1]
+    coefficients = data.coefficients(dispersions, solver())
     return core.equalized(data, coefficients, dispersions[:, None], in_second.astype(int).tolist())
 
 
@@ -90,13 +91,13 @@ def exact_pvalues(
     # Adjusted sums can fall just below zero.
     total = np.maximum(first + second, 0)
     first = np.clip(first, 0, total)
-    if total.max(initial=0) > _LARGEST_SUM:
-        raise InputError(f"The exact test takes sums up to {_LARGEST_SUM:.1e}, and one is {total.max():.1e}.")
+    if total.max(initial=0) > _MAX_SUM:
+        raise InputError(f"The exact test takes sums up to {_MAX_SUM:.1e}, and one is {total.max():.1e}.")
     large = (first > approximate_above) & (total - first > approximate_above)
-    tails = np.empty((len(total), 2))
-    tails[~large] = core.exact_tails(np.column_stack([first, total - first, dispersions])[~large], samples)
-    tails[large] = _beta_tails(sums[large], samples, dispersions[large])
-    lower, upper = tails.T
+    lower, upper = np.empty((2, len(total)))
+    summed = core.exact_tails(np.column_stack([first, total - first, dispersions])[~large], samples)
+    lower[~large], upper[~large] = summed.lower, summed.upper
+    lower[large], upper[large] = _beta_tails(sums[large], samples, dispersions[large]).T
     if alternative != "two-sided":
         return lower if alternative == "less" else upper
     expected = samples[0] * (total / sum(samples))

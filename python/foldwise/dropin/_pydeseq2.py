@@ -12,12 +12,11 @@ from scipy import special
 from foldwise._base import thread_pool
 from foldwise._base.arrays import Floats, Mask, Matrix
 from foldwise._base.optional import optional
-from foldwise._core.deseq import moments
-from foldwise._core.design import contrasts, covariances
-from foldwise._core.negbin import at_means
-from foldwise._core.smooth import gamma_line
-from foldwise._kernels.negbin import CountData, Search, Solver
-from foldwise._methods.deseq2.shrink import posterior_mode
+from foldwise._kernels import negbin
+from foldwise._kernels.deseq import moments
+from foldwise._kernels.negbin import CountData, Irls, Search, Solver
+from foldwise._kernels.smooth import gamma_line
+from foldwise._methods.deseq2.shrink import cauchy_prior
 from foldwise._methods.deseq2.trend import MIN_DISPERSION
 from foldwise.errors import InputError, listing, require_choice
 
@@ -74,21 +73,21 @@ class Inference(Interface):
                 "The number of samples and the number of design variables are equal, so there are no replicates and "
                 "variability cannot be estimated. Use a design with fewer variables."
             )
-        return np.maximum(moments(data)[:, 2], 0)
+        return np.maximum(moments(data).rough_dispersion, 0)
 
     @_on_own_threads
     def fit_moments_dispersions(self, normed_counts: ArrayLike, size_factors: ArrayLike) -> Floats:
         """The dispersion of each gene about its mean. As in PyDESeq2, genes with no reads are left out."""
         poisson = 1 / np.asarray(size_factors, float)
-        table = moments(_data(normed_counts, 0.0, np.ones((len(poisson), 1))))
-        mean, variance = table[table[:, 0] != 0, :2].T
+        found = moments(_data(normed_counts, 0.0, np.ones((len(poisson), 1))))
+        mean, variance = found.mean[found.mean != 0], found.variance[found.mean != 0]
         return np.nan_to_num((variance - poisson.mean() * mean) / mean**2)
 
     @_on_own_threads
     def lin_reg_mu(self, counts: ArrayLike, size_factors: ArrayLike, design_matrix: ArrayLike, min_mu: float) -> Floats:
         """The means by least squares on the normalised counts."""
         data = _data(counts, np.log(size_factors), design_matrix)
-        means = _predict(data, moments(data)[:, 3:], np.asarray, size_factors)
+        means = _predict(data, moments(data).coefficients, np.asarray, size_factors)
         return np.maximum(means, min_mu, out=means)
 
     @_on_own_threads
@@ -107,13 +106,13 @@ class Inference(Interface):
     ) -> tuple[Floats, Floats, Floats, Mask]:
         """Each gene's coefficients, its means, its leverages, and whether it converged."""
         data, dispersions = _data(counts, np.log(size_factors), design_matrix), np.asarray(disp, float)
-        fit = data.fit(dispersions, Solver([_RIDGE] * data.design.shape[1], floor=min_mu, tolerance=beta_tol))
+        fit = data.fit(dispersions, Solver([_RIDGE] * data.design.shape[1], irls=Irls(min_mu, beta_tol)))
         outside = ((fit.coefficients < min_beta) | (fit.coefficients > max_beta)).any(axis=1)
         # A covariate on a small scale has a large coefficient and no large effect.
         if (far := outside & (fit.max_effect() > max_beta)).any():
             fit.coefficients[far] = data.take(far).bounded_fit(dispersions[far]).coefficients
         means = _predict(data, fit.coefficients, np.exp, size_factors)
-        leverages = at_means(data.design, np.maximum(means, min_mu).T, dispersions[:, None], _RIDGE)
+        leverages = negbin.leverages(data.design, np.maximum(means, min_mu).T, dispersions[:, None], _RIDGE)
         return fit.coefficients, means, leverages.T, fit.converged
 
     @_on_own_threads
@@ -173,12 +172,12 @@ class Inference(Interface):
         design, ridge = _design(design_matrix), np.asarray(ridge_factor, float)
         if np.count_nonzero(ridge - np.diag(ridge.diagonal())):
             raise InputError("ridge_factor must be a diagonal matrix.")
-        information = at_means(design, Matrix.of(np.transpose(mu)), np.asarray(disp, float)[:, None], None)
+        information = negbin.information(design, Matrix.of(np.transpose(mu)), np.asarray(disp, float)[:, None])
         weights = np.atleast_2d(np.asarray(contrast, float))
-        estimate, variance = contrasts(design, Matrix.of(lfc), information, weights, ridge.diagonal()).T
+        found = negbin.contrast_estimates(design, Matrix.of(lfc), information, weights, ridge.diagonal())
         with np.errstate(divide="ignore", invalid="ignore"):
-            error = np.sqrt(variance)
-            return *_wald(estimate, error, lfc_null, alt_hypothesis), error
+            error = np.sqrt(found.variance[:, 0])
+            return *_wald(found.estimate[:, 0], error, lfc_null, alt_hypothesis), error
 
     @_on_own_threads
     def lfc_shrink_nbinom_glm(
@@ -196,8 +195,9 @@ class Inference(Interface):
         data, dispersions = _data(counts, offset, design_matrix), 1 / np.asarray(size, float)
         width = data.design.shape[1]
         plain = data.coefficients(dispersions, Solver([prior_no_shrink_scale**-2.0] * width))
-        mode = posterior_mode(data, dispersions, plain, (shrink_index, prior_scale), prior_no_shrink_scale)
-        return mode.coefficients, covariances(data.design, mode.information).reshape(-1, width, width), mode.converged
+        mode = data.fit(dispersions, cauchy_prior(width, shrink_index, prior_scale, prior_no_shrink_scale), plain)
+        covariances = negbin.covariances(data.design, mode.information).reshape(-1, width, width)
+        return mode.coefficients, covariances, mode.converged
 
 
 def _design(given: ArrayLike) -> Floats:

@@ -12,7 +12,7 @@ from foldwise._design.matrix import MAX_COEFFICIENTS
 from foldwise._io.matching import gene_mask
 from foldwise._kernels.negbin import CountData
 from foldwise._methods.deseq2 import sizes
-from foldwise._methods.deseq2.dispersion import WIDE_VARIANCE, GeneWise, scoring
+from foldwise._methods.deseq2.dispersion import WIDE_VARIANCE, GeneWise, irls
 from foldwise._methods.deseq2.shrink import matched_variance, precisions
 from foldwise._methods.deseq2.trend import TRENDS, Local, Trend, fit_trend
 from foldwise.errors import InputError, require_choice, require_count
@@ -95,7 +95,7 @@ def rlog(counts: Any, *, design: DesignLike | None = None, factors: Any = None, 
     dispersion = curve(mean)
     ratios = np.log2((data.counts.dense() / np.exp(data.offsets.one_or_all_rows()) + 0.5) / (mean[:, None] + 0.5))
     variance = matched_variance(ratios.ravel(), np.repeat(precisions(mean, dispersion), samples))
-    solver = scoring(np.array([WIDE_VARIANCE, *[variance] * samples]), tolerance=1e-4)
+    solver = irls(np.array([WIDE_VARIANCE, *[variance] * samples]), tolerance=1e-4)
     coefficients = data.coefficients(dispersion, solver, np.outer(np.log(mean), np.arange(samples + 1) == 0))
     values = np.zeros(table.values.shape)
     values[read] = (coefficients[:, :1] + coefficients[:, 1:]) / np.log(2)

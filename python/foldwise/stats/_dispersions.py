@@ -6,14 +6,12 @@ from numpy.typing import ArrayLike
 
 from foldwise._base import thread_pool
 from foldwise._base.arrays import Floats, Matrix
-from foldwise._kernels.negbin import CountData, Search, Solver
+from foldwise._design import build_design
+from foldwise._kernels.negbin import CountData, Search
 from foldwise._kernels.sums import sample_summaries, weighted_sums
 from foldwise.errors import InputError
 
 _START = 0.1
-# The means and the dispersion are nearly independent, so a few turns settle both.
-_MAX_TURNS = 20
-_SETTLED = 1e-6
 
 
 def dispersions(
@@ -50,41 +48,31 @@ def dispersions(
     >>> dispersions([[10, 30, 5, 45], [20, 21, 19, 20]]).round(2)
     array([0.73, 0.  ])
     """
-    # The design package imports this one, for its names of adjustments.
-    from foldwise._design import build_design
-
     values = Matrix.of(counts)
     genes, samples = values.shape
     summaries = sample_summaries(values)
-    totals, least = summaries.total, summaries.min
-    if not np.isfinite(totals).all() or (least < 0).any():
+    totals, lowest = summaries.total, summaries.min
+    if not np.isfinite(totals).all() or (lowest < 0).any():
         raise InputError(
             "Counts must be finite and not negative, and are not in column "
-            f"{np.argmax(~np.isfinite(totals) | (least < 0))}."
+            f"{np.argmax(~np.isfinite(totals) | (lowest < 0))}."
         )
     model = build_design(np.ones((samples, 1)) if design is None else design, pd.DataFrame(index=range(samples)))
     model.require_replicates()
     if not prior_variance > 0:
         raise InputError(f"prior_variance must be positive, not {prior_variance!r}.")
-    centre = _spread("prior_mean", _START if prior_mean is None else prior_mean, (genes,), 0)
-    cell_weights = None if weights is None else Matrix(_spread("weights", weights, values.shape, 0))
-    data = CountData.of(values, _spread("offsets", offsets, values.shape, -np.inf), model.matrix, cell_weights)
+    centre = _broadcast("prior_mean", _START if prior_mean is None else prior_mean, (genes,), 0)
+    cell_weights = None if weights is None else Matrix(_broadcast("weights", weights, values.shape, 0))
+    data = CountData.of(values, _broadcast("offsets", offsets, values.shape, -np.inf), model.matrix, cell_weights)
     search = Search(prior_variance=np.inf if prior_mean is None else prior_variance)
     with thread_pool.using(threads):
         has_reads = weighted_sums(values, np.ones((1, samples)))[:, 0] > 0
-        estimates, moving, coefficients = np.where(has_reads, centre, np.nan), np.flatnonzero(has_reads), None
-        for _ in range(_MAX_TURNS):
-            before, chosen = estimates[moving], data.take(moving)
-            coefficients = chosen.coefficients(before, Solver(), coefficients)
-            estimates[moving] = chosen.dispersions(coefficients, before, search, centre[moving])
-            unsettled = np.abs(estimates[moving] / before - 1) > _SETTLED
-            moving, coefficients = moving[unsettled], coefficients[unsettled]
-            if not len(moving):
-                break
+        estimates = np.full(genes, np.nan)
+        estimates[has_reads] = data.take(has_reads).dispersions(None, centre[has_reads], search, centre[has_reads])
     return estimates
 
 
-def _spread(name: str, given: ArrayLike, shape: tuple[int, ...], above: float) -> Floats:
+def _broadcast(name: str, given: ArrayLike, shape: tuple[int, ...], above: float) -> Floats:
     values = np.asarray(given, dtype=float)
     if not (np.isfinite(values) & (values > above)).all():
         raise InputError(f"{name} must be finite{' and positive' * (above == 0)}.")

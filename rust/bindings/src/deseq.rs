@@ -1,27 +1,37 @@
-use foldwise_core::deseq::{self, Cooks, Options, Stage};
+use foldwise_core::deseq::{self, Cooks};
 use pyo3::prelude::*;
 
-use crate::arrays::{AnyMatrix, NewTable, Vector};
+use crate::arrays::{AnyMatrix, Vector};
+use crate::fields::{Field, Named, named};
 use crate::negbin::CountData;
-use crate::runtime::{named, run, run_table};
+use crate::runtime::run;
 
-crate::exports!(log_geometric_means, median_ratios, moments, dispersions, simulated_residuals, cooks, calls_by_cutoff);
+crate::exports!(
+    log_geometric_means,
+    median_ratios,
+    moments,
+    dispersions,
+    simulated_residuals,
+    cooks_distances,
+    replace_outliers,
+    rejections_by_cutoff
+);
 
 #[pyfunction]
-fn log_geometric_means<'py>(py: Python<'py>, counts: AnyMatrix) -> PyResult<NewTable<'py>> {
+fn log_geometric_means<'py>(py: Python<'py>, counts: AnyMatrix) -> PyResult<Named<'py>> {
     let counts = counts.view()?;
-    run_table(py, |runner| deseq::log_geometric_means(runner, counts))
+    named!(py, run(py, |runner| deseq::log_geometric_means(runner, counts))? => log_mean, positive)
 }
 
 #[pyfunction]
-fn median_ratios<'py>(py: Python<'py>, counts: AnyMatrix, typical: Vector) -> PyResult<NewTable<'py>> {
+fn median_ratios<'py>(py: Python<'py>, counts: AnyMatrix, typical: Vector) -> PyResult<Named<'py>> {
     let (counts, typical) = (counts.view()?, typical.as_slice()?);
-    run_table(py, |runner| deseq::median_ratios(runner, counts, typical))
+    run(py, |runner| deseq::median_ratios(runner, counts, typical))?.into_field(py)
 }
 
 #[pyfunction]
-fn moments<'py>(py: Python<'py>, data: CountData) -> PyResult<NewTable<'py>> {
-    data.run(py, deseq::moments)
+fn moments<'py>(py: Python<'py>, data: CountData) -> PyResult<Named<'py>> {
+    named!(py, data.run(deseq::moments)? => mean, variance, rough_dispersion, coefficients)
 }
 
 #[pyfunction]
@@ -29,37 +39,47 @@ fn dispersions<'py>(
     py: Python<'py>,
     data: CountData,
     coefficients: AnyMatrix,
-    guides: AnyMatrix,
-    bounds: [f64; 2],
+    start: AnyMatrix,
+    trend: AnyMatrix,
     prior_variance: f64,
-    stage: &str,
-) -> PyResult<NewTable<'py>> {
-    let stage = named(stage, &[("newton", Stage::Newton), ("steps", Stage::Steps), ("grid", Stage::Grid)])?;
-    let (coefficients, guides, options) =
-        (coefficients.view()?, guides.view()?, Options { stage, bounds, prior_variance });
-    data.run(py, |runner, data| deseq::dispersions(runner, data, coefficients, guides, options))
+) -> PyResult<Named<'py>> {
+    let (coefficients, guides) = (coefficients.view()?, [start.view()?, trend.view()?]);
+    data.run(|runner, data| deseq::dispersions(runner, data, coefficients, guides, prior_variance))?.into_field(py)
 }
 
 #[pyfunction]
-fn simulated_residuals(py: Python<'_>, df: usize) -> PyResult<NewTable<'_>> {
-    run_table(py, |_| deseq::simulated_residuals(df))
+fn simulated_residuals(py: Python<'_>, df: usize) -> PyResult<Option<Named<'_>>> {
+    deseq::simulated_residuals(df).map(|simulation| named!(py, simulation => histograms, variances, edges)).transpose()
 }
 
 #[pyfunction]
-fn cooks<'py>(
+fn cooks_distances<'py>(
     py: Python<'py>,
     data: CountData,
-    fit: (AnyMatrix, AnyMatrix, AnyMatrix),
+    fit: [AnyMatrix; 3],
     ridge: f64,
-    fewest_to_replace: usize,
-    replace_above: Option<f64>,
-) -> PyResult<NewTable<'py>> {
-    let fit = [fit.0.view()?, fit.1.view()?, fit.2.view()?];
-    data.run(py, |runner, data| deseq::cooks(runner, data, fit, Cooks { ridge, fewest_to_replace, replace_above }))
+    min_to_replace: usize,
+) -> PyResult<Named<'py>> {
+    let (fit, options) = ([fit[0].view()?, fit[1].view()?, fit[2].view()?], Cooks { ridge, min_to_replace });
+    let distances = data.run(|runner, data| deseq::cooks_distances(runner, data, fit, options))?;
+    named!(py, distances => flaggable, replaceable, larger_counts)
 }
 
 #[pyfunction]
-fn calls_by_cutoff(
+fn replace_outliers<'py>(
+    py: Python<'py>,
+    data: CountData,
+    fit: [AnyMatrix; 3],
+    ridge: f64,
+    min_to_replace: usize,
+    cutoff: f64,
+) -> PyResult<Named<'py>> {
+    let (fit, options) = ([fit[0].view()?, fit[1].view()?, fit[2].view()?], Cooks { ridge, min_to_replace });
+    data.run(|runner, data| deseq::replace_outliers(runner, data, fit, options, cutoff))?.into_field(py)
+}
+
+#[pyfunction]
+fn rejections_by_cutoff(
     py: Python,
     pvalues: Vector,
     means: Vector,
@@ -68,5 +88,5 @@ fn calls_by_cutoff(
     level: f64,
 ) -> PyResult<Vec<usize>> {
     let (pvalues, means, correction) = (pvalues.as_slice()?, means.as_slice()?, crate::adjust::correction(method)?);
-    run(py, |_| deseq::calls_by_cutoff(pvalues, means, &cutoffs, correction, level))
+    run(py, |_| deseq::rejections_by_cutoff(pvalues, means, &cutoffs, correction, level))
 }

@@ -2,9 +2,10 @@ use foldwise_core::design::{self, Design};
 use pyo3::prelude::*;
 
 use crate::arrays::{AnyMatrix, NewTable, Table};
-use crate::runtime::run_table;
+use crate::fields::{Named, named};
+use crate::runtime::{run, run_table};
 
-crate::exports!(contrasts, covariances);
+crate::exports!(contrasts, contrast_estimates, covariances);
 
 #[pyfunction]
 fn contrasts<'py>(
@@ -14,10 +15,25 @@ fn contrasts<'py>(
     information: AnyMatrix,
     weights: Table,
     ridge: Vec<f64>,
-) -> PyResult<NewTable<'py>> {
+) -> PyResult<Named<'py>> {
+    let found = contrast_estimates(py, design, coefficients, information, weights, ridge)?;
+    py.import("numpy")?.call_method1("hstack", ((found.getattr("estimate")?, found.getattr("variance")?),))
+}
+
+#[pyfunction]
+fn contrast_estimates<'py>(
+    py: Python<'py>,
+    design: Table,
+    coefficients: AnyMatrix,
+    information: AnyMatrix,
+    weights: Table,
+    ridge: Vec<f64>,
+) -> PyResult<Named<'py>> {
     let (matrix, weights) = (design.as_array(), weights.as_array());
     let (coefficients, information) = (coefficients.view()?, information.view()?);
-    run_table(py, |runner| design::contrasts(runner, &Design::new(matrix)?, coefficients, information, weights, &ridge))
+    let found =
+        run(py, |runner| design::contrasts(runner, &Design::new(matrix)?, coefficients, information, weights, &ridge))?;
+    named!(py, found => estimate, variance)
 }
 
 #[pyfunction]

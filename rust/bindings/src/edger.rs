@@ -2,13 +2,13 @@ use foldwise_core::edger::{self, Moments};
 use pyo3::prelude::*;
 
 use crate::arrays::{AnyMatrix, NewTable, Table};
+use crate::fields::{Field, Named, named};
 use crate::negbin::CountData;
-use crate::runtime::run_table;
+use crate::runtime::{run, run_table};
 
 crate::exports!(
     profiles,
     count_parts,
-    fit,
     deviances,
     deviance_moments,
     adjusted_deviances,
@@ -24,9 +24,10 @@ fn profiles<'py>(
     centres: AnyMatrix,
     steps: Vec<f64>,
     whole: bool,
-) -> PyResult<NewTable<'py>> {
+) -> PyResult<Named<'py>> {
     let centres = centres.view()?;
-    data.run(py, |runner, data| edger::profiles(runner, data, centres, &steps, whole))
+    let found = data.run(|runner, data| edger::profiles(runner, data, centres, &steps, whole))?;
+    named!(py, found => log_likelihood, df)
 }
 
 #[pyfunction]
@@ -36,27 +37,15 @@ fn count_parts<'py>(py: Python<'py>, counts: AnyMatrix, dispersions: Vec<f64>) -
 }
 
 #[pyfunction]
-fn fit<'py>(
-    py: Python<'py>,
-    data: CountData,
-    dispersions: AnyMatrix,
-    start: Option<AnyMatrix>,
-    prior_count: f64,
-    scored: bool,
-) -> PyResult<NewTable<'py>> {
-    let (dispersions, start) = (dispersions.view()?, data.or_absent(&start)?);
-    data.run(py, |runner, data| edger::fit(runner, data, dispersions, start, prior_count, scored))
-}
-
-#[pyfunction]
 fn deviances<'py>(
     py: Python<'py>,
     data: CountData,
     coefficients: AnyMatrix,
     dispersions: AnyMatrix,
-) -> PyResult<NewTable<'py>> {
+) -> PyResult<Named<'py>> {
     let (coefficients, dispersions) = (coefficients.view()?, dispersions.view()?);
-    data.run(py, |runner, data| edger::deviances(runner, data, coefficients, dispersions))
+    let found = data.run(|runner, data| edger::deviances(runner, data, coefficients, dispersions))?;
+    named!(py, found => deviance, df, min_mu)
 }
 
 #[pyfunction]
@@ -72,11 +61,12 @@ fn adjusted_deviances<'py>(
     dispersions: AnyMatrix,
     moments: Table,
     scale: f64,
-) -> PyResult<NewTable<'py>> {
+) -> PyResult<Named<'py>> {
     let (coefficients, dispersions, moments) = (coefficients.view()?, dispersions.view()?, moments.as_array());
-    data.run(py, |runner, data| {
+    let found = data.run(|runner, data| {
         edger::adjusted_deviances(runner, data, coefficients, dispersions, &Moments::new(moments)?, scale)
-    })
+    })?;
+    named!(py, found => deviance, df)
 }
 
 #[pyfunction]
@@ -86,9 +76,9 @@ fn huber_weights<'py>(
     coefficients: AnyMatrix,
     dispersions: AnyMatrix,
     limit: f64,
-) -> PyResult<NewTable<'py>> {
+) -> PyResult<Named<'py>> {
     let (coefficients, dispersions) = (coefficients.view()?, dispersions.view()?);
-    data.run(py, |runner, data| edger::huber_weights(runner, data, coefficients, dispersions, limit))
+    data.run(|runner, data| edger::huber_weights(runner, data, coefficients, dispersions, limit))?.into_field(py)
 }
 
 #[pyfunction]
@@ -98,13 +88,14 @@ fn equalized<'py>(
     coefficients: AnyMatrix,
     dispersions: AnyMatrix,
     columns: Vec<usize>,
-) -> PyResult<NewTable<'py>> {
+) -> PyResult<Named<'py>> {
     let (coefficients, dispersions) = (coefficients.view()?, dispersions.view()?);
-    data.run(py, |runner, data| edger::equalized(runner, data, coefficients, dispersions, &columns))
+    data.run(|runner, data| edger::equalized(runner, data, coefficients, dispersions, &columns))?.into_field(py)
 }
 
 #[pyfunction]
-fn exact_tails<'py>(py: Python<'py>, rows: AnyMatrix, samples: [f64; 2]) -> PyResult<NewTable<'py>> {
+fn exact_tails<'py>(py: Python<'py>, rows: AnyMatrix, samples: [f64; 2]) -> PyResult<Named<'py>> {
     let rows = rows.view()?;
-    run_table(py, |runner| edger::exact_tails(runner, rows, samples))
+    let found = run(py, |runner| edger::exact_tails(runner, rows, samples))?;
+    named!(py, found => lower, upper)
 }

@@ -1,15 +1,15 @@
 use foldwise_core::design::Design;
-use foldwise_core::ndarray::Array2;
-use foldwise_core::negbin::{self, Algorithm, Data, Prior, Search};
+use foldwise_core::negbin::{self, Data, Prior, Report};
 use foldwise_core::{Matrix, Runner};
 use pyo3::prelude::*;
 
 use crate::arrays::{AnyMatrix, NewTable, Table};
-use crate::runtime::run_table;
+use crate::fields::{Field, Named, named};
+use crate::runtime::{self, run, run_table};
 
-crate::exports!(fit, log_likelihood, dispersions, at_means);
+crate::exports!(fit, log_likelihood, dispersions, information, leverages);
 
-/// A `foldwise.negbin.CountData`.
+/// A `foldwise._kernels.negbin.CountData`. The other structs here are also that module's.
 #[derive(FromPyObject)]
 pub struct CountData<'py> {
     counts: AnyMatrix<'py>,
@@ -20,30 +20,41 @@ pub struct CountData<'py> {
 
 impl CountData<'_> {
     /// The matrix, or one with no columns for these genes.
-    pub fn or_absent<'a>(&self, matrix: &'a Option<AnyMatrix>) -> PyResult<Matrix<'a>> {
+    fn or_absent<'a>(&self, matrix: &'a Option<AnyMatrix>) -> PyResult<Matrix<'a>> {
         matrix.as_ref().map_or(Ok(Matrix::absent(self.counts.view()?.rows())), AnyMatrix::view)
     }
 
     /// Runs `work` on the data, with the interpreter released.
-    pub fn run<'py>(
-        &self,
-        py: Python<'py>,
-        work: impl FnOnce(&Runner, Data) -> foldwise_core::Result<Array2<f64>> + Send,
-    ) -> PyResult<NewTable<'py>> {
+    pub fn run<T: Send>(&self, work: impl FnOnce(&Runner, Data) -> foldwise_core::Result<T> + Send) -> PyResult<T> {
         let (counts, offsets, weights) = (self.counts.view()?, self.offsets.view()?, self.or_absent(&self.weights)?);
         let matrix = self.design.as_array();
-        run_table(py, |runner| work(runner, Data { counts, offsets, weights, design: &Design::new(matrix)? }))
+        run(self.design.py(), |runner| work(runner, Data { counts, offsets, weights, design: &Design::new(matrix)? }))
     }
 }
 
-/// A `foldwise.negbin.Solver`.
 #[derive(FromPyObject)]
 struct Solver {
     ridge: Vec<f64>,
     cauchy: Option<(usize, f64)>,
-    floor: Option<f64>,
     tolerance: f64,
-    observed: bool,
+    prior_count: f64,
+    irls: Option<Irls>,
+}
+
+#[derive(FromPyObject)]
+struct Irls {
+    min_mu: f64,
+    tolerance: f64,
+    newton_first: bool,
+}
+
+#[derive(FromPyObject)]
+struct Search {
+    bounds: [f64; 2],
+    tolerance: f64,
+    prior_variance: f64,
+    min_mu: f64,
+    cox_reid: bool,
 }
 
 #[pyfunction]
@@ -53,13 +64,20 @@ fn fit<'py>(
     dispersions: AnyMatrix,
     start: Option<AnyMatrix>,
     solver: Solver,
-    summarised: bool,
-) -> PyResult<NewTable<'py>> {
-    let Solver { ridge, cauchy, floor, tolerance, observed } = solver;
-    let algorithm = floor.map_or(Algorithm::Newton { observed }, |floor| Algorithm::Scoring { tolerance, floor });
-    let (dispersions, start, prior) = (dispersions.view()?, data.or_absent(&start)?, Prior { ridge: &ridge, cauchy });
-    let fit = if summarised { negbin::fit } else { negbin::coefficients };
-    data.run(py, |runner, data| fit(runner, data, dispersions, start, prior, algorithm))
+    report: &str,
+) -> PyResult<Named<'py>> {
+    let reports = [
+        ("coefficients", Report::Coefficients),
+        ("likelihood", Report::Likelihood),
+        ("information", Report::Information),
+    ];
+    let (dispersions, start, report) =
+        (dispersions.view()?, data.or_absent(&start)?, runtime::named(report, &reports)?);
+    let Solver { ridge, cauchy, tolerance, prior_count, irls } = solver;
+    let irls = irls.map(|Irls { min_mu, tolerance, newton_first }| negbin::Irls { min_mu, tolerance, newton_first });
+    let solver = negbin::Solver { prior: Prior { ridge: &ridge, cauchy }, tolerance, prior_count, irls };
+    let fit = data.run(|runner, data| negbin::fit(runner, data, dispersions, start, solver, report))?;
+    named!(py, fit => converged, coefficients, log_likelihood, information)
 }
 
 #[pyfunction]
@@ -68,47 +86,45 @@ fn log_likelihood<'py>(
     data: CountData,
     dispersions: AnyMatrix,
     coefficients: AnyMatrix,
-) -> PyResult<NewTable<'py>> {
+) -> PyResult<Named<'py>> {
     let (dispersions, coefficients) = (dispersions.view()?, coefficients.view()?);
-    data.run(py, |runner, data| negbin::fit(runner, data, dispersions, coefficients, Prior::default(), Algorithm::Stay))
-}
-
-/// A `foldwise.negbin.Search`.
-#[derive(FromPyObject)]
-pub struct SearchOptions {
-    bounds: [f64; 2],
-    tolerance: f64,
-    prior_variance: f64,
-    least_mean: f64,
-    cox_reid: bool,
-}
-
-impl From<SearchOptions> for Search {
-    fn from(SearchOptions { bounds, tolerance, prior_variance, least_mean, cox_reid }: SearchOptions) -> Self {
-        Self { bounds, tolerance, prior_variance, least_mean, cox_reid }
-    }
+    data.run(|runner, data| negbin::log_likelihood(runner, data, dispersions, coefficients))?.into_field(py)
 }
 
 #[pyfunction]
 fn dispersions<'py>(
     py: Python<'py>,
     data: CountData,
-    coefficients: AnyMatrix,
-    guides: AnyMatrix,
-    search: SearchOptions,
-) -> PyResult<NewTable<'py>> {
-    let (coefficients, guides) = (coefficients.view()?, guides.view()?);
-    data.run(py, |runner, data| negbin::dispersions(runner, data, coefficients, guides, search.into()))
+    coefficients: Option<AnyMatrix>,
+    start: AnyMatrix,
+    prior_mean: AnyMatrix,
+    search: Search,
+) -> PyResult<Named<'py>> {
+    let (coefficients, guides) = (data.or_absent(&coefficients)?, [start.view()?, prior_mean.view()?]);
+    let Search { bounds, tolerance, prior_variance, min_mu, cox_reid } = search;
+    let search = negbin::Search { bounds, tolerance, prior_variance, min_mu, cox_reid };
+    data.run(|runner, data| negbin::dispersions(runner, data, coefficients, guides, search))?.into_field(py)
 }
 
 #[pyfunction]
-fn at_means<'py>(
+fn information<'py>(
     py: Python<'py>,
     design: Table,
     means: AnyMatrix,
     dispersions: AnyMatrix,
-    ridge: Option<f64>,
 ) -> PyResult<NewTable<'py>> {
     let (matrix, means, dispersions) = (design.as_array(), means.view()?, dispersions.view()?);
-    run_table(py, |runner| negbin::at_means(runner, &Design::new(matrix)?, means, dispersions, ridge))
+    run_table(py, |runner| negbin::information(runner, &Design::new(matrix)?, means, dispersions))
+}
+
+#[pyfunction]
+fn leverages<'py>(
+    py: Python<'py>,
+    design: Table,
+    means: AnyMatrix,
+    dispersions: AnyMatrix,
+    ridge: f64,
+) -> PyResult<NewTable<'py>> {
+    let (matrix, means, dispersions) = (design.as_array(), means.view()?, dispersions.view()?);
+    run_table(py, |runner| negbin::leverages(runner, &Design::new(matrix)?, means, dispersions, ridge))
 }

@@ -11,7 +11,7 @@ mod system;
 
 use std::collections::HashMap;
 
-pub use contrast::contrasts;
+pub use contrast::{ContrastEstimates, contrasts};
 pub use covariance::covariances;
 pub use information::Information;
 use ndarray::ArrayView2;

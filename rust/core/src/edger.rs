@@ -3,7 +3,6 @@
 mod count_parts;
 mod equalize;
 mod exact;
-mod fit;
 mod grid;
 mod moments;
 mod quantiles;
@@ -13,8 +12,7 @@ mod zeros;
 
 pub use count_parts::count_parts;
 pub use equalize::equalized;
-pub use exact::exact_tails;
-pub use fit::fit;
-pub use grid::profiles;
+pub use exact::{Tails, exact_tails};
+pub use grid::{Profiles, profiles};
 pub use moments::Moments;
-pub use residuals::{adjusted_deviances, deviances, huber_weights};
+pub use residuals::{AdjustedDeviances, Deviances, adjusted_deviances, deviances, huber_weights};

@@ -3,10 +3,12 @@
 //! Inputs and outputs alike are matrices with a row for each gene. Outputs are column-major.
 
 mod order;
+mod subset;
 
 use ndarray::{Array2, Axis, ShapeBuilder};
 
 use self::order::Order;
+pub use self::subset::{Part, rows_where, run_on};
 use crate::simd::{Lanes, Simd, WithSimd, dispatch};
 use crate::{Error, Matrix, Result, Runner, require, vectorized};
 

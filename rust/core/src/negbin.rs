@@ -7,16 +7,18 @@
 mod data;
 mod fit;
 mod glm;
+mod irls;
 pub(crate) mod jet;
 mod leverage;
 mod likelihood;
 mod maximum;
 mod profile;
 
-pub use data::{Block, Data, Loader, Means};
-pub use fit::{Algorithm, coefficients, fit};
+pub use data::{Block, Data, Loader, Means, ZERO, has_zero};
+pub use fit::{GlmFit, Report, Solver, fit, log_likelihood};
 pub use glm::{Glm, Prior};
-pub use leverage::at_means;
+pub use irls::Irls;
+pub use leverage::{information, leverages};
 pub use likelihood::{Baseline, Dispersion};
 pub use maximum::{Search, dispersions};
 pub use profile::{Point, Profile};

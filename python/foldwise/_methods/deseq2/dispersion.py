@@ -7,33 +7,32 @@ import numpy as np
 from scipy import special
 
 from foldwise._base.arrays import Floats, Mask, Matrix, Positions
-from foldwise._core import deseq as core
-from foldwise._kernels.negbin import CountData, Solver
+from foldwise._kernels import deseq
+from foldwise._kernels.negbin import CountData, Irls, Solver
 from foldwise._kernels.sums import sample_summaries
 from foldwise._methods.deseq2.prior_width import prior_variance
 from foldwise._methods.deseq2.trend import INFORMATIVE, MIN_DISPERSION, Trend, fit_trend
 
-MIN_MEAN = 0.5
+MIN_MU = 0.5
+"""DESeq2's ``minmu``."""
 WIDE_VARIANCE = 1e6
 """The variance, on the log2 scale, of the prior that stands for none."""
-# A gene this many standard deviations above the trend keeps its own dispersion.
-_OUTLYING = 2
-# With fewer residual degrees of freedom, few profiles are peaked enough for Newton's method to save time.
-PEAKED_DF = 24
+# A gene this many standard deviations above the trend keeps its own dispersion: DESeq2's outlierSD.
+_OUTLIER_SD = 2
 
 
-def scoring(prior_variances: Floats, tolerance: float = 1e-8) -> Solver:
+def irls(prior_variances: Floats, tolerance: float = 1e-8, newton_first: bool = False) -> Solver:
     """DESeq2's GLM, with a normal prior of this variance on each log2 coefficient."""
-    return Solver(ridge=(1 / (prior_variances * np.log(2) ** 2)).tolist(), floor=MIN_MEAN, tolerance=tolerance)
+    return Solver((1 / (prior_variances * np.log(2) ** 2)).tolist(), irls=Irls(MIN_MU, tolerance, newton_first))
 
 
-def plain_scoring(design: Floats) -> Solver:
-    return scoring(np.full(design.shape[1], WIDE_VARIANCE))
+def plain_irls(design: Floats, newton_first: bool = False) -> Solver:
+    return irls(np.full(design.shape[1], WIDE_VARIANCE), newton_first=newton_first)
 
 
 @dataclass(frozen=True, eq=False)
 class GeneWise:
-    """Each gene's dispersion from its own counts."""
+    """Each gene's dispersion from its own counts, as ``estimateDispersionsGeneEst``."""
 
     data: CountData
     mean: Floats
@@ -47,28 +46,17 @@ class GeneWise:
     @classmethod
     def of(cls, data: CountData, cells: Positions) -> Self:
         """`cells` numbers the distinct rows of the design."""
-        one_way = cells.max() + 1 == data.design.shape[1]
+        one_way = bool(cells.max() + 1 == data.design.shape[1])
         fixed = replace(data, design=np.eye(cells.max() + 1)[cells]) if one_way else data
-        table = core.moments(fixed)
-        mean, variance, about_fit = table[:, :3].T
-        about_mean = (variance - mean * np.mean(1 / _mean_factors(data.offsets))) / mean**2
-        start = np.clip(np.minimum(about_fit, about_mean), *_bounds(data))
+        moments = deseq.moments(fixed)
+        about_mean = (moments.variance - moments.mean * np.mean(1 / _mean_factors(data.offsets))) / moments.mean**2
+        start = np.clip(np.minimum(moments.rough_dispersion, about_mean), MIN_DISPERSION, max(10, len(data.design)))
         if one_way:
-            coefficients = np.log(np.maximum(table[:, 3:], np.finfo(float).tiny))
+            coefficients = np.log(np.maximum(moments.coefficients, np.finfo(float).tiny))
         else:
-            coefficients = data.coefficients(start, plain_scoring(data.design))
-        return cls(
-            data,
-            mean.copy(),
-            _climb(fixed, coefficients, mean, start, start),
-            fixed.design,
-            coefficients,
-            bool(one_way),
-        )
-
-
-def _bounds(data: CountData) -> tuple[float, float]:
-    return MIN_DISPERSION, max(10, len(data.design))
+            coefficients = data.coefficients(start, plain_irls(data.design))
+        dispersion = deseq.dispersions(fixed, coefficients, start[:, None], start[:, None], np.inf)
+        return cls(data, moments.mean.copy(), dispersion, fixed.design, coefficients, one_way)
 
 
 def _mean_factors(offsets: Matrix) -> Floats:
@@ -77,49 +65,27 @@ def _mean_factors(offsets: Matrix) -> Floats:
     return sample_summaries(np.exp(offsets.dense())).total / offsets.shape[0]
 
 
-def _climb(
-    data: CountData, coefficients: Floats, mean: Floats, start: Floats, centre: Floats, variance: float = np.inf
-) -> Floats:
-    """The estimates that R reaches from `start`, with a prior of this centre and variance."""
-    estimates, guides = start.copy(), Matrix(np.array([start, centre]).T)
-
-    def stage(name: str, genes: Positions) -> Positions:
-        chosen = data.take(genes), Matrix(coefficients).take(genes), guides.take(genes)
-        estimates[genes], still_open = core.dispersions(*chosen, _bounds(data), variance, name).T
-        return genes[still_open > 0]
-
-    at_floor = start == MIN_DISPERSION
-    genes = np.flatnonzero(~at_floor)
-    if len(data.design) - data.design.shape[1] >= PEAKED_DF:
-        genes = stage("newton", genes)
-    # The flatter a profile, the more steps it takes, and genes in one vector wait for each other.
-    genes = genes[np.argsort((start * mean)[genes])]
-    stage("grid", stage("steps", np.concatenate([genes, np.flatnonzero(at_floor)])))
-    return estimates
-
-
 @dataclass(frozen=True, eq=False)
-class Shrinkage:
+class DispersionPrior:
     """What all the genes together say of any one gene's dispersion."""
 
     trend: Trend
-    spread: float
+    residual_sd: float
     """The robust standard deviation of the log gene-wise estimates about the trend."""
-    prior_variance: float
+    variance: float
 
     @classmethod
-    def of(cls, genewise: GeneWise, kind: str, residual_df: int) -> Self:
+    def of(cls, genewise: GeneWise, kind: str) -> Self:
         trend = fit_trend(genewise.mean, genewise.dispersion, kind)
         informative = genewise.dispersion >= INFORMATIVE
         residuals = np.log(genewise.dispersion[informative] / trend(genewise.mean[informative]))
-        spread = float(np.median(np.abs(residuals - np.median(residuals))) / special.ndtri(0.75))
-        return cls(trend, spread, prior_variance(residuals, spread, residual_df))
+        residual_sd = float(np.median(np.abs(residuals - np.median(residuals))) / special.ndtri(0.75))
+        return cls(trend, residual_sd, prior_variance(residuals, residual_sd, genewise.data.residual_df))
 
-    def apply(self, genewise: GeneWise) -> tuple[Floats, Floats, Mask]:
-        """The trend at each gene, its final dispersion, and whether it lies too far above the trend to be shrunken."""
-        own, expected = genewise.dispersion, self.trend(genewise.mean)
-        data = replace(genewise.data, design=genewise.means_design)
-        start = np.where(own > 0.1 * expected, own, expected)
-        shrunken = _climb(data, genewise.means_coefficients, genewise.mean, start, expected, self.prior_variance)
-        outlier = own > expected * np.exp(_OUTLYING * self.spread)
-        return expected, np.where(outlier, own, shrunken), outlier
+    def shrink(self, genewise: GeneWise) -> tuple[Floats, Floats, Mask]:
+        """As ``estimateDispersionsMAP``: each gene's trend and final dispersion, and whether it is an outlier."""
+        own, trend = genewise.dispersion, self.trend(genewise.mean)
+        data, start = replace(genewise.data, design=genewise.means_design), np.where(own > 0.1 * trend, own, trend)
+        shrunken = deseq.dispersions(data, genewise.means_coefficients, start[:, None], trend[:, None], self.variance)
+        outlier = own > trend * np.exp(_OUTLIER_SD * self.residual_sd)
+        return trend, np.where(outlier, own, shrunken), outlier

@@ -4,7 +4,7 @@ import numpy as np
 
 from foldwise._base.arrays import Floats, Mask
 from foldwise._kernels.negbin import CountData, GlmFit, Solver
-from foldwise._methods.deseq2.dispersion import plain_scoring
+from foldwise._methods.deseq2.dispersion import plain_irls
 
 # In doublings across the samples. R bounds each coefficient here, and with groups alone its results stand up to that.
 _MAX_EFFECT = 30
@@ -24,7 +24,7 @@ def may_have_diverged(glm: GlmFit, log2fc: Floats, error: Floats) -> Mask:
 
 def bound(data: CountData, dispersion: Floats, weights: Floats, log2fc: Floats, error: Floats) -> tuple[Floats, Mask]:
     """The fold changes, under a weak prior where the plain fit diverged, and where it did."""
-    plain = data.fit(dispersion, Solver(plain_scoring(data.design).ridge))
+    plain = data.fit(dispersion, Solver(plain_irls(data.design).ridge))
     bounded = data.bounded_fit(dispersion).log2fc(weights)[0]
     runaway = (plain.max_effect() > _MAX_EFFECT) | (plain.log2fc(weights)[1] > _FLAT * error)
     diverged = runaway & (np.abs(bounded - log2fc) > _MAX_SHIFT * error)

@@ -1,13 +1,16 @@
 """What DESeq2 estimates for each gene."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._kernels.negbin import GlmFit
-from foldwise._methods.deseq2.dispersion import MIN_MEAN, PEAKED_DF, GeneWise, Shrinkage, plain_scoring
+from foldwise._methods.deseq2.dispersion import DispersionPrior, GeneWise, plain_irls
+
+# From here, IRLS stops so near the maximum of plain groups that Newton's method can stand in.
+_LARGE_DF = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +23,8 @@ class Estimates:
     glm: GlmFit
 
     @classmethod
-    def of(cls, genewise: GeneWise, shrinkage: Shrinkage) -> Self:
-        trend, dispersion, outlier = shrinkage.apply(genewise)
+    def of(cls, genewise: GeneWise, dispersion_prior: DispersionPrior) -> Self:
+        trend, dispersion, outlier = dispersion_prior.shrink(genewise)
         glm = _fit(genewise, dispersion)
         return cls(genewise.mean, genewise.dispersion, trend, dispersion, outlier, glm)
 
@@ -31,24 +34,15 @@ class Estimates:
 
     def patch(self, genes: Positions, new: Self) -> None:
         """Take these genes' estimates from `new`."""
-        self.glm.table[genes] = new.glm.table
+        self.glm.patch(genes, new.glm)
         for name, values in self.columns.items():
             values[genes] = new.columns[name]
 
 
 def _fit(genewise: GeneWise, dispersion: Floats) -> GlmFit:
-    data, solver = genewise.data, plain_scoring(genewise.data.design)
-    if not genewise.one_way or len(data.design) - data.design.shape[1] < PEAKED_DF:
-        return data.fit(dispersion, solver)
-    # In large plain groups whose means stay above the floor, reweighting ends at the maximum. Newton's method gets
-    # there from the groups' means in a fraction of the time.
+    data = genewise.data
+    if not genewise.one_way or data.residual_df < _LARGE_DF:
+        return data.fit(dispersion, plain_irls(data.design))
     rows = data.design[genewise.means_design.argmax(axis=0)]
-    offsets = data.offsets.array
-    lowest = np.log(MIN_MEAN) - (offsets[0] if data.offsets.repeats_one_row else offsets).min()
-    genes = np.flatnonzero(genewise.means_coefficients.min(axis=1) > lowest)
-    start = np.einsum("gc,ic->gi", genewise.means_coefficients[genes], np.linalg.inv(rows))
-    quick = data.take(genes).fit(dispersion[genes], replace(solver, floor=None), start)
-    table, floored = np.empty((len(dispersion), quick.table.shape[1]), order="F"), np.ones(len(dispersion), dtype=bool)
-    table[genes], floored[genes] = quick.table, np.einsum("gi,ci->cg", quick.coefficients, rows).min(axis=0) < lowest
-    table[floored] = data.take(floored).fit(dispersion[floored], solver).table
-    return GlmFit(data.design, solver, table)
+    start = np.einsum("gc,ic->gi", genewise.means_coefficients, np.linalg.inv(rows))
+    return data.fit(dispersion, plain_irls(data.design, newton_first=True), start)

@@ -7,7 +7,7 @@ import numpy as np
 from foldwise._design import Design
 from foldwise._kernels.negbin import CountData
 from foldwise._methods.base import Method, require_flags, the
-from foldwise._methods.deseq2.dispersion import GeneWise, Shrinkage
+from foldwise._methods.deseq2.dispersion import DispersionPrior, GeneWise
 from foldwise._methods.deseq2.estimates import Estimates
 from foldwise._methods.deseq2.model import DESeq2Model
 from foldwise._methods.deseq2.outliers import Outliers
@@ -92,11 +92,13 @@ class DESeq2(Method[SizedCounts]):
         design.require_replicates()
         data = CountData(prepared.counts, prepared.offsets, design.matrix)
         genewise = GeneWise.of(data, design.cells())
-        shrinkage = Shrinkage.of(genewise, self.trend, design.residual_df)
-        estimates = Estimates.of(genewise, shrinkage)
+        dispersion_prior = DispersionPrior.of(genewise, self.trend)
+        estimates = Estimates.of(genewise, dispersion_prior)
         prior = SymmetricPrior(design, estimates) if self.beta_prior else None
         columns = (prior or design).matrix.shape[1]
         outliers = Outliers.of(data, estimates, design, self.replace_outliers, columns)
         if outliers.new_data is not None:
-            estimates.patch(outliers.refitted, Estimates.of(GeneWise.of(outliers.new_data, design.cells()), shrinkage))
-        return DESeq2Model(self, design, data, prepared.all_zero_genes, shrinkage, estimates, outliers, prior)
+            estimates.patch(
+                outliers.refitted, Estimates.of(GeneWise.of(outliers.new_data, design.cells()), dispersion_prior)
+            )
+        return DESeq2Model(self, design, data, prepared.all_zero_genes, dispersion_prior, estimates, outliers, prior)

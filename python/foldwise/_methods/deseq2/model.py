@@ -14,7 +14,7 @@ from foldwise._kernels.adjustment import adjust
 from foldwise._kernels.negbin import CountData, Solver
 from foldwise._kernels.sums import weighted_sums
 from foldwise._methods.base import GeneStatistics, Model, wald_test
-from foldwise._methods.deseq2.dispersion import Shrinkage, plain_scoring
+from foldwise._methods.deseq2.dispersion import DispersionPrior, plain_irls
 from foldwise._methods.deseq2.divergence import bound, may_have_diverged
 from foldwise._methods.deseq2.estimates import Estimates
 from foldwise._methods.deseq2.filtering import mean_cutoff
@@ -41,7 +41,7 @@ class DESeq2Model(Model):
     data: CountData
     """The counts as given."""
     all_zero_genes: int
-    shrinkage: Shrinkage
+    dispersion_prior: DispersionPrior
     estimates: Estimates
     """After outliers were replaced."""
     outliers: Outliers
@@ -91,7 +91,7 @@ class DESeq2Model(Model):
             for reason, what in _RECORDED.items()
             if (genes := int(np.sum(status.get(reason, 0))))
         ]
-        if self.options.trend == "parametric" and isinstance(self.shrinkage.trend, Local):
+        if self.options.trend == "parametric" and isinstance(self.dispersion_prior.trend, Local):
             record.insert(0, "The parametric dispersion trend did not fit, so a local one was used.")
         return (*record, f"Fold changes were shrunk with {PRIORS[shrink]}.") if shrink in PRIORS else tuple(record)
 
@@ -156,8 +156,8 @@ class DESeq2Model(Model):
                 # R takes the plain mean for a lone intercept.
                 reduced[genes] = null.log_likelihood(dispersion, np.log(estimates.mean[genes])[:, None] / matrix[0])
             else:
-                solver = plain_scoring(matrix) if chosen is None else Solver()
-                reduced[genes] = null.fit(dispersion, solver).log_likelihood
+                solver = plain_irls(matrix) if chosen is None else Solver()
+                reduced[genes] = null.fit(dispersion, solver, report="likelihood").log_likelihood
         return 2 * (estimates.glm.log_likelihood - reduced)[slice(None) if chosen is None else chosen]
 
     def _too_low(self, pvalue: Floats, method: str) -> Mask:

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import special
 
 from foldwise._base.arrays import Floats, Mask, Matrix, Positions
-from foldwise._core import deseq as core
 from foldwise._design import Design
+from foldwise._kernels import deseq
 from foldwise._kernels.negbin import CountData
 from foldwise._methods.deseq2.estimates import Estimates
 
@@ -35,32 +35,24 @@ class Outliers:
         nothing = np.zeros(len(estimates.mean), dtype=bool)
         if np.bincount(design.cells()).max() < _MIN_TO_FLAG:
             return cls(np.full(len(nothing), np.nan), nothing, nothing, np.flatnonzero(nothing), None)
-        glm, fewest = estimates.glm, _MIN_TO_REPLACE if may_replace else len(design.matrix) + 1
-
-        def cooks(genes: Positions | None, replace_above: float | None) -> Floats:
-            coefficients, information, dispersions = (
-                Matrix(part).take(genes) for part in (glm.coefficients, glm.information, estimates.dispersion[:, None])
-            )
-            chosen = data if genes is None else data.take(genes)
-            return core.cooks(
-                chosen, (coefficients, information, dispersions), glm.solver.ridge[0], fewest, replace_above
-            )
-
-        flag_above, cutoff = (
+        glm, min_to_replace = estimates.glm, _MIN_TO_REPLACE if may_replace else len(design.matrix) + 1
+        fit = [Matrix(part) for part in (glm.coefficients, glm.information, estimates.dispersion[:, None])]
+        flag_above, replace_above = (
             special.fdtri(size, len(design.matrix) - size, _QUANTILE) for size in (len(design.coefficients), columns)
         )
-        to_flag, to_replace, larger_counts = cooks(None, None).T
-        flagged, replaced = to_flag > flag_above, to_replace > cutoff
+        cooks = deseq.cooks_distances(data, fit, glm.solver.ridge[0], min_to_replace)
+        flagged, replaced = cooks.flaggable > flag_above, cooks.replaceable > replace_above
         if len(design.columns) == 1 and design.factors and len(design.coefficients) == 2:
             # Between two plain groups, a count that three others exceed is low for its group, and R lets it stand.
-            flagged &= larger_counts < 3
+            flagged &= cooks.larger_counts < 3
         genes = np.flatnonzero(replaced)
-        counts = cooks(genes, cutoff) if len(genes) else np.empty((0, 0))
+        chosen = data.take(genes), [part.take(genes) for part in fit]
+        counts = deseq.replace_outliers(*chosen, glm.solver.ridge[0], min_to_replace, replace_above)
         has_reads = counts.sum(axis=1) > 0
         new_data = (
             replace(data.take(genes[has_reads]), counts=Matrix(counts).take(has_reads)) if has_reads.any() else None
         )
-        return cls(np.maximum(to_flag, to_replace), flagged, replaced, genes[has_reads], new_data)
+        return cls(np.maximum(cooks.flaggable, cooks.replaceable), flagged, replaced, genes[has_reads], new_data)
 
     @property
     def emptied(self) -> Mask:

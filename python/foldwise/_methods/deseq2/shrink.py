@@ -12,8 +12,8 @@ from foldwise._base.citations import cite
 from foldwise._base.codes import indicators
 from foldwise._base.limits import require_within
 from foldwise._design import Contrast, Design
-from foldwise._kernels.negbin import CountData, GlmFit, Solver
-from foldwise._methods.deseq2.dispersion import WIDE_VARIANCE, scoring
+from foldwise._kernels.negbin import CountData, Solver
+from foldwise._methods.deseq2.dispersion import WIDE_VARIANCE, irls
 from foldwise._methods.deseq2.estimates import Estimates
 from foldwise.errors import InputError
 
@@ -60,7 +60,7 @@ def shrink_normal(data: CountData, estimates: Estimates, design: Design, contras
     matrix = design.matrix @ basis
     variances = np.array([_prior_variance(estimates, row) for row in np.linalg.inv(basis)])
     variances[(matrix == 1).all(axis=0) & (weights == 0)] = WIDE_VARIANCE
-    return replace(data, design=matrix).fit(estimates.dispersion, scoring(variances)).log2fc(weights)
+    return replace(data, design=matrix).fit(estimates.dispersion, irls(variances)).log2fc(weights)
 
 
 def shrink_apeglm(
@@ -70,34 +70,13 @@ def shrink_apeglm(
     basis, weights = _with_own_coefficient(design, contrast)
     own, scale = int(np.argmax(weights != 0)), _cauchy_scale(log2fc * np.log(2), error * np.log(2))
     plain = np.einsum("ij,gj->gi", np.linalg.inv(basis), estimates.glm.coefficients)
-    data = replace(data, design=design.matrix @ basis)
-    return posterior_mode(data, estimates.dispersion, plain, (own, scale), _NUISANCE_DEVIATION).log2fc(weights)
+    solver = cauchy_prior(len(weights), own, scale, _NUISANCE_DEVIATION)
+    return replace(data, design=design.matrix @ basis).fit(estimates.dispersion, solver, plain).log2fc(weights)
 
 
-def posterior_mode(
-    data: CountData, dispersion: Floats, plain: Floats, cauchy: tuple[int, float], deviation: float
-) -> GlmFit:
-    """The fit with a Cauchy prior on one coefficient and normal priors on the others. Its information includes them."""
-    own, scale = cauchy
-    others = np.arange(plain.shape[1]) != own
-    ridge = others / deviation**2
-    solver = Solver(ridge.tolist(), cauchy, observed=True)
-    # The posterior can peak both near zero and near the plain estimate, so it is climbed from each.
-    flat = data.fit(dispersion, replace(solver, cauchy=(own, _CAUCHY_SCALES[0] ** 2)), plain * others)
-    fits = [data.fit(dispersion, solver, start) for start in (flat.coefficients, plain)]
-    heights = [
-        fit.log_likelihood
-        - np.einsum("gi,i->g", fit.coefficients**2, ridge) / 2
-        - np.log1p((fit.coefficients[:, own] / scale) ** 2)
-        for fit in fits
-    ]
-    best = replace(
-        fits[0], solver=Solver(), table=np.where((heights[0] >= heights[1])[:, None], fits[0].table, fits[1].table)
-    )
-    squares = best.coefficients[:, own] ** 2
-    best.information[:, : len(ridge)] += ridge
-    best.information[:, own] += 2 * (scale**2 - squares) / (scale**2 + squares) ** 2
-    return best
+def cauchy_prior(coefficients: int, own: int, scale: float, deviation: float) -> Solver:
+    """A Cauchy prior on one coefficient, and normal priors on the others."""
+    return Solver([(coefficient != own) / deviation**2 for coefficient in range(coefficients)], (own, scale))
 
 
 class SymmetricPrior:
@@ -121,7 +100,7 @@ class SymmetricPrior:
             else:
                 columns += [design.matrix[:, i] for i in term.coefficients]
                 variances += [_prior_variance(estimates, units[i]) for i in term.coefficients]
-        self.matrix, self.solver = np.column_stack(columns), scoring(np.array(variances))
+        self.matrix, self.solver = np.column_stack(columns), irls(np.array(variances))
         self.basis = _solve_exactly(design.matrix, self.matrix)
 
     def log2fc(self, data: CountData, mean: Floats, dispersion: Floats, contrast: Contrast) -> tuple[Floats, Floats]:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from foldwise._base.arrays import Floats, Mask, Matrix
-from foldwise._core import deseq as core
 from foldwise._io.matching import gene_mask
+from foldwise._kernels import deseq
 from foldwise._kernels.size_factors import scale_to_geometric_mean_one
 from foldwise._kernels.sums import row_means
 from foldwise._study.libraries import Prepared, filtering_record, normalisation_record
@@ -77,15 +77,14 @@ def size_factors(
     relative = None if lengths is None else scale_to_geometric_mean_one(lengths)
     adjusted = counts if relative is None else Matrix(counts.dense() / relative)
     # Lengths multiply to one along a gene, so they leave its geometric mean as it is.
-    log_means, positive = core.log_geometric_means(counts).T
-    if controls is not None:
-        positive = positive * controls
+    means = deseq.log_geometric_means(counts)
+    positive = means.positive if controls is None else means.positive * controls
     genes = "gene" if controls is None else "control gene"
     if method == "ratio" and not (positive == len(samples)).any():
         notify(f"Every {genes} has a zero in some sample, so the size factors are by the 'poscounts' method.")
         method = "poscounts"
     used = positive == len(samples) if method == "ratio" else positive > 0
-    factors = core.median_ratios(adjusted.take(used), np.exp(log_means[used]))[:, 0]
+    factors = deseq.median_ratios(adjusted.take(used), np.exp(means.log_mean[used]))
     if np.isnan(factors).any():
         raise InputError(
             f"No {genes} has reads in {listing(samples[np.isnan(factors)])}, so there is no size factor for them."

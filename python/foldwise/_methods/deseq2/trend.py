@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from foldwise._base.arrays import Floats
-from foldwise._core.smooth import gamma_line, local_fit
+from foldwise._kernels.smooth import gamma_line, local_fit
 from foldwise.errors import InputError, notify
 
 TRENDS = ("parametric", "local", "mean")

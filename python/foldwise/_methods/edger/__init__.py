@@ -11,7 +11,7 @@ from foldwise._design import Design
 from foldwise._kernels.exact import require_limit
 from foldwise._kernels.size_factors import NORMALIZATIONS
 from foldwise._methods.base import Method, Model, require_flags, the
-from foldwise._methods.edger.counts import Counts, Fitted
+from foldwise._methods.edger.counts import Counts, fit_glm
 from foldwise._methods.edger.dispersion import Dispersions, Fixed, Moderated
 from foldwise._methods.edger.exact import ExactModel
 from foldwise._methods.edger.glm import GlmModel
@@ -142,7 +142,7 @@ class EdgeR(Method[Counts]):
         if self.test == "exact":
             return ExactModel(data, estimates, dispersion, self.prior_count, design.cells(), self.approximate_above)
         if self.test == "lrt":
-            return GlmModel(data, estimates, dispersion, self.prior_count, design, Fitted.of(data, dispersion))
+            return GlmModel(data, estimates, dispersion, self.prior_count, design, fit_glm(data, dispersion))
         if self.test == "ql":
             fit, quasi = adjusted_fit(data, dispersion, estimates.log_cpm, self.robust)
         else:

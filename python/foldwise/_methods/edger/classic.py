@@ -6,9 +6,9 @@ This is the quantile-adjusted conditional likelihood of Robinson and Smyth (2008
 import numpy as np
 
 from foldwise._base.arrays import Floats, Positions
-from foldwise._core import edger as core
+from foldwise._kernels import edger
 from foldwise._kernels.negbin import CountData
-from foldwise._methods.edger.counts import GRID, by_gene, coefficients
+from foldwise._methods.edger.counts import GRID, coefficients
 from foldwise._methods.edger.pooled import best_dispersions
 
 _FIRST_GUESS = 0.01
@@ -26,15 +26,15 @@ def conditional_profiles(data: CountData, groups: Positions) -> Floats:
 
 
 def _equalized(data: CountData, dispersion: float) -> Floats:
-    counts = core.equalized(
-        data, coefficients(data, dispersion), by_gene(dispersion, data), list(range(len(data.design)))
+    counts = edger.equalized(
+        data, coefficients(data, dispersion), data.by_gene(dispersion), list(range(len(data.design)))
     )
     return np.maximum(counts, 0, out=counts)
 
 
 def _conditional(counts: Floats, groups: Positions, dispersions: Floats) -> Floats:
     # The total of n counts is negative binomial with an nth of their dispersion, and the means cancel.
-    likelihood = core.count_parts(counts, dispersions.tolist())
+    likelihood = edger.count_parts(counts, dispersions.tolist())
     for group, size in enumerate(np.bincount(groups)):
-        likelihood -= core.count_parts(counts[:, groups == group].sum(axis=1)[:, None], (dispersions / size).tolist())
+        likelihood -= edger.count_parts(counts[:, groups == group].sum(axis=1)[:, None], (dispersions / size).tolist())
     return likelihood

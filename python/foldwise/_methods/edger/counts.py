@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Matrix
-from foldwise._core import edger as core
 from foldwise._design import Design
-from foldwise._kernels.negbin import CountData
+from foldwise._kernels import edger
+from foldwise._kernels.negbin import CountData, GlmFit
 from foldwise._kernels.size_factors import Normalization
 from foldwise._kernels.sums import row_means
 from foldwise._study.libraries import Libraries, prepare_offsets
@@ -45,7 +45,7 @@ class Counts(Libraries):
     @cached_property
     def count_parts(self) -> Floats:
         """The terms of each informative gene's likelihood on the `GRID` that do not depend on the means."""
-        return core.count_parts(self.values.take(self.informative), GRID.tolist())
+        return edger.count_parts(self.values.take(self.informative), GRID.tolist())
 
     @cached_property
     def log_cpm(self) -> Floats:
@@ -58,23 +58,18 @@ class Counts(Libraries):
         return (level + np.log(1e6)) / np.log(2)
 
 
-def by_gene(values: Floats | float, data: CountData) -> Floats:
-    """One column with a row for each gene, as the core takes dispersions."""
-    return np.broadcast_to(np.asarray(values, dtype=float), data.counts.shape[:1])[:, None]
-
-
 def coefficients(
     data: CountData, dispersion: Floats | float, start: Floats | None = None, prior_count: float = 0
 ) -> Floats:
-    return core.fit(data, by_gene(dispersion, data), start, prior_count, scored=False)[:, :-1]
+    return data.coefficients(dispersion, edger.solver(prior_count), start)
 
 
-class Fitted(NamedTuple):
-    coefficients: Floats
-    log_likelihood: Floats
-    """Without the terms that do not depend on the means. NaN where the fit did not converge."""
+def fit_glm(data: CountData, dispersion: Floats | float, start: Floats | None = None) -> GlmFit:
+    """As ``glmFit``. The log-likelihood is NaN where the fit did not converge."""
+    fit = data.fit(dispersion, edger.solver(), start, "likelihood")
+    fit.log_likelihood[~fit.converged] = np.nan
+    return fit
 
-    @classmethod
-    def of(cls, data: CountData, dispersion: Floats | float, start: Floats | None = None) -> Self:
-        table = core.fit(data, by_gene(dispersion, data), start, 0, scored=True)
-        return cls(table[:, :-1], table[:, -1])
+
+class Fitted:
+    of = staticmethod(fit_glm)

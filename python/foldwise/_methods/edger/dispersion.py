@@ -7,12 +7,12 @@ from typing import Protocol, Self
 import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Positions
-from foldwise._core import edger as core
+from foldwise._kernels import edger
 from foldwise._kernels.negbin import CountData
 from foldwise._kernels.smooth import adaptive_span, local_means, peaks
 from foldwise._kernels.squeeze import squeeze
 from foldwise._methods.edger.classic import conditional_profiles
-from foldwise._methods.edger.counts import GRID, Counts, by_gene, coefficients
+from foldwise._methods.edger.counts import GRID, Counts, coefficients
 from foldwise.errors import InputError
 
 # A prior worth this many genes is the trend itself.
@@ -64,9 +64,9 @@ class Moderated:
     informative: Mask
     data: CountData
     """Of the informative genes, as are the next two."""
-    own: Floats
+    gene_loglik: Floats
     """Each gene's log-likelihood on the grid."""
-    shared: Floats
+    trend_loglik: Floats
     """Its mean over genes of like abundance."""
     robust: bool
     trended: bool = True
@@ -79,34 +79,36 @@ class Moderated:
         informative = require_informative(counts)
         data = data.take(informative)
         if groups is None:
-            table = core.profiles(data, by_gene(1, data), GRID.tolist(), whole=False)
-            own = table[:, :-1]
-            own += counts.count_parts
-            own[table[:, -1] == 0] = 0
+            profiles = edger.profiles(data, data.by_gene(1), GRID.tolist(), whole=False)
+            gene_loglik = profiles.log_likelihood
+            gene_loglik += counts.count_parts
+            gene_loglik[profiles.df == 0] = 0
         else:
-            own = conditional_profiles(data, groups)
-        common = float(_best(own.sum(axis=0)[None])[0])
+            gene_loglik = conditional_profiles(data, groups)
+        common = float(_best(gene_loglik.sum(axis=0)[None])[0])
         log_cpm = counts.abundance(common)
         if not trended:
-            flat = np.tile(own.mean(axis=0), (len(own), 1))
-            return cls(log_cpm, common, np.full_like(log_cpm, common), informative, data, own, flat, robust, False)
-        shared = local_means(log_cpm[informative], own, adaptive_span(len(own)))
-        fitted = _best(shared)
+            flat = np.tile(gene_loglik.mean(axis=0), (len(gene_loglik), 1))
+            return cls(
+                log_cpm, common, np.full_like(log_cpm, common), informative, data, gene_loglik, flat, robust, False
+            )
+        trend_loglik = local_means(log_cpm[informative], gene_loglik, adaptive_span(len(gene_loglik)))
+        fitted = _best(trend_loglik)
         trend = np.full_like(log_cpm, fitted[np.argmin(log_cpm[informative])])
         trend[informative] = fitted
-        return cls(log_cpm, common, trend, informative, data, own, shared, robust)
+        return cls(log_cpm, common, trend, informative, data, gene_loglik, trend_loglik, robust)
 
     @cached_property
     def tagwise(self) -> Floats:
         """How far genes lie from the trend, as their deviances show it, says how much to draw them towards it."""
         data, trend = self.data, self.trend[self.informative]
-        deviance, df, _ = core.deviances(data, coefficients(data, trend), trend[:, None]).T
+        residuals = edger.deviances(data, coefficients(data, trend), trend[:, None])
         covariate = self.log_cpm[self.informative] if self.trended else None
-        prior = squeeze(mean_deviance(deviance, df), df, covariate, robust=self.robust)
-        weight = by_gene(prior.prior_df / (data.design.shape[0] - data.design.shape[1]), data)
+        prior = squeeze(mean_deviance(residuals.deviance, residuals.df), residuals.df, covariate, robust=self.robust)
+        weight = data.by_gene(prior.prior_df / data.residual_df)
         tagwise = self.trend.copy()
         tagwise[self.informative] = np.where(
-            weight[:, 0] > _CERTAIN, trend, _best(self.own, self.shared, np.minimum(weight, _CERTAIN))
+            weight[:, 0] > _CERTAIN, trend, _best(self.gene_loglik, self.trend_loglik, np.minimum(weight, _CERTAIN))
         )
         return tagwise
 
@@ -122,5 +124,5 @@ def mean_deviance(deviance: Floats, df: Floats) -> Floats:
     return np.divide(deviance, df, out=np.zeros_like(df), where=df >= 1e-4)
 
 
-def _best(own: Floats, shared: Floats | None = None, weight: Floats | None = None) -> Floats:
-    return GRID[0] * np.exp2(peaks(own, shared, weight)[:, 0])
+def _best(gene_loglik: Floats, trend_loglik: Floats | None = None, weight: Floats | None = None) -> Floats:
+    return GRID[0] * np.exp2(peaks(gene_loglik, trend_loglik, weight)[:, 0])

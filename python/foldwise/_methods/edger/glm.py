@@ -8,10 +8,10 @@ from scipy import special
 
 from foldwise._base.arrays import Floats, Matrix
 from foldwise._design import Design, Hypothesis
-from foldwise._kernels.negbin import CountData
+from foldwise._kernels.negbin import CountData, GlmFit
 from foldwise._kernels.tails import f_tail
 from foldwise._methods.base import GeneStatistics, Model
-from foldwise._methods.edger.counts import Fitted, coefficients
+from foldwise._methods.edger.counts import coefficients, fit_glm
 from foldwise._methods.edger.dispersion import Dispersions, gene_columns
 from foldwise._methods.edger.quasi import Quasi
 from foldwise.errors import InputError
@@ -29,7 +29,7 @@ class GlmModel(Model):
     dispersion: Floats
     prior_count: float
     design: Design
-    fit: Fitted
+    fit: GlmFit
     quasi: Quasi | None = None
 
     @property
@@ -46,12 +46,12 @@ class GlmModel(Model):
         if quasi is None:
             statistic, pvalue = ratio.test(hypothesis)
         else:
-            # The prior cannot be worth more than all the genes that it came from.
+            # Cap the total df at the residual df pooled over all genes.
             df = np.minimum(quasi.df + quasi.squeezed.prior_df, self.design.residual_df * len(quasi.df))
             statistic, pvalue = replace(ratio, variance=quasi.squeezed.posterior, df=df).test(hypothesis)
             if (low := quasi.below_poisson) is not None and low.any():
                 data = self.data.take(low)
-                bound = _Ratio(data, 0, Fitted.of(data, 0), null).test(hypothesis)[1]
+                bound = _Ratio(data, 0, fit_glm(data, 0), null).test(hypothesis)[1]
                 pvalue[low] = np.maximum(pvalue[low], bound)
         weights = hypothesis.contrast.weights
         log2fc = _log2fc(self.shrunken, weights[0]) if len(weights) == 1 else None
@@ -73,7 +73,7 @@ class _Ratio:
 
     data: CountData
     dispersion: Floats | float
-    fit: Fitted
+    fit: GlmFit
     null: Floats
     variance: Floats | None = None
     df: Floats | float = np.inf
@@ -107,7 +107,7 @@ class _Ratio:
 
     def _ratio(self, data: CountData) -> Floats:
         """Twice the log-likelihood that the null design loses, over the variance."""
-        null = Fitted.of(replace(data, design=self.null), self.dispersion)
+        null = fit_glm(replace(data, design=self.null), self.dispersion)
         ratio = np.maximum(2 * (self.fit.log_likelihood - null.log_likelihood), 0)
         return ratio if self.variance is None else ratio / np.maximum(self.variance, MIN_VARIANCE)
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Positions
-from foldwise._core import edger as core
-from foldwise._core.smooth import peaks
+from foldwise._kernels import edger
 from foldwise._kernels.negbin import CountData
+from foldwise._kernels.smooth import peaks
 from foldwise._methods.edger.counts import USUAL_DISPERSION
 
 Likelihood = Callable[[Mask, Floats, Floats], Floats]
@@ -22,7 +22,7 @@ _COX_REID_BOUNDS = (1e-10, 4.0)
 
 def best_dispersions(likelihood: Likelihood, start: Floats | None, sets: int, bounds: tuple[float, float]) -> Floats:
     """The maximum for each set, within bounds."""
-    least, most = np.log(bounds)
+    lowest, highest = np.log(bounds)
     logs = np.log(np.full(sets, USUAL_DISPERSION) if start is None else np.clip(start, *bounds))
 
     def search(moving: Mask, spacing: float, rounds: int) -> Mask:
@@ -31,8 +31,8 @@ def best_dispersions(likelihood: Likelihood, start: Floats | None, sets: int, bo
             if not moving.any():
                 break
             shift = peaks(likelihood(moving, np.exp(logs[moving]), np.exp(spacing * _STENCIL)))[:, 0] + _STENCIL[0]
-            logs[moving] = moved = np.clip(logs[moving] + spacing * shift, least, most)
-            moving[moving] = (np.abs(shift) > 1.5) & (least < moved) & (moved < most)
+            logs[moving] = moved = np.clip(logs[moving] + spacing * shift, lowest, highest)
+            moving[moving] = (np.abs(shift) > 1.5) & (lowest < moved) & (moved < highest)
         return moving
 
     far = np.ones(sets, dtype=bool)
@@ -49,7 +49,7 @@ def cox_reid_dispersions(data: CountData, bins: Positions, start: Floats | None 
     def likelihood(chosen: Mask, centres: Floats, steps: Floats) -> Floats:
         genes = chosen[bins]
         places = (np.cumsum(chosen) - 1)[bins[genes]]
-        profiles = core.profiles(data.take(genes), centres[places, None], steps.tolist(), whole=True)
-        return np.column_stack([np.bincount(places, profile) for profile in profiles.T[:-1]])
+        profiles = edger.profiles(data.take(genes), centres[places, None], steps.tolist(), whole=True)
+        return np.column_stack([np.bincount(places, profile) for profile in profiles.log_likelihood.T])
 
     return best_dispersions(likelihood, start, bins.max() + 1, _COX_REID_BOUNDS)

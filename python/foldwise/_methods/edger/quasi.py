@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Matrix, Positions
-from foldwise._core import edger as core
-from foldwise._kernels.negbin import CountData
+from foldwise._kernels import edger
+from foldwise._kernels.negbin import CountData, GlmFit
 from foldwise._kernels.smooth import adaptive_span, lowess
 from foldwise._kernels.squeeze import Squeezed, squeeze
-from foldwise._methods.edger.counts import Counts, Fitted, coefficients
+from foldwise._methods.edger.counts import Counts, coefficients, fit_glm
 from foldwise._methods.edger.dispersion import mean_deviance, require_informative
 from foldwise._methods.edger.pooled import cox_reid_dispersions
 
@@ -42,16 +42,18 @@ class Quasi:
         }
 
 
-def legacy_fit(data: CountData, dispersion: Floats, log_cpm: Floats, robust: bool) -> tuple[Fitted, Quasi]:
+def legacy_fit(data: CountData, dispersion: Floats, log_cpm: Floats, robust: bool) -> tuple[GlmFit, Quasi]:
     """As ``glmQLFit(legacy=TRUE)``."""
-    fit = Fitted.of(data, dispersion)
-    deviance, df, least_mean = core.deviances(data, fit.coefficients, dispersion[:, None]).T
-    variance = mean_deviance(deviance, df)
+    fit = fit_glm(data, dispersion)
+    residuals = edger.deviances(data, fit.coefficients, dispersion[:, None])
+    variance, df = mean_deviance(residuals.deviance, residuals.df), residuals.df
     squeezed = squeeze(variance, df, log_cpm, robust=robust, legacy=True)
-    return fit, Quasi(variance, df, squeezed, below_poisson=squeezed.posterior * (1 + dispersion * least_mean) < 1)
+    return fit, Quasi(
+        variance, df, squeezed, below_poisson=squeezed.posterior * (1 + dispersion * residuals.min_mu) < 1
+    )
 
 
-def adjusted_fit(data: CountData, dispersion: Floats, log_cpm: Floats, robust: bool) -> tuple[Fitted, Quasi]:
+def adjusted_fit(data: CountData, dispersion: Floats, log_cpm: Floats, robust: bool) -> tuple[GlmFit, Quasi]:
     """As edgeR 4's ``glmQLFit``, which adjusts the deviances and degrees of freedom of small counts."""
     tables, first, scale = _moment_tables(dispersion), coefficients(data, dispersion), 1.0
 
@@ -59,7 +61,8 @@ def adjusted_fit(data: CountData, dispersion: Floats, log_cpm: Floats, robust: b
         sums = np.zeros((2, len(dispersion)))
         for genes, weights, moments in tables:
             chosen = data.take(genes), Matrix(fitted).take(genes), dispersion[genes, None]
-            sums[:, genes] += weights * core.adjusted_deviances(*chosen, moments, scale).T
+            found = edger.adjusted_deviances(*chosen, moments, scale)
+            sums[:, genes] += weights * [found.deviance, found.df]
         return mean_deviance(*sums), sums[1]
 
     order = np.argsort(log_cpm)
@@ -67,7 +70,7 @@ def adjusted_fit(data: CountData, dispersion: Floats, log_cpm: Floats, robust: b
         scale = _typical_variance(*variances(first), log_cpm, order)
         if scale == 1:
             break
-    fit = Fitted.of(data, dispersion / scale, first)
+    fit = fit_glm(data, dispersion / scale, first)
     variance, df = variances(fit.coefficients)
     return fit, Quasi(variance, df, squeeze(variance, df, log_cpm, robust=robust, legacy=False), scale)
 
@@ -78,14 +81,14 @@ def _moment_tables(dispersion: Floats) -> list[tuple[Positions, Floats, Floats]]
     tables = []
     for knot in range(int(np.floor(steps.min())), int(np.ceil(steps.max())) + 1):
         genes = np.flatnonzero(np.abs(steps - knot) < 1)
-        moments = core.deviance_moments(dispersion[0] * np.exp(knot * _TABLE_SPACING))
+        moments = edger.deviance_moments(dispersion[0] * np.exp(knot * _TABLE_SPACING))
         tables.append((genes, 1 - np.abs(steps[genes] - knot), moments))
     return tables
 
 
 def abundant_dispersion(data: CountData, counts: Counts, log_cpm: Floats) -> float:
     """The common dispersion of the most abundant genes: a share that shrinks as genes and replicates grow."""
-    genes, df = len(log_cpm), data.design.shape[0] - data.design.shape[1]
+    genes, df = len(log_cpm), data.residual_df
     informative = require_informative(counts)
     count = int(np.ceil(adaptive_span(genes * df**0.5, 20, 0.02) * genes))
     top = np.sort(np.argpartition(-log_cpm, count - 1)[:count])

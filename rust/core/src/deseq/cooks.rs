@@ -2,9 +2,10 @@
 
 use ndarray::Array2;
 
-use super::MIN_MEAN;
+use super::MIN_MU;
 use super::trimmed::Network;
 use crate::design::Information;
+use crate::fields::{Column, Fields};
 use crate::genewise::{self, Kernel};
 use crate::negbin::{Block, Data, Dispersion, Loader, Means};
 use crate::simd::{Lanes, Simd};
@@ -20,30 +21,53 @@ pub struct Cooks {
     /// The penalty that the fit had on every coefficient.
     pub ridge: f64,
     /// Counts can be replaced in cells with at least this many samples.
-    pub fewest_to_replace: usize,
-    /// If set, the counts are returned, with the replaceable ones above this distance replaced.
-    pub replace_above: Option<f64>,
+    pub min_to_replace: usize,
+}
+
+pub struct CooksDistances {
+    /// The greatest distance among the samples that can only be flagged.
+    pub flaggable: Column,
+    /// The greatest among those that can be replaced.
+    pub replaceable: Column,
+    /// How many counts exceed the most distant one.
+    pub larger_counts: Column,
 }
 
 /// Judges each count of a fit, given its `[coefficients, information, dispersions]`.
-///
-/// The columns of the result are the greatest distance among the samples that can only be flagged, the greatest among
-/// those that can be replaced, and how many counts exceed the most distant one. Or they are the new counts.
-pub fn cooks(runner: &Runner, data: Data, fit: [Matrix; 3], options: Cooks) -> Result<Array2<f64>> {
+pub fn cooks_distances(runner: &Runner, data: Data, fit: [Matrix; 3], options: Cooks) -> Result<CooksDistances> {
+    let mut table = Fields::from(run(runner, data, fit, options, None)?);
+    Ok(CooksDistances { flaggable: table.column(), replaceable: table.column(), larger_counts: table.column() })
+}
+
+/// The counts, with a trimmed mean for the replaceable ones whose distance is above `cutoff`.
+pub fn replace_outliers(
+    runner: &Runner,
+    data: Data,
+    fit: [Matrix; 3],
+    options: Cooks,
+    cutoff: f64,
+) -> Result<Array2<f64>> {
+    run(runner, data, fit, options, Some(cutoff))
+}
+
+fn run(
+    runner: &Runner,
+    data: Data,
+    fit: [Matrix; 3],
+    options: Cooks,
+    replace_above: Option<f64>,
+) -> Result<Array2<f64>> {
     let ([coefficients, information, dispersions], design) = (fit, data.design);
-    data.check(Some(coefficients))?;
-    require(
-        information.columns() == design.system().slots() && dispersions.columns() == 1,
-        Error::Shape("the fit is not of this design"),
-    )?;
+    data.inputs(dispersions, coefficients)?;
+    require(information.columns() == design.system().slots(), Error::Shape("the fit is not of this design"))?;
     let replicated = design.cells().iter().filter(|cell| cell.samples.len() >= MIN_TO_JUDGE);
     let mut groups: Vec<_> = replicated.map(|cell| Group::new(cell.samples.clone(), cell.samples.len())).collect();
     if groups.is_empty() {
         groups.push(Group::new((0..design.samples()).collect(), usize::MAX));
     }
-    let everyone = options.replace_above.map(|_| Network::new(design.samples()));
+    let everyone = replace_above.map(|_| Network::new(design.samples()));
     let inputs = [data.counts, data.offsets, coefficients, information, dispersions];
-    genewise::run(runner, inputs, &Distances { data, options, groups, everyone })
+    genewise::run(runner, inputs, &Distances { data, options, replace_above, groups, everyone })
 }
 
 /// Samples whose spread is measured together, by trimmed means, so that an outlier cannot hide behind it.
@@ -69,6 +93,8 @@ impl Group {
 struct Distances<'a> {
     data: Data<'a>,
     options: Cooks,
+    /// If set, the outputs are the new counts.
+    replace_above: Option<f64>,
     groups: Vec<Group>,
     everyone: Option<Network>,
 }
@@ -135,10 +161,10 @@ impl Kernel<5> for Distances<'_> {
         }
         let (mut greatest, mut farthest, mut its_count) = ([zero; 2], zero, zero);
         for (cell, &spread) in design.cells().iter().zip(spreads) {
-            let replaceable = cell.samples.len() >= self.options.fewest_to_replace;
+            let replaceable = cell.samples.len() >= self.options.min_to_replace;
             for &sample in &cell.samples {
                 let (count, mean) = (counts[sample], means.values[sample]);
-                let leverage = dispersion.information(mean.max(MIN_MEAN)) * spread;
+                let leverage = dispersion.information(mean.max(MIN_MU)) * spread;
                 let variance = robust.mul_add(mean, 1.0) * mean;
                 let distance = (count - mean).square() * leverage
                     / (variance * (1.0 - leverage).square() * design.coefficients() as f64);
@@ -148,7 +174,7 @@ impl Kernel<5> for Distances<'_> {
                     let greatest = &mut greatest[usize::from(replaceable)];
                     *greatest = distance.gt(*greatest).select(distance, *greatest);
                 }
-                if let Some(cutoff) = self.options.replace_above.filter(|_| replaceable) {
+                if let Some(cutoff) = self.replace_above.filter(|_| replaceable) {
                     outputs[sample] =
                         distance.gt(cutoff).select((typical * block.factors[sample]).each(f64::floor), count);
                 }

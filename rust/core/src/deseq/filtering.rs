@@ -7,7 +7,7 @@ use crate::{Error, Result, require};
 /// For each of the rising `cutoffs`, the number of adjusted p-values below `level` among genes whose mean reaches it.
 ///
 /// Only p-values below the level can be called, so they alone are sorted, once.
-pub fn calls_by_cutoff(
+pub fn rejections_by_cutoff(
     pvalues: &[f64],
     means: &[f64],
     cutoffs: &[f64],
@@ -67,7 +67,7 @@ mod tests {
                 adjust(&mut kept, correction, &mut Sorter::default());
                 kept.iter().filter(|&&p| p < 0.1).count()
             });
-            prop_assert_eq!(calls_by_cutoff(&pvalues, &means, &cutoffs, correction, 0.1)?, slow);
+            prop_assert_eq!(rejections_by_cutoff(&pvalues, &means, &cutoffs, correction, 0.1)?, slow);
         }
     }
 }

@@ -1,22 +1,36 @@
 //! First estimates of the dispersion, by the method of moments.
 
-use ndarray::Array2;
-
+use crate::fields::{Block, Column, Fields};
 use crate::genewise::{self, Kernel};
 use crate::negbin::{Data, Glm, Loader};
 use crate::simd::{Lanes, Simd};
-use crate::{Result, Runner};
+use crate::{Error, Result, Runner, require};
 
-/// For each gene, of its normalised counts: the mean, the variance, the dispersion about their least squares fit, and
-/// that fit's coefficients.
-pub fn moments(runner: &Runner, data: Data) -> Result<Array2<f64>> {
-    data.check(None)?;
-    genewise::run(runner, [data.counts, data.offsets], &Moments(data))
+/// Of each gene's normalised counts.
+pub struct Moments {
+    pub mean: Column,
+    pub variance: Column,
+    /// The dispersion about their least squares fit, as DESeq2's `roughDispEstimate`.
+    pub rough_dispersion: Column,
+    /// Of that fit.
+    pub coefficients: Block,
 }
 
-struct Moments<'a>(Data<'a>);
+pub fn moments(runner: &Runner, data: Data) -> Result<Moments> {
+    let sizes = [data.counts.columns(), data.offsets.columns()];
+    require(sizes == [data.design.samples(); 2], Error::Shape("each sample needs counts and offsets"))?;
+    let mut table = Fields::from(genewise::run(runner, [data.counts, data.offsets], &Sums(data))?);
+    Ok(Moments {
+        mean: table.column(),
+        variance: table.column(),
+        rough_dispersion: table.column(),
+        coefficients: table.rest(),
+    })
+}
 
-impl Kernel<2> for Moments<'_> {
+struct Sums<'a>(Data<'a>);
+
+impl Kernel<2> for Sums<'_> {
     type Workspace<S: Simd> = (Loader<S>, Glm<S>, Vec<Lanes<S>>);
 
     fn outputs(&self) -> usize {

@@ -1,22 +1,30 @@
 //! What DESeq2 compares dispersions with at three residual degrees of freedom or fewer. `build/` simulates it.
 
-use ndarray::Array2;
+use ndarray::{Array1, Array2, aview2};
 
-use crate::{Error, Result, require};
+use self::grid::{BINS, MAX_DF, MAX_RESIDUAL, MAX_VARIANCE, VARIANCES};
 
+#[path = "../../build/grid.rs"]
+mod grid;
 #[cfg(test)]
 #[path = "../../build/stream.rs"]
 mod stream;
 
-static SIMULATED: [[[u16; 40]; 200]; 3] = include!(concat!(env!("OUT_DIR"), "/simulated.rs"));
+static SIMULATED: [[[u16; BINS]; VARIANCES]; MAX_DF] = include!(concat!(env!("OUT_DIR"), "/simulated.rs"));
 
-/// Histograms of the log ratio of an estimate to the trend: a chi-squared over its `df`, times a log-normal.
-///
-/// The rows are for evenly spaced variances of the log-normal from 0 to 8, and the columns even bins from -10 to 10.
-pub fn simulated_residuals(df: usize) -> Result<Array2<f64>> {
-    require(
-        (1..=SIMULATED.len()).contains(&df),
-        Error::Domain("the simulation is for one to three degrees of freedom"),
-    )?;
-    Ok(ndarray::aview2(&SIMULATED[df - 1]).mapv(f64::from))
+/// Histograms of the log ratio of an estimate to the trend: a chi-squared over its degrees of freedom, times a log-normal.
+pub struct Simulation {
+    /// A row for each of the log-normal's `variances`, and a column for each bin between the `edges`.
+    pub histograms: Array2<f64>,
+    pub variances: Array1<f64>,
+    pub edges: Array1<f64>,
+}
+
+/// None if there are enough degrees of freedom for the log of an estimate to be nearly normal.
+pub fn simulated_residuals(df: usize) -> Option<Simulation> {
+    Some(Simulation {
+        histograms: aview2(SIMULATED.get(df.checked_sub(1)?)?).mapv(f64::from),
+        variances: Array1::linspace(0.0, MAX_VARIANCE, VARIANCES),
+        edges: Array1::linspace(-MAX_RESIDUAL, MAX_RESIDUAL, BINS + 1),
+    })
 }

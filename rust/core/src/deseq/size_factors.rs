@@ -1,16 +1,19 @@
 //! The median of ratios (Anders and Huber, 2010).
 
-use ndarray::Array2;
-
+use crate::fields::{Column, Fields};
 use crate::genewise::{self, Kernel, map_rows};
 use crate::order::Selector;
-use crate::simd::{Lanes, Simd};
+use crate::simd::{Lanes, LogSum, Simd};
 use crate::{Error, Matrix, Result, Runner, require};
 
-/// For each gene: the mean log of its counts, with zeros taken as ones, and the number of its counts above zero.
-pub fn log_geometric_means(runner: &Runner, counts: Matrix) -> Result<Array2<f64>> {
-    /// This many counts can be multiplied before a logarithm, without overflow.
-    const BATCH: usize = 12;
+pub struct GeometricMeans {
+    /// The mean log of a gene's counts, with zeros taken as ones.
+    pub log_mean: Column,
+    /// The number of its counts above zero.
+    pub positive: Column,
+}
+
+pub fn log_geometric_means(runner: &Runner, counts: Matrix) -> Result<GeometricMeans> {
     struct Logs;
 
     impl Kernel<1> for Logs {
@@ -24,27 +27,24 @@ pub fn log_geometric_means(runner: &Runner, counts: Matrix) -> Result<Array2<f64
 
         #[inline(always)]
         fn block<S: Simd>(&self, simd: S, [counts]: [&[Lanes<S>]; 1], (): &mut (), outputs: &mut [Lanes<S>]) {
-            let [mut logs, mut positive] = [Lanes::splat(simd, 0.0); 2];
-            for batch in counts.chunks(BATCH) {
-                let mut product = Lanes::splat(simd, 1.0);
-                for &count in batch {
-                    product *= count.gt(0.0).select(count, 1.0);
-                    positive += count.gt(0.0).count();
-                }
-                logs += product.ln();
+            let (mut logs, mut positive) = (LogSum::new(simd), Lanes::splat(simd, 0.0));
+            for &count in counts {
+                logs.add(count.gt(0.0).select(count, 1.0));
+                positive += count.gt(0.0).count();
             }
-            outputs.copy_from_slice(&[logs / counts.len() as f64, positive]);
+            outputs.copy_from_slice(&[logs.total() / counts.len() as f64, positive]);
         }
     }
 
-    genewise::run(runner, [counts], &Logs)
+    let mut table = Fields::from(genewise::run(runner, [counts], &Logs)?);
+    Ok(GeometricMeans { log_mean: table.column(), positive: table.column() })
 }
 
 /// For each sample, the median ratio of its counts above zero to `typical`, on the log scale. NaN if it has none.
-pub fn median_ratios(runner: &Runner, counts: Matrix, typical: &[f64]) -> Result<Array2<f64>> {
+pub fn median_ratios(runner: &Runner, counts: Matrix, typical: &[f64]) -> Result<Column> {
     require(typical.len() == counts.rows(), Error::Shape("each gene needs a typical count"))?;
     let inverses: Vec<f64> = typical.iter().map(|count| count.recip()).collect();
-    map_rows(runner, &[counts.transposed()], 1, Selector::default, |selector, _, ratios, median| {
+    let medians = map_rows(runner, &[counts.transposed()], 1, Selector::default, |selector, _, ratios, median| {
         let mut positive = 0;
         for (gene, inverse) in inverses.iter().enumerate() {
             let ratio = ratios[gene] * inverse;
@@ -56,5 +56,6 @@ pub fn median_ratios(runner: &Runner, counts: Matrix, typical: &[f64]) -> Result
         } else {
             selector.select(&ratios[..positive], [(positive - 1) / 2, positive / 2]).iter().product::<f64>().sqrt()
         };
-    })
+    })?;
+    Ok(Fields::from(medians).column())
 }

@@ -1,13 +1,20 @@
 //! Estimates and variances of combinations of a fit's coefficients.
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::ArrayView2;
 
 use super::Design;
+use crate::fields::{Block, Fields};
 use crate::genewise::{self, Kernel};
 use crate::simd::{Lanes, Simd};
 use crate::{Error, Matrix, Result, Runner, require};
 
-/// For each gene, the estimate of each row of `weights`, and then the variance of each.
+/// Genes by contrasts.
+pub struct ContrastEstimates {
+    pub estimate: Block,
+    pub variance: Block,
+}
+
+/// For each gene, the estimate of each row of `weights`, and its variance.
 ///
 /// `information` holds each gene's `X' W X`, by slot. If the fit had a `ridge` penalty on each coefficient, the variance
 /// is that of the penalised estimate.
@@ -18,14 +25,16 @@ pub fn contrasts(
     information: Matrix,
     weights: ArrayView2<f64>,
     ridge: &[f64],
-) -> Result<Array2<f64>> {
+) -> Result<ContrastEstimates> {
     let size = design.coefficients();
     require(
         [coefficients.columns(), weights.ncols(), ridge.len()] == [size; 3],
         Error::Shape("each coefficient needs a weight"),
     )?;
     require(information.columns() == design.system().slots(), Error::Shape("the information is not of this design"))?;
-    genewise::run(runner, [coefficients, information], &Contrasts { design, weights: weights.view(), ridge })
+    let kernel = Contrasts { design, weights: weights.view(), ridge };
+    let mut table = Fields::from(genewise::run(runner, [coefficients, information], &kernel)?);
+    Ok(ContrastEstimates { estimate: table.block(weights.nrows()), variance: table.rest() })
 }
 
 struct Contrasts<'a> {

@@ -9,9 +9,9 @@ use crate::simd::{Lanes, Simd};
 use crate::{Error, Matrix, Result, Runner, require};
 
 /// Stands in for the mean of a group with no reads.
-const MIN_MEAN: f64 = 1e-30;
+const MIN_MU: f64 = 1e-30;
 
-/// Carries each count to the same quantile at the geometric mean of the library sizes, and adds it to the column of the
+/// Maps each count to the same quantile at the geometric mean of the library sizes, and adds it to the column of the
 /// result that `columns` gives for its sample. A result can be a little below zero.
 pub fn equalized(
     runner: &Runner,
@@ -20,8 +20,7 @@ pub fn equalized(
     dispersions: Matrix,
     columns: &[usize],
 ) -> Result<Array2<f64>> {
-    data.check(Some(coefficients))?;
-    require(dispersions.columns() == 1, Error::Shape("each gene needs one dispersion"))?;
+    data.inputs(dispersions, coefficients)?;
     let samples = data.design.samples();
     require(
         columns.len() == samples && columns.iter().all(|&column| column < samples),
@@ -54,10 +53,10 @@ impl Kernel<4> for Equalize<'_> {
         let common_size = (Lanes::sum(offsets) / offsets.len() as f64).exp();
         for cell in self.data.design.cells() {
             let level = cell.predict(coefficients).exp();
-            let target = Gamma::new((level * common_size).max(MIN_MEAN), dispersion[0]);
+            let target = Gamma::new((level * common_size).max(MIN_MU), dispersion[0]);
             for &sample in &cell.samples {
-                let own = Gamma::new((level * block.factors[sample]).max(MIN_MEAN), dispersion[0]);
-                outputs[self.columns[sample]] += own.carry(counts[sample], &target);
+                let own = Gamma::new((level * block.factors[sample]).max(MIN_MU), dispersion[0]);
+                outputs[self.columns[sample]] += own.map_quantile(counts[sample], &target);
             }
         }
     }

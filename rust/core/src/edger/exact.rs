@@ -2,9 +2,8 @@
 //!
 //! Given the total of two groups with one mean and dispersion, the first group's sum is beta-binomial.
 
-use ndarray::Array2;
-
 use super::sums::{factorial_rest, gamma_rest, one, quadrature};
+use crate::fields::{Column, Fields};
 use crate::genewise::map_rows;
 use crate::{Error, Matrix, Result, Runner, require};
 
@@ -15,18 +14,26 @@ const SMOOTH: f64 = 300.0;
 /// Terms are added this many at a time, between looks at what is left.
 const BATCH: usize = 32;
 
+/// The chances that the first group's sum is at most, and at least, what it is.
+pub struct Tails {
+    pub lower: Column,
+    pub upper: Column,
+}
+
 /// For each row of two whole sums and a dispersion: the probabilities that the first sum is at most and at least what
 /// it is. Only the tail beyond the sum, seen from its mean, is summed; the other is the complement.
-pub fn exact_tails(runner: &Runner, rows: Matrix, samples: [f64; 2]) -> Result<Array2<f64>> {
+pub fn exact_tails(runner: &Runner, rows: Matrix, samples: [f64; 2]) -> Result<Tails> {
     require(rows.columns() == 3, Error::Shape("each gene needs two sums and a dispersion"))?;
-    map_rows(runner, &[rows], 2, quadrature, |rule, _, row, tails| {
+    let table = map_rows(runner, &[rows], 2, quadrature, |rule, _, row, tails| {
         let (sums, size) = ([row[0], row[1]], 1.0 / row[2].max(MIN_DISPERSION));
         let low = usize::from(sums[0] * samples[1] > sums[1] * samples[0]);
         let split = Split { total: sums[0] + sums[1], own: samples[low] * size, other: samples[1 - low] * size };
         let (log_point, multiple) = split.lower_tail(sums[low], rule);
         tails[low] = (log_point + multiple.ln()).exp().min(1.0);
         tails[1 - low] = (1.0 - tails[low] + log_point.exp()).min(1.0);
-    })
+    })?;
+    let mut table = Fields::from(table);
+    Ok(Tails { lower: table.column(), upper: table.column() })
 }
 
 /// How a total is split between two groups with these negative binomial sizes.

@@ -1,13 +1,12 @@
 //! The Cox-Reid profile likelihood on a grid of dispersions, with the model refitted at each (McCarthy et al., 2012).
 
-use ndarray::Array2;
-
-use super::zeros::{TRACE, Zeros, has_zero};
+use super::zeros::{TRACE, Zeros};
 use crate::design::Information;
+use crate::fields::{self, Column, Fields};
 use crate::genewise::{self, Kernel};
-use crate::negbin::{Block, Data, Dispersion, Glm, Loader, Means, Prior};
+use crate::negbin::{Block, Data, Dispersion, Glm, Loader, Means, Prior, has_zero};
 use crate::simd::{Lanes, Mask, Simd};
-use crate::{Error, Matrix, Result, Runner, require, vectorized};
+use crate::{Matrix, Result, Runner, vectorized};
 
 /// The dispersion of the fit that finds the fitted zeros.
 const PILOT_DISPERSION: f64 = 0.05;
@@ -15,17 +14,25 @@ const PILOT_TOLERANCE: f64 = 1e-7;
 /// Newton's method squares its error, so a last step that promised this leaves the profile right to about 1e-5.
 const TOLERANCE: f64 = 1e-5;
 
-/// Each gene's profile at its centre times each of `steps`, which rise evenly in their logarithm, and then its residual
-/// degrees of freedom.
-///
-/// A weight `w` makes a count the mean of `w` counts. Without `whole`, the terms of [`count_parts`](super::count_parts) are left out.
-pub fn profiles(runner: &Runner, data: Data, centres: Matrix, steps: &[f64], whole: bool) -> Result<Array2<f64>> {
-    data.check(None)?;
-    require(centres.columns() == 1, Error::Shape("each gene needs one dispersion"))?;
-    genewise::run(runner, [data.counts, data.offsets, data.weights, centres], &Profiles { data, steps, whole })
+pub struct Profiles {
+    /// Genes by dispersions.
+    pub log_likelihood: fields::Block,
+    /// The residual degrees of freedom, without the fitted zeros.
+    pub df: Column,
 }
 
-struct Profiles<'a> {
+/// Each gene's profile at its centre times each of `steps`, which rise evenly in their logarithm.
+///
+/// A weight `w` makes a count the mean of `w` counts. Without `whole`, the terms of [`count_parts`](super::count_parts)
+/// are left out.
+pub fn profiles(runner: &Runner, data: Data, centres: Matrix, steps: &[f64], whole: bool) -> Result<Profiles> {
+    let [counts, offsets, weights, centres, _] = data.inputs(centres, Matrix::absent(0))?;
+    let mut table =
+        Fields::from(genewise::run(runner, [counts, offsets, weights, centres], &Grid { data, steps, whole })?);
+    Ok(Profiles { log_likelihood: table.block(steps.len()), df: table.column() })
+}
+
+struct Grid<'a> {
     data: Data<'a>,
     steps: &'a [f64],
     whole: bool,
@@ -41,7 +48,7 @@ struct Workspace<S: Simd> {
     earlier: Vec<[Lanes<S>; 2]>,
 }
 
-impl Kernel<4> for Profiles<'_> {
+impl Kernel<4> for Grid<'_> {
     type Workspace<S: Simd> = Workspace<S>;
 
     fn outputs(&self) -> usize {

@@ -40,15 +40,15 @@ impl<S: Simd> Gamma<S> {
 
     /// The value that stands in `target` where `count` stands in this distribution. It can be below zero.
     #[inline(always)]
-    pub fn carry(&self, count: Lanes<S>, target: &Self) -> Lanes<S> {
+    pub fn map_quantile(&self, count: Lanes<S>, target: &Self) -> Lanes<S> {
         let spread = (target.mean * target.scale / (self.mean * self.scale)).sqrt();
         let normal = (count - self.mean).mul_add(spread, target.mean);
-        let gamma = self.carry_standard(count / self.scale, target) * target.scale;
+        let gamma = self.map_standard_quantile(count / self.scale, target) * target.scale;
         (normal + count.gt(0.0).select(gamma, 0.0)) * 0.5
     }
 
     #[inline(always)]
-    fn carry_standard(&self, x: Lanes<S>, target: &Self) -> Lanes<S> {
+    fn map_standard_quantile(&self, x: Lanes<S>, target: &Self) -> Lanes<S> {
         // Start from Wilson and Hilferty's normal cube roots.
         let (own, other) = ((self.shape * 9.0).recip(), (target.shape * 9.0).recip());
         let root = ((x / self.shape).ln() * (1.0 / 3.0)).exp();

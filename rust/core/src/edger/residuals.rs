@@ -5,17 +5,31 @@ use ndarray::Array2;
 use super::Moments;
 use super::zeros::{TRACE, Zeros};
 use crate::design::Information;
+use crate::fields::{Column, Fields};
 use crate::genewise::{self, Kernel};
 use crate::negbin::{Data, Dispersion, Loader, Means};
 use crate::simd::{Lanes, Simd};
-use crate::{Error, Matrix, Result, Runner, require};
+use crate::{Matrix, Result, Runner};
 
 /// A sample whose leverage is this close to one has no residual.
 const MIN_FREEDOM: f64 = 1e-4;
 
-/// Each gene's deviance, its degrees of freedom without the fitted zeros, and its least fitted mean.
-pub fn deviances(runner: &Runner, data: Data, coefficients: Matrix, dispersions: Matrix) -> Result<Array2<f64>> {
-    Residuals { data, kind: Kind::Deviance }.run(runner, coefficients, dispersions)
+pub struct Deviances {
+    pub deviance: Column,
+    /// Without the fitted zeros.
+    pub df: Column,
+    /// The least fitted mean.
+    pub min_mu: Column,
+}
+
+pub fn deviances(runner: &Runner, data: Data, coefficients: Matrix, dispersions: Matrix) -> Result<Deviances> {
+    let mut table = Fields::from(Residuals { data, kind: Kind::Deviance }.run(runner, coefficients, dispersions)?);
+    Ok(Deviances { deviance: table.column(), df: table.column(), min_mu: table.column() })
+}
+
+pub struct AdjustedDeviances {
+    pub deviance: Column,
+    pub df: Column,
 }
 
 /// Each gene's deviance and degrees of freedom, adjusted count by count as in edgeR 4.
@@ -28,8 +42,10 @@ pub fn adjusted_deviances(
     dispersions: Matrix,
     moments: &Moments,
     scale: f64,
-) -> Result<Array2<f64>> {
-    Residuals { data, kind: Kind::Adjusted { moments, scale } }.run(runner, coefficients, dispersions)
+) -> Result<AdjustedDeviances> {
+    let kernel = Residuals { data, kind: Kind::Adjusted { moments, scale } };
+    let mut table = Fields::from(kernel.run(runner, coefficients, dispersions)?);
+    Ok(AdjustedDeviances { deviance: table.column(), df: table.column() })
 }
 
 /// Huber's weight for each count: one, or less by as much as its Pearson residual exceeds `limit` (Zhou et al., 2014).
@@ -56,10 +72,7 @@ struct Residuals<'a> {
 
 impl Residuals<'_> {
     fn run(&self, runner: &Runner, coefficients: Matrix, dispersions: Matrix) -> Result<Array2<f64>> {
-        let Data { counts, offsets, weights, .. } = self.data;
-        self.data.check(Some(coefficients))?;
-        require(dispersions.columns() == 1, Error::Shape("each gene needs one dispersion"))?;
-        genewise::run(runner, [counts, offsets, weights, coefficients, dispersions], self)
+        genewise::run(runner, self.data.inputs(dispersions, coefficients)?, self)
     }
 }
 
@@ -94,18 +107,19 @@ impl Kernel<5> for Residuals<'_> {
         own: &mut Self::Workspace<S>,
         outputs: &mut [Lanes<S>],
     ) {
-        let ([counts, offsets, weights, coefficients, dispersion], design) = (inputs, self.data.design);
-        let ((loader, means, zeros, information, [precisions, units, worths]), zero) = (own, Lanes::splat(simd, 0.0));
+        let ([counts, offsets, weights, dispersion, coefficients], design) = (inputs, self.data.design);
+        let ((loader, means, zeros, information, [precisions, unit_deviances, unit_df]), zero) =
+            (own, Lanes::splat(simd, 0.0));
         let (block, dispersion) = (loader.load(counts, offsets, weights), Dispersion::new(dispersion[0]));
         means.set(design, block, coefficients, 0.0);
         match self.kind {
             Kind::Deviance => {
-                let (mut deviance, mut least) = (zero, means.values[0]);
+                let (mut deviance, mut min_mu) = (zero, means.values[0]);
                 for (i, &count) in counts.iter().enumerate() {
                     deviance += dispersion.deviance(count, means.values[i]) * block.weights[i];
-                    least = least.min(means.values[i]);
+                    min_mu = min_mu.min(means.values[i]);
                 }
-                outputs.copy_from_slice(&[deviance, zeros.find(design, block, means, information), least]);
+                outputs.copy_from_slice(&[deviance, zeros.find(design, block, means, information), min_mu]);
             }
             Kind::Adjusted { moments, scale } => {
                 let (scaled, log_scale) = (Dispersion::new(dispersion.value * scale.recip()), scale.ln());
@@ -115,16 +129,17 @@ impl Kernel<5> for Residuals<'_> {
                     (*precision, *log) = ((mean * scaled.poisson_share(mean * weight)).max(TRACE), *log - log_scale);
                 }
                 if weights.is_empty() {
-                    for ((unit, &count), &mean) in units.iter_mut().zip(counts).zip(&means.values) {
+                    for ((unit, &count), &mean) in unit_deviances.iter_mut().zip(counts).zip(&means.values) {
                         *unit = scaled.deviance(count, mean);
                     }
                 }
                 for (i, &weight) in weights.iter().enumerate() {
-                    units[i] = Dispersion::new(scaled.value * weight).deviance(counts[i], means.values[i]) * weight;
+                    unit_deviances[i] =
+                        Dispersion::new(scaled.value * weight).deviance(counts[i], means.values[i]) * weight;
                     means.logs[i] += weight.ln();
                 }
                 let factors = &mut means.logs;
-                moments.look_up(Lanes::flatten_mut(factors), Lanes::flatten_mut(worths));
+                moments.look_up(Lanes::flatten_mut(factors), Lanes::flatten_mut(unit_df));
                 information.weigh(
                     design,
                     #[inline(always)]
@@ -136,8 +151,8 @@ impl Kernel<5> for Residuals<'_> {
                     for &i in &cell.samples {
                         let freedom = 1.0 - precisions[i] * variance;
                         let free = freedom.ge(MIN_FREEDOM);
-                        deviance += free.select(units[i] * factors[i], 0.0);
-                        df += free.select(freedom * worths[i], 0.0);
+                        deviance += free.select(unit_deviances[i] * factors[i], 0.0);
+                        df += free.select(freedom * unit_df[i], 0.0);
                     }
                 }
                 outputs.copy_from_slice(&[deviance, df]);

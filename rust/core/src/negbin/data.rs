@@ -1,8 +1,11 @@
 //! Counts with their offsets and weights, and the means that coefficients give them.
 
 use crate::design::Design;
-use crate::simd::{Lanes, Simd};
+use crate::simd::{Lanes, Mask, Simd};
 use crate::{Error, Matrix, Result, require};
+
+/// A count or a mean below this is zero.
+pub const ZERO: f64 = 1e-4;
 
 /// Three matrices of genes by samples. Offsets that all genes share should be one broadcast row.
 #[derive(Clone, Copy)]
@@ -15,19 +18,22 @@ pub struct Data<'a> {
     pub design: &'a Design,
 }
 
-impl Data<'_> {
-    /// Also checks that `coefficients` are of this design.
-    pub fn check(&self, coefficients: Option<Matrix>) -> Result<()> {
-        let samples = self.design.samples();
+impl<'a> Data<'a> {
+    /// The checked inputs of a kernel: the counts, offsets and weights, a dispersion, and coefficients, if not absent.
+    pub fn inputs(&self, dispersions: Matrix<'a>, coefficients: Matrix<'a>) -> Result<[Matrix<'a>; 5]> {
+        let Self { counts, offsets, weights, design } = *self;
+        let samples = design.samples();
         require(
-            [self.counts.columns(), self.offsets.columns()] == [samples; 2],
+            [counts.columns(), offsets.columns()] == [samples; 2],
             Error::Shape("each sample needs counts and offsets"),
         )?;
-        require([0, samples].contains(&self.weights.columns()), Error::Shape("each sample needs weights"))?;
+        require([0, samples].contains(&weights.columns()), Error::Shape("each sample needs weights"))?;
+        require(dispersions.columns() == 1, Error::Shape("each gene needs one dispersion"))?;
         require(
-            coefficients.is_none_or(|given| given.columns() == self.design.coefficients()),
+            [0, design.coefficients()].contains(&coefficients.columns()),
             Error::Shape("the coefficients are not of this design"),
-        )
+        )?;
+        Ok([counts, offsets, weights, dispersions, coefficients])
     }
 
     pub fn loader<S: Simd>(&self, simd: S) -> Loader<S> {
@@ -95,6 +101,15 @@ impl<S: Simd> Block<'_, S> {
     }
 }
 
+#[inline(always)]
+pub fn has_zero<S: Simd>(counts: &[Lanes<S>]) -> Mask<S> {
+    let mut found = counts[0].lt(ZERO);
+    for count in counts {
+        found = found | count.lt(ZERO);
+    }
+    found
+}
+
 /// Fitted means, by sample.
 pub struct Means<S: Simd> {
     pub values: Vec<Lanes<S>>,
@@ -106,16 +121,16 @@ impl<S: Simd> Means<S> {
         Self { values: Lanes::zeros(simd, samples), logs: Lanes::zeros(simd, samples) }
     }
 
-    /// Sets the means that `coefficients` give, raised to `floor` (which may be zero).
+    /// Sets the means that `coefficients` give, raised to `min_mu` (which may be zero).
     #[inline(always)]
-    pub fn set(&mut self, design: &Design, block: Block<S>, coefficients: &[Lanes<S>], floor: f64) {
-        let log_floor = floor.ln();
+    pub fn set(&mut self, design: &Design, block: Block<S>, coefficients: &[Lanes<S>], min_mu: f64) {
+        let log_min_mu = min_mu.ln();
         for cell in design.cells() {
             let linear = cell.predict(coefficients);
             let level = linear.exp();
             for &sample in &cell.samples {
-                self.values[sample] = (level * block.factors[sample]).max(floor);
-                self.logs[sample] = (linear + block.offsets[sample]).max(log_floor);
+                self.values[sample] = (level * block.factors[sample]).max(min_mu);
+                self.logs[sample] = (linear + block.offsets[sample]).max(log_min_mu);
             }
         }
     }

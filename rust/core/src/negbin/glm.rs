@@ -1,7 +1,7 @@
 //! The log-linear model of one vector of genes, at known dispersions.
 
 mod newton;
-mod scoring;
+mod posterior;
 mod start;
 
 use super::{Block, Dispersion, Means};
@@ -69,7 +69,7 @@ impl<S: Simd> Glm<S> {
         &self.levels
     }
 
-    /// Finds each cell's score and information, observed or expected, with the means raised to `floor`.
+    /// Finds each cell's score and information, observed or expected, with the means raised to `min_mu`.
     ///
     /// If `VALUE`, returns the sum of [`Dispersion::mean_part`].
     pub fn evaluate<const OBSERVED: bool, const VALUE: bool>(
@@ -77,9 +77,9 @@ impl<S: Simd> Glm<S> {
         design: &Design,
         block: Block<S>,
         dispersion: Dispersion<S>,
-        floor: f64,
+        min_mu: f64,
     ) -> Lanes<S> {
-        let log_floor = floor.ln();
+        let log_min_mu = min_mu.ln();
         vectorized!(dispersion.value.simd(), {
             let zero = dispersion.value.like(0.0);
             let mut value = zero;
@@ -90,7 +90,7 @@ impl<S: Simd> Glm<S> {
                 let (mut score, mut information) = (zero, zero);
                 for &sample in &cell.samples {
                     let (count, weight) = (block.counts[sample], block.weights[sample]);
-                    let mean = (level * block.factors[sample]).max(floor);
+                    let mean = (level * block.factors[sample]).max(min_mu);
                     let share = dispersion.poisson_share(mean);
                     let (weighted, mut residual) = (share * weight, count - mean);
                     if OBSERVED {
@@ -101,7 +101,7 @@ impl<S: Simd> Glm<S> {
                     }
                     if VALUE {
                         let unraised = linear + block.offsets[sample];
-                        let log = unraised.max(log_floor);
+                        let log = unraised.max(log_min_mu);
                         // The working response starts from the raised mean, not from the model's own.
                         residual = mean.mul_add(log - unraised, residual);
                         value = dispersion.mean_part(count, mean, log).mul_add(weight, value);
@@ -114,14 +114,47 @@ impl<S: Simd> Glm<S> {
         })
     }
 
-    /// `X' W X` by slot, without the prior, as of the last [`evaluate`](Self::evaluate).
+    /// As [`GlmFit::information`](super::GlmFit::information).
     #[inline(always)]
-    pub fn information(&self, design: &Design, matrix: &mut [Lanes<S>]) {
+    pub fn information(
+        &mut self,
+        design: &Design,
+        block: Block<S>,
+        dispersion: Dispersion<S>,
+        prior: Prior,
+        min_mu: f64,
+        matrix: &mut [Lanes<S>],
+    ) {
+        if prior.cauchy.is_some() {
+            self.evaluate::<true, false>(design, block, dispersion, min_mu);
+        } else {
+            self.evaluate::<false, false>(design, block, dispersion, min_mu);
+        }
         design.products().information(&self.cell_weights, matrix);
+        if let Some((own, scale)) = prior.cauchy {
+            for (diagonal, &precision) in matrix.iter_mut().zip(prior.ridge) {
+                *diagonal += precision;
+            }
+            let square = self.coefficients[own].square();
+            matrix[own] += (scale * scale - square) * 2.0 / (square + scale * scale).square();
+        }
+    }
+
+    /// Whether the lowest linear predictor and the lowest offset together give a mean above `min_mu`.
+    #[inline(always)]
+    pub fn is_above(&self, design: &Design, block: Block<S>, min_mu: f64) -> Mask<S> {
+        let (mut linear, mut offset) = (block.offsets[0].like(f64::INFINITY), block.offsets[0]);
+        for cell in design.cells() {
+            linear = linear.min(cell.predict(&self.coefficients));
+        }
+        for &other in block.offsets {
+            offset = offset.min(other);
+        }
+        (linear + offset).gt(min_mu.ln())
     }
 
     /// Finds the step that the score calls for. Returns their product, which is twice the gain that the step promises.
-    fn solve(&mut self, design: &Design, prior: Prior) -> Lanes<S> {
+    pub(super) fn solve(&mut self, design: &Design, prior: Prior) -> Lanes<S> {
         vectorized!(self.step[0].simd(), {
             let Self { coefficients, cell_scores, cell_weights, score, step, factors, .. } = self;
             design.products().totals(cell_scores, score);
@@ -147,14 +180,20 @@ impl<S: Simd> Glm<S> {
     }
 
     #[inline(always)]
-    fn advance(&mut self, moving: Mask<S>, length: Lanes<S>) {
+    pub(super) fn advance(&mut self, moving: Mask<S>, length: Lanes<S>) {
         for (coefficient, step) in self.coefficients.iter_mut().zip(&self.step) {
             *coefficient = moving.select(step.mul_add(length, *coefficient), *coefficient);
         }
     }
 
     /// The sum of [`Dispersion::mean_part`] at the coefficients, whose means are left in `means`.
-    pub fn value(&self, design: &Design, block: Block<S>, dispersion: Dispersion<S>, means: &mut Means<S>) -> Lanes<S> {
+    pub fn log_likelihood(
+        &self,
+        design: &Design,
+        block: Block<S>,
+        dispersion: Dispersion<S>,
+        means: &mut Means<S>,
+    ) -> Lanes<S> {
         vectorized!(dispersion.value.simd(), {
             means.set(design, block, &self.coefficients, 0.0);
             dispersion.mean_parts(block, means)

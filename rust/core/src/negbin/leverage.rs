@@ -8,17 +8,28 @@ use crate::genewise::{self, Kernel};
 use crate::simd::{Lanes, Simd};
 use crate::{Error, Matrix, Result, Runner, require};
 
-/// Each gene's expected `X' W X`, by slot. If a `ridge` on every coefficient is given, each sample's leverage instead.
-pub fn at_means(
+/// Each gene's expected `X' W X`, by slot.
+pub fn information(runner: &Runner, design: &Design, means: Matrix, dispersions: Matrix) -> Result<Array2<f64>> {
+    AtMeans { design, ridge: None }.run(runner, means, dispersions)
+}
+
+/// Each count's leverage, with a `ridge` on every coefficient.
+pub fn leverages(
     runner: &Runner,
     design: &Design,
     means: Matrix,
     dispersions: Matrix,
-    ridge: Option<f64>,
+    ridge: f64,
 ) -> Result<Array2<f64>> {
-    require(means.columns() == design.samples(), Error::Shape("each sample needs a mean"))?;
-    require(dispersions.columns() == 1, Error::Shape("each gene needs one dispersion"))?;
-    genewise::run(runner, [means, dispersions], &AtMeans { design, ridge })
+    AtMeans { design, ridge: Some(ridge) }.run(runner, means, dispersions)
+}
+
+impl AtMeans<'_> {
+    fn run(&self, runner: &Runner, means: Matrix, dispersions: Matrix) -> Result<Array2<f64>> {
+        require(means.columns() == self.design.samples(), Error::Shape("each sample needs a mean"))?;
+        require(dispersions.columns() == 1, Error::Shape("each gene needs one dispersion"))?;
+        genewise::run(runner, [means, dispersions], self)
+    }
 }
 
 struct AtMeans<'a> {

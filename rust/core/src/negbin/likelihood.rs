@@ -7,7 +7,7 @@ use super::{Block, Means};
 use crate::simd::{Lanes, LogSum, STIRLING_SHIFT, Simd};
 
 /// Stands in for zero: Poisson to the last digit, for any count below 1e14.
-const LEAST: f64 = 1e-30;
+const MIN_DISPERSION: f64 = 1e-30;
 
 /// A dispersion, with what all the counts of its gene share.
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ pub struct Baseline<S: Simd> {
 impl<S: Simd> Dispersion<S> {
     #[inline(always)]
     pub fn new(value: Lanes<S>) -> Self {
-        let value = value.max(LEAST);
+        let value = value.max(MIN_DISPERSION);
         Self { value, log: value.ln(), size: value.recip() }
     }
 

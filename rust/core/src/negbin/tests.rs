@@ -61,23 +61,23 @@ proptest! {
         prop_assert!((profile.value(&design, block, dispersion).total() - here).abs() < 1e-9);
         prop_assert!((point.slope.total() - (after - before) / (2.0 * step)).abs() < 1e-5 * scale);
         let unweighted = Block { weighted: false, weights: &lanes(&[1.0; SAMPLES]), ..block };
-let [value, slope] = profile.value_and_slope(&design, unweighted, dispersion);
-prop_assert!((value - profile.value(&design, unweighted, dispersion)).total().abs() < 1e-9);
-prop_assert!((slope - profile.derivatives(&design, unweighted, dispersion).slope).total().abs() < 1e-10 * scale);
-prop_assert!((point.curvature.total() - (after - 2.0 * here + before) / (step * step)).abs() < 1e-5 * scale);
+        let [value, slope] = profile.value_and_slope(&design, unweighted, dispersion);
+        prop_assert!((value - profile.value(&design, unweighted, dispersion)).total().abs() < 1e-9);
+        prop_assert!((slope - profile.derivatives(&design, unweighted, dispersion).slope).total().abs() < 1e-10 * scale);
+        prop_assert!((point.curvature.total() - (after - 2.0 * here + before) / (step * step)).abs() < 1e-5 * scale);
     }
 
     #[test]
     fn newton_zeroes_the_score_from_any_start(counts in any_counts(), dispersion in 0.0..20.0, start in [-20.0..20.0, -9.0..9.0]) {
         let design = Design::new(design_matrix().view())?;
         let data = Data { counts: row(&counts), offsets: row(&OFFSETS), weights: row(&WEIGHTS), design: &design };
-        let (prior, algorithm) = (Prior { ridge: &[1e-3; 2], cauchy: None }, Algorithm::Newton { observed: false });
-        let fitted = fit(&Runner::new(1), data, row(&[dispersion]), row(&start), prior, algorithm)?;
-        let coefficients = [fitted[[0, 2]], fitted[[0, 3]]];
+        let solver = Solver { prior: Prior { ridge: &[1e-3; 2], cauchy: None }, ..Solver::default() };
+        let fitted = fit(&Runner::new(1), data, row(&[dispersion]), row(&start), solver, Report::Coefficients)?;
+        let coefficients = [0, 1].map(|i| fitted.coefficients[[0, i]]);
         let means = plain_means(coefficients);
         let residuals = Array1::from_shape_fn(SAMPLES, |j| WEIGHTS[j] * (counts[j] - means[j]) / (1.0 + dispersion * means[j]));
         let score = design_matrix().t().dot(&residuals) - Array1::from_iter(coefficients) * 1e-3;
-        prop_assert!(fitted[[0, 1]] == 1.0 && score.iter().all(|score| score.abs() < 1e-7), "{score}");
+        prop_assert!(fitted.converged[0] == 1.0 && score.iter().all(|score| score.abs() < 1e-7), "{score}");
     }
 
     #[test]
@@ -86,10 +86,10 @@ prop_assert!((point.curvature.total() - (after - 2.0 * here + before) / (step * 
         let data = Data { counts: row(&counts), offsets: row(&OFFSETS), weights: row(&WEIGHTS), design: &design };
         let prior_variance = if has_prior { 0.5 } else { f64::INFINITY };
         let search = Search { prior_variance, bounds: [1e-5, 100.0], ..Search::default() };
-        let best = dispersions(&Runner::new(1), data, row(&[level, 0.4]), row(&[start.exp(), 1.0]), search)?[[0, 0]];
-        let height = |at: f64| plain_profile(&counts, &plain_means([level, 0.4]), at.ln()) - at.ln().powi(2) / (2.0 * prior_variance);
+        let best = dispersions(&Runner::new(1), data, row(&[level, 0.4]), [row(&[start.exp()]), row(&[1.0])], search)?[0];
+        let log_posterior = |at: f64| plain_profile(&counts, &plain_means([level, 0.4]), at.ln()) - at.ln().powi(2) / (2.0 * prior_variance);
         for nearby in [best * 0.998, best * 1.002] {
-            prop_assert!(height(nearby.clamp(1e-5, 100.0)) <= height(best) + 1e-8);
+            prop_assert!(log_posterior(nearby.clamp(1e-5, 100.0)) <= log_posterior(best) + 1e-8);
         }
     }
 }

@@ -29,7 +29,7 @@ impl<S: Simd> Glm<S> {
         only
     }
 
-    /// Climbs to the maximum by Newton's method, in the lanes of `moving`, from any start.
+    /// Finds the maximum by Newton's method, in the lanes of `moving`, from any start.
     ///
     /// Ends after a step that promised to lower the deviance by less than `tolerance`, or that moved no log mean further
     /// than its root. Returns the lanes that never did.

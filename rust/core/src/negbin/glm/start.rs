@@ -29,7 +29,7 @@ impl<S: Simd> Glm<S> {
     }
 
     /// A start from the logs of the normalised counts, each raised by a tenth.
-    pub fn start(&mut self, design: &Design, block: Block<S>) {
+    pub fn start_by_logs(&mut self, design: &Design, block: Block<S>) {
         vectorized!(self.step[0].simd(), {
             self.least_squares(
                 design,
@@ -42,7 +42,7 @@ impl<S: Simd> Glm<S> {
     /// A start from each cell's total count over its total size, which for plain groups is close to the answer.
     pub fn start_by_cells(&mut self, design: &Design, block: Block<S>) {
         // In a design of plain groups, nothing holds up the mean of a group with no reads.
-        let least = if design.is_one_way() { 1e-12 } else { 0.2 };
+        let min_count = if design.is_one_way() { 1e-12 } else { 0.2 };
         vectorized!(self.step[0].simd(), {
             let zero = self.step[0].like(0.0);
             for (cell, total) in design.cells().iter().zip(&mut self.cell_scores) {
@@ -50,7 +50,7 @@ impl<S: Simd> Glm<S> {
                 for &sample in &cell.samples {
                     (count, size) = (count + block.counts[sample], size + block.factors[sample]);
                 }
-                *total = (count.max(least) / size).ln() * cell.samples.len() as f64;
+                *total = (count.max(min_count) / size).ln() * cell.samples.len() as f64;
             }
             self.fit_totals(design);
         })
