@@ -13,13 +13,13 @@ from foldwise._kernels.tails import f_tail
 from foldwise._methods.base import GeneStatistics, Model
 from foldwise._methods.edger.counts import coefficients, fit_glm
 from foldwise._methods.edger.dispersion import Dispersions, gene_columns
-from foldwise._methods.edger.quasi import Quasi
+from foldwise._methods.edger.features import glm_features
+from foldwise._methods.edger.quasi import MIN_VARIANCE, Quasi
+from foldwise._methods.features import Features
 from foldwise.errors import InputError
 
 # Under the threshold test's null, the true effect is spread evenly over this many standard errors inside each bound.
 _NULL_WIDTH = 1.470402
-# Where no count varies at all, this keeps the rounding in a ratio from passing for an effect.
-MIN_VARIANCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +57,9 @@ class GlmModel(Model):
         log2fc = _log2fc(self.shrunken, weights[0]) if len(weights) == 1 else None
         name = "quasi-likelihood F test" if quasi else "likelihood ratio test"
         return GeneStatistics(name, statistic, pvalue, log2fc)
+
+    def features(self, weights: Floats) -> Features:
+        return glm_features(self, weights)
 
     @property
     def fitted_dispersion(self) -> Floats:

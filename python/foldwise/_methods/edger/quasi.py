@@ -15,6 +15,8 @@ from foldwise._methods.edger.pooled import cox_reid_dispersions
 
 MAX_DISPERSION = 4.0
 """The quasi-dispersion takes up any variability beyond this."""
+# Where no count varies at all, this keeps the rounding in a ratio from passing for an effect.
+MIN_VARIANCE = 1e-6
 _SCALE_UPDATES = 2
 # In the log dispersion. Straight lines between tables this close are right to about 2e-4.
 _TABLE_SPACING = 0.125
