@@ -13,6 +13,8 @@ from foldwise._base.arrays import Matrix
 from foldwise._core import edger as core
 from foldwise._core.smooth import peaks
 from foldwise._kernels.negbin import CountData
+from foldwise._methods.edger.condensed import condensed
+from foldwise._methods.edger.counts import coefficients, fit_glm
 
 seeded = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 
@@ -170,3 +172,22 @@ def test_profiles_are_the_adjusted_likelihood_at_its_maximum():
 def test_the_peak_of_a_cubic_is_found_exactly(top, skew):
     distance = np.arange(11) - top
     assert_allclose(peaks((skew * distance**3 - distance**2)[None])[0, 0], np.clip(top, 0, 10), atol=1e-7)
+
+
+@settings(seeded, max_examples=25)
+@given(st.integers(0, 999), powers_of_ten(-3, 0), st.sampled_from([0, 1e-4, 0.1, 30]), st.sampled_from([None, 1]))
+def test_condensed_groups_give_the_fits_of_their_samples(seed, spread, dispersion, digits):
+    random = np.random.default_rng(seed)
+    offsets = 15 + spread * random.uniform(-1, 1, 163).round(digits or 15)
+    design = np.column_stack([np.ones(163), np.arange(163) % 2, np.arange(163) >= 160])
+    counts = random.negative_binomial(0.5, 1 / (1 + np.geomspace(0.02, 1e5, 16)[:, None]), (16, 163))
+    counts[:, 0] += 1
+    counts[3, 1::2] = 0
+    data = CountData.of(Matrix(counts), offsets, design)
+    summary = condensed(data)
+    assert len(summary.design) < 40 or not np.ptp(offsets)
+    ours, theirs = (fit_glm(each, dispersion).log_likelihood for each in (summary, data))
+    assert_allclose(ours, theirs, atol=1e-6, rtol=1e-12)
+    assert_allclose(*(coefficients(each, dispersion, prior_count=0.125) for each in (summary, data)), atol=1e-6)
+    profiles = [core.profiles(each, np.ones((16, 1)), [0.01, 0.1, 1], whole=False) for each in (summary, data)]
+    assert_allclose(*(np.diff(each.log_likelihood) for each in profiles), atol=1e-4, rtol=1e-10)

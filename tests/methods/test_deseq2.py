@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
 import foldwise as fw
+from foldwise._kernels.negbin import CountData
 
 SAVED = Path(__file__).parents[1] / "r" / "deseq2"
 COUNTS = pd.read_csv(SAVED / "counts.csv.gz", index_col=0)
@@ -122,6 +123,18 @@ def test_weights_between_groups_with_no_reads_give_no_change(design, weights):
     table = fit.test(weights).table
     assert table.loc["g004", ["log2fc", "statistic", "pvalue"]].tolist() == [0, 0, 1]
     pd.testing.assert_frame_equal(table, fit.test(BA).table)
+
+
+def test_with_many_covariates_the_shortcuts_end_where_irls_does(monkeypatch):
+    covariates = pd.DataFrame(np.random.default_rng(0).normal(size=(36, 8)), SAMPLES.index, list("stuvwxyz"))
+    arguments = COUNTS, SAMPLES.join(covariates), "~ s + t + u + v + w + x + y + z + group"
+    quick = fw.fit(*arguments, method="deseq2").test(BA).table
+    monkeypatch.setattr(CountData, "covariates", 0)
+    plain = fw.fit(*arguments, method="deseq2").test(BA).table
+    errors = (quick[["log2fc", "log2fc_se"]] - plain[["log2fc", "log2fc_se"]]).abs().max(axis=1) / plain["log2fc_se"]
+    # IRLS stops up to a hundredth of a standard error short.
+    assert errors[errors > 1e-2].to_dict() == {}
+    assert (quick["padj"] < 0.05).equals(plain["padj"] < 0.05)
 
 
 def test_the_fits_control_genes_are_the_methods():

@@ -10,6 +10,6 @@ from foldwise._core.edger import profiles as profiles
 from foldwise._kernels.negbin import Solver
 
 
-def solver(prior_count: float = 0) -> Solver:
+def solver(prior_count: float = 0, tolerance: float = 1e-7) -> Solver:
     """The tolerance leaves the coefficients right to about as much, which is finer than edgeR's own."""
-    return Solver(tolerance=1e-7, prior_count=prior_count)
+    return Solver(tolerance=tolerance, prior_count=prior_count)

@@ -41,10 +41,18 @@ def nb_exact(
         ``"two-sided"``, which doubles the tail, or ``"greater"`` or ``"less"`` for `x` against `y`.
     approximate_above
         Where both sums exceed this, a beta distribution stands in, as in R. With ``np.inf`` every tail is summed.
+    threads
+        By default, all cores.
+
+    Returns
+    -------
+    numpy.ndarray
+        A p-value for each gene.
 
     Examples
     --------
-    >>> nb_exact([[0, 0], [30, 50]], [[1, 2], [10, 12]], 0.1).round(4)
+    >>> import foldwise as fw
+    >>> fw.stats.nb_exact([[0, 0], [30, 50]], [[1, 2], [10, 12]], 0.1).round(4)
     array([0.2683, 0.0015])
     """
     require_choice("alternative", alternative, ["two-sided", "greater", "less"])

@@ -26,7 +26,7 @@ class Irls:
     tolerance: float = 1e-8
     """The relative change in the log-likelihood at which to stop."""
     newton_first: bool = False
-    """Go straight to the maximum where no mean is raised. The start is then for that alone."""
+    """Go straight to the maximum where no mean is raised, from the start, and give up sooner on the other genes."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,8 @@ class CountData:
     """Natural logs of the size factors, genes x samples."""
     design: Floats
     weights: Matrix | None = None
+    prior_count_scale: float = 1.0
+    """Where these samples stand for others: their mean library size over that of the others."""
 
     @classmethod
     def of(cls, counts: Matrix, offsets: Floats, design: Floats, weights: Matrix | None = None) -> Self:
@@ -99,6 +101,11 @@ class CountData:
     @property
     def residual_df(self) -> int:
         return self.design.shape[0] - self.design.shape[1]
+
+    @property
+    def covariates(self) -> int:
+        """How many columns of the design are numbers, and not codes of groups."""
+        return int((~np.isin(self.design, (-1, 0, 1))).any(axis=0).sum())
 
     def take(self, genes: Mask | Positions) -> Self:
         weights = None if self.weights is None else self.weights.take(genes)

@@ -59,6 +59,17 @@ class Inference(Interface):
     ----------
     n_cpus
         The number of threads; all cores by default. PyDESeq2 overrides it with its own `n_cpus`.
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> from pydeseq2.dds import DeseqDataSet
+    >>> counts, samples = fw.read_counts("examples/counts.csv"), fw.read_samples("examples/samples.csv")
+    >>> backend = fw.dropin.Inference()
+    >>> dds = DeseqDataSet(counts=counts.T, metadata=samples, design="~ group", inference=backend, quiet=True)
+    >>> dds.deseq2()
+    >>> dds.varm["LFC"].shape
+    (2000, 2)
     """
 
     def __init__(self, n_cpus: int | None = None) -> None:

@@ -27,14 +27,22 @@ def size_factors(counts: Any, method: str = "ratio", *, control_genes: Any = Non
 
     Parameters
     ----------
+    counts
+        Genes x samples: a table, an array, an `Experiment` or a path.
     method
         ``"ratio"`` uses the genes with no zeros. ``"poscounts"`` uses all, and is taken with a notice if each has one.
     control_genes
         Use only these genes: their ids, or a mask.
 
+    Returns
+    -------
+    pandas.Series or numpy.ndarray
+        What to divide each sample's counts by, labelled if the counts were.
+
     Examples
     --------
-    >>> size_factors([[10, 40], [20, 80], [5, 900]])
+    >>> import foldwise as fw
+    >>> fw.normalize.size_factors([[10, 40], [20, 80], [5, 900]])
     array([0.5, 2. ])
     """
     require_choice("method", method, sizes.SIZE_FACTORS)
@@ -54,10 +62,14 @@ def vst(
     trend: str = "parametric",
     subset: int | None = 1000,
 ) -> Any:
-    """The variance stabilising transformation, as DESeq2's ``vst``: like log2, but low counts are no noisier than high.
+    """The variance stabilising transformation (Anders and Huber, 2010), as DESeq2's ``vst``.
+
+    It is like log2, but low counts are no noisier than high ones.
 
     Parameters
     ----------
+    counts
+        Genes x samples: a table, an array, an `Experiment` or a path.
     design
         A design matrix, so that the differences it explains do not count as noise (R's ``blind = FALSE``).
     factors
@@ -68,6 +80,17 @@ def vst(
     subset
         Fit the trend to this many genes, spread evenly over the means above 5. With None, or with too few such genes,
         all are used, as in ``varianceStabilizingTransformation``.
+
+    Returns
+    -------
+    pandas.DataFrame or numpy.ndarray
+        Genes x samples on a log2 scale, labelled if the counts were.
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> fw.normalize.vst(fw.read_counts("examples/counts.csv")).shape
+    (2000, 12)
     """
     table = CountTable(counts)
     data, mean, curve = _with_trend(table, design, factors, trend, subset)
@@ -81,9 +104,25 @@ def vst(
 
 
 def rlog(counts: Any, *, design: DesignLike | None = None, factors: Any = None, trend: str = "parametric") -> Any:
-    """The regularised log2, as DESeq2's ``rlog``: each sample's value is shrunken towards its gene's mean.
+    """The regularised log2 (Love et al., 2014), as DESeq2's ``rlog``.
 
-    The options are those of `vst`. A gene with no reads is 0 throughout.
+    Each sample's value is shrunken towards its gene's mean. A gene with no reads is 0 throughout.
+
+    Parameters
+    ----------
+    counts, design, factors, trend
+        As for `vst`.
+
+    Returns
+    -------
+    pandas.DataFrame or numpy.ndarray
+        Genes x samples on a log2 scale, labelled if the counts were.
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> fw.normalize.rlog(fw.read_counts("examples/counts.csv")).shape
+    (2000, 12)
     """
     table = CountTable(counts)
     samples = len(table.samples)

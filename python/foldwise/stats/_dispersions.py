@@ -42,10 +42,18 @@ def dispersions(
         Positive weights on the log-likelihood of each count.
     prior_mean, prior_variance
         With a `prior_mean`, the mode under a normal prior on the log dispersion, centred on the log of that.
+    threads
+        By default, all cores.
+
+    Returns
+    -------
+    numpy.ndarray
+        A dispersion for each gene. R has no one function for this; edgeR's ``adjustedProfileLik`` is what is maximised.
 
     Examples
     --------
-    >>> dispersions([[10, 30, 5, 45], [20, 21, 19, 20]]).round(2)
+    >>> import foldwise as fw
+    >>> fw.stats.dispersions([[10, 30, 5, 45], [20, 21, 19, 20]]).round(2)
     array([0.73, 0.  ])
     """
     values = Matrix.of(counts)

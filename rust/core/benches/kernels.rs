@@ -12,11 +12,11 @@ use std::hint::black_box;
 use std::ops::{Add, Div, Mul};
 use std::time::Instant;
 
-use foldwise_core::deseq::{self, Cooks, Stage};
+use foldwise_core::deseq::{self, Cooks};
 use foldwise_core::design::Design;
 use foldwise_core::linear::{self, Observations};
-use foldwise_core::ndarray::{Array1, Array2, ShapeBuilder, s};
-use foldwise_core::negbin::{self, Algorithm, Data, Prior};
+use foldwise_core::ndarray::{Array1, Array2, ShapeBuilder};
+use foldwise_core::negbin::{self, Data, Irls, Prior, Report, Solver};
 use foldwise_core::normalize::{self, Transform};
 use foldwise_core::simd::{self, Lanes, Simd, WithSimd, tally};
 use foldwise_core::{Matrix, Runner, edger, ranks};
@@ -60,7 +60,7 @@ impl Study {
             1 => (sample % 2) as f64,
             _ => StandardNormal.sample(random),
         });
-        let dispersions = Array2::from_shape_fn((GENES, 2), |(gene, _)| dispersion[gene]);
+        let dispersions = Array2::from_shape_fn((GENES, 1), |(gene, _)| dispersion[gene]);
         Ok(Self { counts, depths, dispersions, design: Design::new(design.view())? })
     }
 }
@@ -73,36 +73,48 @@ fn survey<T>(measure: impl Fn(&dyn Fn()) -> T) -> Outcome<Figures<T>> {
         let (logs, sizes, size) = (depths.ln(), (depths * 1e7).to_vec(), design.coefficients());
         let (counts, offsets) = (counts.view().into(), logs.broadcast((GENES, SAMPLES)).ok_or("no offsets")?.into());
         let data = Data { counts, offsets, weights: absent, design };
-        let (dispersion, guides) = (dispersions.slice(s![.., ..1]).into(), dispersions.view().into());
+        let dispersion = dispersions.view().into();
+        let irls = Irls { min_mu: deseq::MIN_MU, tolerance: 1e-8, newton_first: covariates > 0 };
         let prior = Prior { ridge: &vec![1e-6; size], cauchy: None };
-        let scoring = Algorithm::Scoring { tolerance: 1e-8, floor: deseq::MIN_MEAN };
-        let fit = negbin::fit(runner, data, dispersion, absent, prior, scoring)?;
-        let (fitted, information) = (fit.slice(s![.., 2..2 + size]).into(), fit.slice(s![.., 2 + size..]).into());
-        let climb = |stage| {
-            let options = deseq::Options { stage, bounds: [1e-8, 120.0], prior_variance: f64::INFINITY };
-            deseq::dispersions(runner, data, fitted, guides, options)
-        };
-        let cooks = Cooks { ridge: 1e-6, fewest_to_replace: 7, replace_above: None };
+        let (irls, newton) =
+            (Solver { prior, irls: Some(irls), ..Solver::default() }, Solver { tolerance: 1e-7, ..Solver::default() });
+        let fit = negbin::fit(runner, data, dispersion, absent, irls, Report::Information)?;
+        let (fitted, information) =
+            (fit.coefficients.view().into(), fit.information.as_ref().ok_or("no information")?.view().into());
+        let cooks = Cooks { ridge: 1e-6, min_to_replace: 7 };
         let moments = edger::Moments::new(edger::Moments::tabulate(runner, 0.1)?.view())?;
         let grid: Vec<f64> = (-10..=10).map(|step| 2f64.powi(step)).collect();
         let transform = Transform::Log2 { priors: &[0.5; SAMPLES], offsets: &[0.0; SAMPLES] };
-        let logged = Observations { values: counts, transform, design, voom: None, sample_weights: &[1.0; SAMPLES] };
-        let mut add = |name: &str, kernel: &dyn Fn() -> foldwise_core::Result<Array2<f64>>| {
-            figures.push((format!("{name}, {label}"), measure(&|| drop(black_box(kernel().expect("the input fits"))))));
+        let sample_weights = &[1.0; SAMPLES];
+        let logged = Observations {
+            values: counts,
+            transform,
+            design,
+            voom: None,
+            sample_weights,
+            weights: None,
+            incomplete: false,
         };
-        add("DESeq2's GLM", &|| negbin::fit(runner, data, dispersion, absent, prior, scoring));
-        add("Dispersion by Newton's method", &|| climb(Stage::Newton));
-        add("edgeR's GLM", &|| edger::fit(runner, data, dispersion, absent, 0.0, true));
-        add("Adjusted deviances", &|| edger::adjusted_deviances(runner, data, fitted, dispersion, &moments, 1.0));
-        add("Least squares of log counts", &|| linear::fit(runner, &logged, false));
+        macro_rules! add {
+            ($name:literal, $kernel:expr) => {
+                figures.push((
+                    format!("{}, {label}", $name),
+                    measure(&|| drop(black_box($kernel.expect("the input fits")))),
+                ))
+            };
+        }
+        add!("DESeq2's GLM", negbin::fit(runner, data, dispersion, absent, irls, Report::Information));
+        add!("DESeq2's dispersion", deseq::dispersions(runner, data, fitted, [dispersion; 2], f64::INFINITY));
+        add!("edgeR's GLM", negbin::fit(runner, data, dispersion, absent, newton, Report::Likelihood));
+        add!("Adjusted deviances", edger::adjusted_deviances(runner, data, fitted, dispersion, &moments, 1.0));
+        add!("Least squares of log counts", linear::fit(runner, &logged));
         if covariates == 0 {
-            add("Dispersion by R's steps", &|| climb(Stage::Steps));
-            add("Profile at 21 dispersions", &|| edger::profiles(runner, data, dispersion, &grid, false));
-            add("Cook's distances", &|| deseq::cooks(runner, data, [fitted, information, dispersion], cooks));
-            add("TMM", &|| normalize::tmm(runner, counts, &sizes, 0).map(|_| Array2::zeros((0, 0))));
+            add!("Profile at 21 dispersions", edger::profiles(runner, data, dispersion, &grid, false));
+            add!("Cook's distances", deseq::cooks_distances(runner, data, [fitted, information, dispersion], cooks));
+            add!("TMM", normalize::tmm(runner, counts, &sizes, 0));
             let samples: Vec<usize> = (0..SAMPLES).collect();
             let groups = [counts.with_columns(&samples[..SAMPLES / 2])?, counts.with_columns(&samples[SAMPLES / 2..])?];
-            add("Rank sum", &|| ranks::rank_sum(runner, groups, ranks::Scale::Cpm(&sizes), ranks::Options::default()));
+            add!("Rank sum", ranks::rank_sum(runner, groups, ranks::Scale::Cpm(&sizes), ranks::Options::default()));
         }
     }
     Ok(figures)

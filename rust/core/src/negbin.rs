@@ -14,7 +14,7 @@ mod likelihood;
 mod maximum;
 mod profile;
 
-pub use data::{Block, Data, Loader, Means, ZERO, has_zero};
+pub use data::{Block, Data, Loader, Means};
 pub use fit::{GlmFit, Report, Solver, fit, log_likelihood};
 pub use glm::{Glm, Prior};
 pub use irls::Irls;

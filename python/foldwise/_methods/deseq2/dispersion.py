@@ -19,6 +19,8 @@ WIDE_VARIANCE = 1e6
 """The variance, on the log2 scale, of the prior that stands for none."""
 # A gene this many standard deviations above the trend keeps its own dispersion: DESeq2's outlierSD.
 _OUTLIER_SD = 2
+MANY_COVARIATES = 8
+"""From here IRLS fails on many genes, which R leaves short of the maximum. Its every step then matters little."""
 
 
 def irls(prior_variances: Floats, tolerance: float = 1e-8, newton_first: bool = False) -> Solver:
@@ -54,7 +56,7 @@ class GeneWise:
         if one_way:
             coefficients = np.log(np.maximum(moments.coefficients, np.finfo(float).tiny))
         else:
-            coefficients = data.coefficients(start, plain_irls(data.design))
+            coefficients = data.coefficients(start, plain_irls(data.design, data.covariates >= MANY_COVARIATES))
         dispersion = deseq.dispersions(fixed, coefficients, start[:, None], start[:, None], np.inf)
         return cls(data, moments.mean.copy(), dispersion, fixed.design, coefficients, one_way)
 

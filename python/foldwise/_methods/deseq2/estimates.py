@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._kernels.negbin import GlmFit
-from foldwise._methods.deseq2.dispersion import DispersionPrior, GeneWise, plain_irls
+from foldwise._methods.deseq2.dispersion import MANY_COVARIATES, DispersionPrior, GeneWise, plain_irls
 
 # From here, IRLS stops so near the maximum of plain groups that Newton's method can stand in.
 _LARGE_DF = 24
@@ -41,6 +41,8 @@ class Estimates:
 
 def _fit(genewise: GeneWise, dispersion: Floats) -> GlmFit:
     data = genewise.data
+    if not genewise.one_way and data.covariates >= MANY_COVARIATES:
+        return data.fit(dispersion, plain_irls(data.design, newton_first=True), genewise.means_coefficients)
     if not genewise.one_way or data.residual_df < _LARGE_DF:
         return data.fit(dispersion, plain_irls(data.design))
     rows = data.design[genewise.means_design.argmax(axis=0)]

@@ -42,7 +42,15 @@ class DESeq2(Method[SizedCounts]):
     replace_outliers
         From seven replicates, replace an outlying count and fit the gene again.
     control_genes
-        The ids of the genes from which to find the size factors. By default, all.
+        The ids of the genes from which to find the size factors. By default, the fit's ``control_genes=``, or all.
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> counts, samples = fw.read_counts("examples/counts.csv"), fw.read_samples("examples/samples.csv")
+    >>> fit = fw.fit(counts, samples, "~ batch + group", method=fw.DESeq2(trend="local"))
+    >>> fit.test(("group", "treated", "control"), shrink="apeglm").test
+    'Wald test'
     """
 
     size_factors: str = "ratio"

@@ -14,7 +14,7 @@ from foldwise._kernels.adjustment import adjust
 from foldwise._kernels.negbin import CountData, Solver
 from foldwise._kernels.sums import weighted_sums
 from foldwise._methods.base import GeneStatistics, Model, wald_test
-from foldwise._methods.deseq2.dispersion import DispersionPrior, plain_irls
+from foldwise._methods.deseq2.dispersion import MANY_COVARIATES, DispersionPrior, plain_irls
 from foldwise._methods.deseq2.divergence import bound, may_have_diverged
 from foldwise._methods.deseq2.estimates import Estimates
 from foldwise._methods.deseq2.filtering import mean_cutoff
@@ -156,7 +156,7 @@ class DESeq2Model(Model):
                 # R takes the plain mean for a lone intercept.
                 reduced[genes] = null.log_likelihood(dispersion, np.log(estimates.mean[genes])[:, None] / matrix[0])
             else:
-                solver = plain_irls(matrix) if chosen is None else Solver()
+                solver = plain_irls(matrix, null.covariates >= MANY_COVARIATES) if chosen is None else Solver()
                 reduced[genes] = null.fit(dispersion, solver, report="likelihood").log_likelihood
         return 2 * (estimates.glm.log_likelihood - reduced)[slice(None) if chosen is None else chosen]
 

@@ -11,6 +11,7 @@ from foldwise._design import Design
 from foldwise._kernels.exact import require_limit
 from foldwise._kernels.size_factors import NORMALIZATIONS
 from foldwise._methods.base import Method, Model, require_flags, the
+from foldwise._methods.edger.condensed import condensed
 from foldwise._methods.edger.counts import Counts, fit_glm
 from foldwise._methods.edger.dispersion import Dispersions, Fixed, Moderated
 from foldwise._methods.edger.exact import ExactModel
@@ -38,7 +39,10 @@ _WEIGHTS_PAPER = cite(
 
 @dataclass(frozen=True)
 class EdgeR(Method[Counts]):
-    """edgeR (Robinson, McCarthy and Smyth, 2010), after R's ``filterByExpr`` and ``normLibSizes``.
+    """edgeR (Robinson, McCarthy and Smyth, 2010; Chen et al., 2025), as of version 4.10.
+
+    Genes are filtered as by ``filterByExpr`` and libraries sized as by ``normLibSizes``. The tests are R's
+    ``glmQLFTest``, ``glmLRT``, ``glmTreat`` and ``exactTest``.
 
     Parameters
     ----------
@@ -63,6 +67,13 @@ class EdgeR(Method[Counts]):
         In the exact test, a beta distribution stands in where both groups' sums exceed this. It may be infinite.
     trend
         ``"none"`` draws the dispersions towards the common one, not towards their ``"local"`` trend with abundance.
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> counts, samples = fw.read_counts("examples/counts.csv"), fw.read_samples("examples/samples.csv")
+    >>> fw.compare(counts, samples, ("group", "treated", "control"), method=fw.EdgeR(robust=True)).test
+    'quasi-likelihood F test'
     """
 
     test: str = "ql"
@@ -124,16 +135,18 @@ class EdgeR(Method[Counts]):
     def fit(self, prepared: Counts, design: Design) -> Model:
         self._check(design)
         data = prepared.data(design)
+        summary = data if self.outlier_weights else condensed(data)
         estimates: Dispersions
         if self._given:
-            estimates = Fixed(prepared.log_cpm, float(self.dispersion))
+            estimates = Fixed(prepared.log_cpm(), float(self.dispersion))
         elif self.outlier_weights:
             data, estimates = reweighted(prepared, data)
+            summary = data
         elif self.test == "ql" and self.dispersion == "auto" and not self.classic:
-            estimates = Fixed(prepared.log_cpm, abundant_dispersion(data, prepared, prepared.log_cpm))
+            estimates = Fixed(prepared.log_cpm(), abundant_dispersion(data, prepared, prepared.log_cpm()))
         else:
             groups = design.cells() if self.classic else None
-            estimates = Moderated.of(prepared, data, self.robust, groups, trended=self.trend != "none")
+            estimates = Moderated.of(prepared, data, summary, self.robust, groups, trended=self.trend != "none")
         dispersion = self._chosen(estimates)
         if self.test == "ql":
             if self.dispersion == "auto" and (self.classic or self.outlier_weights):
@@ -142,12 +155,14 @@ class EdgeR(Method[Counts]):
         if self.test == "exact":
             return ExactModel(data, estimates, dispersion, self.prior_count, design.cells(), self.approximate_above)
         if self.test == "lrt":
-            return GlmModel(data, estimates, dispersion, self.prior_count, design, fit_glm(data, dispersion))
+            return GlmModel(
+                data, summary, estimates, dispersion, self.prior_count, design, fit_glm(summary, dispersion)
+            )
         if self.test == "ql":
-            fit, quasi = adjusted_fit(data, dispersion, estimates.log_cpm, self.robust)
+            fit, quasi = adjusted_fit(data, summary, dispersion, estimates.log_cpm, self.robust)
         else:
-            fit, quasi = legacy_fit(data, dispersion, estimates.log_cpm, self.robust)
-        return GlmModel(data, estimates, dispersion, self.prior_count, design, fit, quasi)
+            fit, quasi = legacy_fit(data, summary, dispersion, estimates.log_cpm, self.robust)
+        return GlmModel(data, summary, estimates, dispersion, self.prior_count, design, fit, quasi)
 
     @property
     def _given(self) -> bool:

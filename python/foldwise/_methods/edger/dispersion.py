@@ -63,7 +63,9 @@ class Moderated:
     trend: Floats
     informative: Mask
     data: CountData
-    """Of the informative genes, as are the next two."""
+    """Of the informative genes, as are the next three."""
+    summary: CountData
+    """The same, `condensed` for fits."""
     gene_loglik: Floats
     """Each gene's log-likelihood on the grid."""
     trend_loglik: Floats
@@ -73,15 +75,21 @@ class Moderated:
 
     @classmethod
     def of(
-        cls, counts: Counts, data: CountData, robust: bool, groups: Positions | None = None, trended: bool = True
+        cls,
+        counts: Counts,
+        data: CountData,
+        summary: CountData,
+        robust: bool,
+        groups: Positions | None = None,
+        trended: bool = True,
     ) -> Self:
         """By Cox and Reid's adjusted likelihood or, given `groups`, by the conditional one."""
         informative = require_informative(counts)
-        data = data.take(informative)
+        data, summary = data.take(informative), summary.take(informative)
         if groups is None:
-            profiles = edger.profiles(data, data.by_gene(1), GRID.tolist(), whole=False)
+            profiles = edger.profiles(summary, data.by_gene(1), GRID.tolist(), whole=False)
             gene_loglik = profiles.log_likelihood
-            gene_loglik += counts.count_parts
+            gene_loglik += counts.count_parts()
             gene_loglik[profiles.df == 0] = 0
         else:
             gene_loglik = conditional_profiles(data, groups)
@@ -90,19 +98,28 @@ class Moderated:
         if not trended:
             flat = np.tile(gene_loglik.mean(axis=0), (len(gene_loglik), 1))
             return cls(
-                log_cpm, common, np.full_like(log_cpm, common), informative, data, gene_loglik, flat, robust, False
+                log_cpm,
+                common,
+                np.full_like(log_cpm, common),
+                informative,
+                data,
+                summary,
+                gene_loglik,
+                flat,
+                robust,
+                False,
             )
         trend_loglik = local_means(log_cpm[informative], gene_loglik, adaptive_span(len(gene_loglik)))
         fitted = _best(trend_loglik)
         trend = np.full_like(log_cpm, fitted[np.argmin(log_cpm[informative])])
         trend[informative] = fitted
-        return cls(log_cpm, common, trend, informative, data, gene_loglik, trend_loglik, robust)
+        return cls(log_cpm, common, trend, informative, data, summary, gene_loglik, trend_loglik, robust)
 
     @cached_property
     def tagwise(self) -> Floats:
         """How far genes lie from the trend, as their deviances show it, says how much to draw them towards it."""
         data, trend = self.data, self.trend[self.informative]
-        residuals = edger.deviances(data, coefficients(data, trend), trend[:, None])
+        residuals = edger.deviances(data, coefficients(self.summary, trend), trend[:, None])
         covariate = self.log_cpm[self.informative] if self.trended else None
         prior = squeeze(mean_deviance(residuals.deviance, residuals.df), residuals.df, covariate, robust=self.robust)
         weight = data.by_gene(prior.prior_df / data.residual_df)
@@ -114,9 +131,9 @@ class Moderated:
 
 
 def require_informative(counts: Counts) -> Mask:
-    if not counts.informative.any():
+    if not counts.informative().any():
         raise InputError("No gene has 5 reads in all, so the dispersion cannot be estimated. Are these raw counts?")
-    return counts.informative
+    return counts.informative()
 
 
 def mean_deviance(deviance: Floats, df: Floats) -> Floats:

@@ -10,6 +10,7 @@ from foldwise._design import Hypothesis
 from foldwise._kernels.exact import equalized_sums, exact_pvalues
 from foldwise._kernels.negbin import CountData
 from foldwise._methods.base import GeneStatistics, Model
+from foldwise._methods.edger.condensed import condensed
 from foldwise._methods.edger.counts import coefficients
 from foldwise._methods.edger.dispersion import Dispersions, gene_columns
 from foldwise.errors import InputError
@@ -40,7 +41,7 @@ class ExactModel(Model):
         sums, alternative = equalized_sums(pooled, self.dispersion, in_second), hypothesis.question.alternative
         pvalue = exact_pvalues(sums, samples, self.dispersion, alternative, self.approximate_above)
         apart = replace(pooled, design=np.column_stack([~in_second, in_second]).astype(float))
-        levels = coefficients(apart, self.dispersion, prior_count=self.prior_count)
+        levels = coefficients(condensed(apart), self.dispersion, prior_count=self.prior_count)
         log2fc = (levels[:, 0] - levels[:, 1]) / np.log(2)
         return GeneStatistics("exact test", _deviate(pvalue, np.sign(log2fc), alternative), pvalue, log2fc)
 

@@ -9,6 +9,7 @@ from scipy import special
 from foldwise._base.arrays import Floats, Matrix
 from foldwise._design import Design, Hypothesis
 from foldwise._kernels.negbin import CountData, GlmFit
+from foldwise._kernels.sums import weighted_sums
 from foldwise._kernels.tails import f_tail
 from foldwise._methods.base import GeneStatistics, Model
 from foldwise._methods.edger.counts import coefficients, fit_glm
@@ -25,6 +26,8 @@ _NULL_WIDTH = 1.470402
 @dataclass(frozen=True, eq=False)
 class GlmModel(Model):
     data: CountData
+    summary: CountData
+    """The same, `condensed` for fits."""
     estimates: Dispersions
     dispersion: Floats
     prior_count: float
@@ -38,10 +41,10 @@ class GlmModel(Model):
 
     def test(self, hypothesis: Hypothesis) -> GeneStatistics:
         hypothesis.require_only("EdgeR", "lfc_threshold", "one-sided", "within", "reduced")
-        null = self.design.reduced(hypothesis.constraints)
+        null = replace(self.design, matrix=self.summary.design).reduced(hypothesis.constraints)
         if not null.shape[1]:
             raise InputError(f"Testing {hypothesis.contrast.label!r} leaves no model to compare with, not even a mean.")
-        ratio = _Ratio(self.data, self.fitted_dispersion, self.fit, null)
+        ratio = _Ratio(self.summary, self.fitted_dispersion, self.fit, null)
         quasi = self.quasi
         if quasi is None:
             statistic, pvalue = ratio.test(hypothesis)
@@ -50,7 +53,7 @@ class GlmModel(Model):
             df = np.minimum(quasi.df + quasi.squeezed.prior_df, self.design.residual_df * len(quasi.df))
             statistic, pvalue = replace(ratio, variance=quasi.squeezed.posterior, df=df).test(hypothesis)
             if (low := quasi.below_poisson) is not None and low.any():
-                data = self.data.take(low)
+                data = self.summary.take(low)
                 bound = _Ratio(data, 0, fit_glm(data, 0), null).test(hypothesis)[1]
                 pvalue[low] = np.maximum(pvalue[low], bound)
         weights = hypothesis.contrast.weights
@@ -67,7 +70,7 @@ class GlmModel(Model):
 
     @cached_property
     def shrunken(self) -> Floats:
-        return coefficients(self.data, self.fitted_dispersion, self.fit.coefficients, self.prior_count)
+        return coefficients(self.summary, self.fitted_dispersion, self.fit.coefficients, self.prior_count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,9 +111,16 @@ class _Ratio:
         pvalue = _mean_tail(far, far + width) + _mean_tail(near - width, near)
         return np.sign(above - below) * np.maximum(beyond, 0), np.minimum(pvalue, 1)
 
+    @cached_property
+    def _null_start(self) -> Floats | None:
+        """The null model's nearest to the full fit. Without covariates, the groups' means are as good a start."""
+        if not self.data.covariates:
+            return None
+        return weighted_sums(self.fit.coefficients, np.linalg.lstsq(self.null, self.data.design, rcond=None)[0])
+
     def _ratio(self, data: CountData) -> Floats:
         """Twice the log-likelihood that the null design loses, over the variance."""
-        null = fit_glm(replace(data, design=self.null), self.dispersion)
+        null = fit_glm(replace(data, design=self.null), self.dispersion, self._null_start)
         ratio = np.maximum(2 * (self.fit.log_likelihood - null.log_likelihood), 0)
         return ratio if self.variance is None else ratio / np.maximum(self.variance, MIN_VARIANCE)
 

@@ -33,12 +33,12 @@ class Binned:
 
 def reweighted(counts: Counts, data: CountData) -> tuple[CountData, Binned]:
     """Estimate dispersions and weights in turn. The data come back with their weights."""
-    estimates, fitted = _estimate(data, counts.log_cpm, counts.informative, None), None
+    estimates, fitted = _estimate(data, counts.log_cpm(), counts.informative(), None), None
     for _ in range(_ROUNDS):
         fitted = coefficients(data, estimates.tagwise, fitted)
         weights = Matrix(edger.huber_weights(data, fitted, estimates.tagwise[:, None], _HUBER_LIMIT))
         data = replace(data, weights=weights)
-        estimates = _estimate(data, counts.abundance(estimates.trend, weights), counts.informative, estimates.trend)
+        estimates = _estimate(data, counts.abundance(estimates.trend, weights), counts.informative(), estimates.trend)
     return data, estimates
 
 

@@ -9,7 +9,7 @@ from foldwise._kernels import edger
 from foldwise._kernels.negbin import CountData, GlmFit
 from foldwise._kernels.smooth import adaptive_span, lowess
 from foldwise._kernels.squeeze import Squeezed, squeeze
-from foldwise._methods.edger.counts import Counts, coefficients, fit_glm
+from foldwise._methods.edger.counts import Counts, fit_glm
 from foldwise._methods.edger.dispersion import mean_deviance, require_informative
 from foldwise._methods.edger.pooled import cox_reid_dispersions
 
@@ -18,6 +18,8 @@ MAX_DISPERSION = 4.0
 # Where no count varies at all, this keeps the rounding in a ratio from passing for an effect.
 MIN_VARIANCE = 1e-6
 _SCALE_UPDATES = 2
+# The first fit gives only the scale, and a start for the second.
+_PILOT_TOLERANCE = 1e-3
 # In the log dispersion. Straight lines between tables this close are right to about 2e-4.
 _TABLE_SPACING = 0.125
 
@@ -44,9 +46,11 @@ class Quasi:
         }
 
 
-def legacy_fit(data: CountData, dispersion: Floats, log_cpm: Floats, robust: bool) -> tuple[GlmFit, Quasi]:
+def legacy_fit(
+    data: CountData, summary: CountData, dispersion: Floats, log_cpm: Floats, robust: bool
+) -> tuple[GlmFit, Quasi]:
     """As ``glmQLFit(legacy=TRUE)``."""
-    fit = fit_glm(data, dispersion)
+    fit = fit_glm(summary, dispersion)
     residuals = edger.deviances(data, fit.coefficients, dispersion[:, None])
     variance, df = mean_deviance(residuals.deviance, residuals.df), residuals.df
     squeezed = squeeze(variance, df, log_cpm, robust=robust, legacy=True)
@@ -55,9 +59,12 @@ def legacy_fit(data: CountData, dispersion: Floats, log_cpm: Floats, robust: boo
     )
 
 
-def adjusted_fit(data: CountData, dispersion: Floats, log_cpm: Floats, robust: bool) -> tuple[GlmFit, Quasi]:
+def adjusted_fit(
+    data: CountData, summary: CountData, dispersion: Floats, log_cpm: Floats, robust: bool
+) -> tuple[GlmFit, Quasi]:
     """As edgeR 4's ``glmQLFit``, which adjusts the deviances and degrees of freedom of small counts."""
-    tables, first, scale = _moment_tables(dispersion), coefficients(data, dispersion), 1.0
+    tables, scale = _moment_tables(dispersion), 1.0
+    first = summary.coefficients(dispersion, edger.solver(tolerance=_PILOT_TOLERANCE))
 
     def variances(fitted: Floats) -> tuple[Floats, Floats]:
         sums = np.zeros((2, len(dispersion)))
@@ -72,7 +79,7 @@ def adjusted_fit(data: CountData, dispersion: Floats, log_cpm: Floats, robust: b
         scale = _typical_variance(*variances(first), log_cpm, order)
         if scale == 1:
             break
-    fit = fit_glm(data, dispersion / scale, first)
+    fit = fit_glm(summary, dispersion / scale, first)
     variance, df = variances(fit.coefficients)
     return fit, Quasi(variance, df, squeeze(variance, df, log_cpm, robust=robust, legacy=False), scale)
 

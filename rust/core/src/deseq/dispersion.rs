@@ -24,6 +24,11 @@ const PEAKED_CURVATURE: f64 = 0.6;
 const ABOVE_PLATEAU: f64 = 0.3;
 /// Shrunken estimates reach the result, so they are held closer: from this curvature, R ends within about 4e-4.
 const SHARP_CURVATURE: f64 = 12.0;
+/// Newton's last step may be this long. The error left is below 1e-4 for a shrunken estimate, and 1e-3 for the other.
+const SHRUNKEN_TOLERANCE: f64 = 1.5e-2;
+const GENEWISE_TOLERANCE: f64 = 4e-2;
+/// A gene-wise estimate stays at its start unless it gains this share of its value there.
+const REQUIRED_GAIN: f64 = 1e-6;
 const GRID_POINTS: usize = 20;
 
 /// What a gene needs next. It is the first column of each stage's table, and the log dispersion is the second.
@@ -150,29 +155,37 @@ impl<S: Simd> LogPosterior<'_, S> {
         [value - pull * (self.prior_mean - at) * 0.5, gradient + pull]
     }
 
-    /// What a gene-wise estimate must gain to leave its start: a millionth of the `initial` value, as R measures that.
-    /// It leaves out the terms `count ln mean`, so it is about the gene's total count.
+    /// A value as R measures it, without the terms `count ln mean`. That is about minus the gene's total count.
     #[inline(always)]
-    fn required_gain(&self, mut initial: Lanes<S>) -> Lanes<S> {
+    fn without_log_means(&self, mut value: Lanes<S>) -> Lanes<S> {
         for (&count, &log) in self.block.counts.iter().zip(&self.profile.means.logs) {
-            initial -= count * log;
+            value -= count * log;
         }
-        initial.abs() * 1e-6
+        value
     }
 
     /// The estimate, and whether the profile is peaked enough for it to be R's.
     #[inline(always)]
     fn newton(&mut self, start: Lanes<S>) -> (Lanes<S>, Mask<S>) {
         let (bounds, prior_variance) = ([MIN_DISPERSION, line_search::RANGE[1].exp()], self.precision.recip());
-        let search = Search { bounds, tolerance: 1e-2, prior_variance, ..Search::default() };
-        let (best, last) = search.maximize(self.profile, self.design, self.block, start, self.prior_mean);
+        let tolerance = if self.has_prior() { SHRUNKEN_TOLERANCE } else { GENEWISE_TOLERANCE };
+        let search = Search { bounds, tolerance, prior_variance, ..Search::default() };
+        // A shrunken estimate starts at the gene-wise one, where the curvature is about half the degrees of freedom.
+        let half_df = (self.design.samples() - self.design.coefficients()) as f64 / 2.0;
+        let guess = (self.prior_mean - start).mul_add(self.precision / (self.precision + half_df), start);
+        let (best, [first, last]) = search.maximize(self.profile, self.design, self.block, guess, self.prior_mean);
         if self.has_prior() {
             return (best, last.curvature.le(-SHARP_CURVATURE));
         }
-        let (initial, top, plateau) =
-            (self.value(start), self.value(best), self.value(start.like(MIN_DISPERSION.ln())));
-        let peaked = last.curvature.lt(-PEAKED_CURVATURE) & (initial - plateau).gt(ABOVE_PLATEAU);
-        ((top - initial).ge(self.required_gain(initial)).select(best, start), peaked)
+        // The gain is the slope's integral, by Hermite's rule. Over a long way that falls short, but is then ample.
+        let (way, dispersion, means) = (best - start, Dispersion::from_log(start), &self.profile.means);
+        let gain = (way * (first.curvature - last.curvature)).mul_add(1.0 / 6.0, first.slope) * way * 0.5;
+        // Without the Cox-Reid term, which would only lift it further above the Poisson likelihood.
+        let initial =
+            dispersion.mean_parts(self.block, means) + dispersion.count_parts(&dispersion.baseline(), self.block);
+        let level = self.without_log_means(initial);
+        let peaked = last.curvature.lt(-PEAKED_CURVATURE) & (level + Lanes::sum(&means.values)).gt(ABOVE_PLATEAU);
+        (gain.max(first.slope * way * 0.125).ge(level.abs() * REQUIRED_GAIN).select(best, start), peaked)
     }
 
     /// A coarse grid over the bounds, then a fine one, as DESeq2's `fitDispGrid`.

@@ -1,7 +1,9 @@
-//! Sums over the cells of a design: `X' r`, `X' W X` and the diagonal of `X M X'`.
+//! Sums over the cells of a design: `X b`, `X' r`, `X' W X` and the diagonal of `X M X'`.
 //!
 //! Columns that most cells use, such as numeric covariates, are laid side by side in panels, so that several sums run
 //! in registers at once. Products of two other columns, such as those of groups and donors, are added one by one.
+//! While it fits the cache, a table holds the products of the dense columns. `X' W X` is then a plain matrix product with
+//! the weights of a vector of genes, whose inner loop is that of a BLAS.
 
 use std::ops::Range;
 
@@ -15,14 +17,24 @@ const PANEL: usize = 4;
 const CHUNK: usize = 128;
 /// A column is dense if one cell in this many uses it.
 const DENSE_SHARE: usize = 3;
+/// As many sums as AVX2 has registers for, when nothing else needs one.
+const STRIP: usize = 6;
+const MAX_TABLE_VALUES: usize = 1 << 20;
+
+/// For [`STRIP`] pairs of dense columns: their slots, and each cell's products.
+struct Strip {
+    slots: Vec<usize>,
+    products: Vec<[f64; STRIP]>,
+}
 
 pub struct Products {
     dense: Vec<usize>,
     /// Panel by panel, each cell's values in its columns.
     panels: Vec<Vec<[f64; PANEL]>>,
+    table: Vec<Strip>,
     /// For each column, and each panel up to its own, the slots of their products.
     targets: Vec<Vec<[Option<u32>; PANEL]>>,
-    /// A column, and the part of `uses` that holds its values within one chunk.
+    /// A column that is not in the table, and the part of `uses` that holds its values within one chunk.
     runs: Vec<(usize, Range<usize>)>,
     /// A cell, and its value.
     uses: Vec<(usize, f64)>,
@@ -39,11 +51,14 @@ impl Products {
         let dense: Vec<usize> = (0..system.size()).filter(|&a| counts[a] * DENSE_SHARE >= cells.len()).collect();
         let place = |column: usize| dense.binary_search(&column).ok();
         let mut panels = vec![vec![[0.0; PANEL]; cells.len()]; dense.len().div_ceil(PANEL)];
+        let tabled = dense.len().min((2 * MAX_TABLE_VALUES / cells.len()).isqrt());
         let (mut entries, mut sparse, mut pairs) = (Vec::new(), Vec::new(), Vec::new());
         for (number, cell) in cells.iter().enumerate() {
             let first = sparse.len();
             for &(a, x) in &cell.entries {
-                entries.push((number, a, x));
+                if place(a).is_none_or(|at| at >= tabled) {
+                    entries.push((number, a, x));
+                }
                 if let Some(at) = place(a) {
                     panels[at / PANEL][number][at % PANEL] = x;
                 } else {
@@ -57,6 +72,17 @@ impl Products {
             let slot = |&b: &usize| system.find(a, b).map(|slot| slot as u32);
             partners.map(|panel| std::array::from_fn(|i| panel.get(i).and_then(slot))).collect()
         });
+        let couples = (0..tabled).flat_map(|a| (0..=a).map(move |b| (a, b)));
+        let couples: Vec<_> = couples.filter_map(|(a, b)| Some((a, b, system.find(dense[a], dense[b])?))).collect();
+        let value = |cell: usize, at: usize| panels[at / PANEL][cell][at % PANEL];
+        let table = couples.chunks(STRIP).map(|strip| {
+            let row =
+                |cell| std::array::from_fn(|i| strip.get(i).map_or(0.0, |&(a, b, _)| value(cell, a) * value(cell, b)));
+            Strip {
+                slots: strip.iter().map(|couple| couple.2).collect(),
+                products: (0..cells.len()).map(row).collect(),
+            }
+        });
         let run = |&(cell, column, _): &(usize, usize, f64)| (cell / CHUNK, column);
         entries.sort_by_key(run);
         let (mut runs, mut uses) = (Vec::new(), Vec::new());
@@ -64,7 +90,25 @@ impl Products {
             runs.push((part[0].1, uses.len()..uses.len() + part.len()));
             uses.extend(part.iter().map(|&(cell, _, x)| (cell, x)));
         }
-        Self { targets: targets.collect(), dense, panels, runs, uses, sparse, pairs }
+        Self { targets: targets.collect(), table: table.collect(), dense, panels, runs, uses, sparse, pairs }
+    }
+
+    /// Sets `linear` to `X b`, by cell.
+    #[inline(always)]
+    pub fn predict<S: Simd>(&self, coefficients: &[Lanes<S>], linear: &mut [Lanes<S>]) {
+        Lanes::clear(linear);
+        for (panel, columns) in self.panels.iter().zip(self.dense.chunks(PANEL)) {
+            let mut factors = [coefficients[0].like(0.0); PANEL];
+            for (factor, &column) in factors.iter_mut().zip(columns) {
+                *factor = coefficients[column];
+            }
+            for (row, sum) in panel.iter().zip(&mut *linear) {
+                *sum = add_dot(*sum, row, &factors);
+            }
+        }
+        for &(cell, column, x) in &self.sparse {
+            linear[cell] = coefficients[column].mul_add(x, linear[cell]);
+        }
     }
 
     /// Sets `vector` to `X' r`, given an amount `r` for each cell.
@@ -89,6 +133,17 @@ impl Products {
     pub fn information<S: Simd>(&self, weights: &[Lanes<S>], matrix: &mut [Lanes<S>]) {
         vectorized!(weights[0].simd(), {
             Lanes::clear(matrix);
+            for Strip { slots, products } in &self.table {
+                let mut sums = [weights[0].like(0.0); STRIP];
+                for (row, &weight) in products.iter().zip(weights) {
+                    add_row(&mut sums, row, weight);
+                }
+                for i in 0..STRIP {
+                    if let Some(&slot) = slots.get(i) {
+                        matrix[slot] = sums[i];
+                    }
+                }
+            }
             for (column, run) in &self.runs {
                 for (panel, slots) in self.panels.iter().zip(&self.targets[*column]) {
                     let (panel, mut sums) = (&panel[..weights.len()], [weights[0].like(0.0); PANEL]);
@@ -115,6 +170,15 @@ impl Products {
             // An entry off the diagonal stands for two.
             let copies = |slot: usize| if slot < self.targets.len() { 1.0 } else { 2.0 };
             Lanes::clear(spreads);
+            for Strip { slots, products } in &self.table {
+                let mut entries = [matrix[0].like(0.0); STRIP];
+                for (entry, &slot) in entries.iter_mut().zip(slots) {
+                    *entry = matrix[slot] * copies(slot);
+                }
+                for (row, spread) in products.iter().zip(&mut *spreads) {
+                    *spread = add_dot(*spread, row, &entries);
+                }
+            }
             for (column, run) in &self.runs {
                 for (panel, slots) in self.panels.iter().zip(&self.targets[*column]) {
                     let (panel, mut entries) = (&panel[..spreads.len()], [matrix[0].like(0.0); PANEL]);
@@ -124,11 +188,7 @@ impl Products {
                         }
                     }
                     for &(cell, x) in &self.uses[run.clone()] {
-                        let mut sum = entries[0] * panel[cell][0];
-                        for i in 1..PANEL {
-                            sum = entries[i].mul_add(panel[cell][i], sum);
-                        }
-                        spreads[cell] = sum.mul_add(x, spreads[cell]);
+                        spreads[cell] = add_dot(entries[0].like(0.0), &panel[cell], &entries).mul_add(x, spreads[cell]);
                     }
                 }
             }
@@ -140,8 +200,16 @@ impl Products {
 }
 
 #[inline(always)]
-fn add_row<S: Simd>(sums: &mut [Lanes<S>; PANEL], row: &[f64; PANEL], amount: Lanes<S>) {
-    for i in 0..PANEL {
+fn add_row<S: Simd, const N: usize>(sums: &mut [Lanes<S>; N], row: &[f64; N], amount: Lanes<S>) {
+    for i in 0..N {
         sums[i] = amount.mul_add(row[i], sums[i]);
     }
+}
+
+#[inline(always)]
+fn add_dot<S: Simd, const N: usize>(mut sum: Lanes<S>, row: &[f64; N], factors: &[Lanes<S>; N]) -> Lanes<S> {
+    for i in 0..N {
+        sum = factors[i].mul_add(row[i], sum);
+    }
+    sum
 }

@@ -201,6 +201,10 @@ mod tests {
                 amounts.push(Lanes::splat(Scalar, weights.select(Axis(0), &cell.samples).sum()));
             }
             design.products().totals(&amounts, &mut totals);
+            design.products().predict(&totals, &mut amounts);
+            for (cell, linear) in design.cells().iter().zip(&amounts) {
+                prop_assert!((linear.total() - matrix.row(cell.samples[0]).dot(&plain(&totals))).abs() < 1e-9);
+            }
             prop_assert!((plain(&totals) - weights.dot(&matrix)).iter().all(|error| error.abs() < 1e-10));
         }
     }

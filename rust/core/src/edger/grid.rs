@@ -1,10 +1,10 @@
 //! The Cox-Reid profile likelihood on a grid of dispersions, with the model refitted at each (McCarthy et al., 2012).
 
-use super::zeros::{TRACE, Zeros};
+use super::zeros::{TRACE, Zeros, has_zero};
 use crate::design::Information;
 use crate::fields::{self, Column, Fields};
 use crate::genewise::{self, Kernel};
-use crate::negbin::{Block, Data, Dispersion, Glm, Loader, Means, Prior, has_zero};
+use crate::negbin::{Block, Data, Dispersion, Glm, Loader, Means, Prior};
 use crate::simd::{Lanes, Mask, Simd};
 use crate::{Matrix, Result, Runner, vectorized};
 
@@ -97,12 +97,12 @@ impl Kernel<4> for Grid<'_> {
             let dispersion = Dispersion::new(centre[0] * step);
             glm.newton(design, block, dispersion, Prior::default(), TOLERANCE, all);
             *output = vectorized!(simd, {
-                let (levels, mut value) = (glm.set_levels(design), Lanes::splat(simd, 0.0));
+                let ([linear, levels], mut value) = (glm.set_levels(design), Lanes::splat(simd, 0.0));
                 information.weigh(
                     design,
                     #[inline(always)]
                     |cell, i| {
-                        let ([linear, level], weight) = (levels[cell], block.weights[i]);
+                        let (linear, level, weight) = (linear[cell], levels[cell], block.weights[i]);
                         let mean = level * block.factors[i];
                         value = dispersion.mean_part(counts[i], mean, linear + offsets[i]).mul_add(weight, value);
                         zeros.fitted[i].select(TRACE, dispersion.information(mean) * weight)

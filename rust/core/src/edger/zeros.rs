@@ -1,12 +1,23 @@
 //! Zero counts that the model fits exactly, as in a group with no reads. They say nothing about variability.
 
 use crate::design::{Design, Information};
-use crate::negbin::{Block, Means, ZERO};
+use crate::negbin::{Block, Means};
 use crate::simd::{Lanes, Mask, Simd};
 use crate::vectorized;
 
+/// A count and a mean below this are zero.
+const ZERO: f64 = 1e-4;
 /// The information that stands in for none. It keeps `X' W X` definite, and adds only a constant to its log determinant.
 pub const TRACE: f64 = 1e-8;
+
+#[inline(always)]
+pub fn has_zero<S: Simd>(counts: &[Lanes<S>]) -> Mask<S> {
+    let mut found = counts[0].lt(ZERO);
+    for count in counts {
+        found = found | count.lt(ZERO);
+    }
+    found
+}
 
 pub struct Zeros<S: Simd> {
     /// By sample.

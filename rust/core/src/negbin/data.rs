@@ -1,11 +1,8 @@
 //! Counts with their offsets and weights, and the means that coefficients give them.
 
 use crate::design::Design;
-use crate::simd::{Lanes, Mask, Simd};
+use crate::simd::{Lanes, Simd};
 use crate::{Error, Matrix, Result, require};
-
-/// A count or a mean below this is zero.
-pub const ZERO: f64 = 1e-4;
 
 /// Three matrices of genes by samples. Offsets that all genes share should be one broadcast row.
 #[derive(Clone, Copy)]
@@ -99,15 +96,6 @@ impl<S: Simd> Block<'_, S> {
         }
         total / values.len() as f64
     }
-}
-
-#[inline(always)]
-pub fn has_zero<S: Simd>(counts: &[Lanes<S>]) -> Mask<S> {
-    let mut found = counts[0].lt(ZERO);
-    for count in counts {
-        found = found | count.lt(ZERO);
-    }
-    found
 }
 
 /// Fitted means, by sample.

@@ -2,11 +2,14 @@
 
 use ndarray::Array2;
 
-use super::{Block, Data, Dispersion, Glm, Irls, Loader, Means, Prior, has_zero};
+use super::{Block, Data, Dispersion, Glm, Irls, Loader, Means, Prior};
 use crate::fields::{self, Column, Fields};
 use crate::genewise::{self, Kernel};
 use crate::simd::{Lanes, Mask, Simd};
 use crate::{Matrix, Result, Runner};
+
+/// A mean that has sunk below this is a poor start once its gene has gained reads.
+const SUNK: f64 = 1e-2;
 
 /// How the coefficients are found. The default is the maximum of the likelihood, by Newton's method.
 #[derive(Clone, Copy)]
@@ -151,12 +154,12 @@ impl Kernel<5> for Pass<'_> {
         let (min_mu, mut afresh) = (irls.map_or(0.0, |irls| irls.min_mu), Mask::splat(simd, start.is_empty()));
         if prior_count > 0.0 {
             block = with_prior_count(block, prior_count, raised);
-            // A mean that has sunk to zero is a poor start once its gene has gained reads.
-            afresh = afresh | has_zero(counts);
         }
-        if irls.is_some() && afresh.any() {
-            glm.start_by_logs(design, block);
-        } else if afresh.any() {
+        if prior_count > 0.0 && !start.is_empty() {
+            glm.coefficients.copy_from_slice(start);
+            afresh = !glm.is_above(design, block, SUNK);
+        }
+        if afresh.any() {
             glm.start_by_cells(design, block);
         }
         for (coefficient, &given) in glm.coefficients.iter_mut().zip(start) {

@@ -31,7 +31,8 @@ pub struct Glm<S: Simd> {
     step: Vec<Lanes<S>>,
     factors: Vec<Lanes<S>>,
     /// For each cell, its linear predictor and the exponential of that.
-    levels: Vec<[Lanes<S>; 2]>,
+    linear: Vec<Lanes<S>>,
+    levels: Vec<Lanes<S>>,
     /// The factors of `X' X`.
     unweighted: Vec<Lanes<S>>,
 }
@@ -47,26 +48,24 @@ impl<S: Simd> Glm<S> {
         Self {
             coefficients: vector.clone(),
             cell_scores: sizes.clone(),
-            cell_weights: sizes,
+            cell_weights: sizes.clone(),
             score: vector.clone(),
             step: vector,
             factors: matrix,
-            levels: vec![[Lanes::splat(simd, 0.0); 2]; design.cells().len()],
+            linear: sizes.clone(),
+            levels: sizes,
             unweighted,
         }
     }
 
     /// For each cell, the linear predictor at the coefficients, and its exponential.
     #[inline(always)]
-    pub fn set_levels(&mut self, design: &Design) -> &[[Lanes<S>; 2]] {
-        for (cell, [linear, _]) in design.cells().iter().zip(&mut self.levels) {
-            *linear = cell.predict(&self.coefficients);
-        }
-        // In a loop of their own, the exponentials overlap.
-        for [linear, level] in &mut self.levels {
+    pub fn set_levels(&mut self, design: &Design) -> [&[Lanes<S>]; 2] {
+        design.products().predict(&self.coefficients, &mut self.linear);
+        for (level, linear) in self.levels.iter_mut().zip(&self.linear) {
             *level = linear.exp();
         }
-        &self.levels
+        [&self.linear, &self.levels]
     }
 
     /// Finds each cell's score and information, observed or expected, with the means raised to `min_mu`.
@@ -86,7 +85,9 @@ impl<S: Simd> Glm<S> {
 
             self.set_levels(design);
             let sums = self.cell_scores.iter_mut().zip(&mut self.cell_weights);
-            for ((cell, &[linear, level]), sums) in design.cells().iter().zip(&self.levels).zip(sums) {
+            for ((cell, (&linear, &level)), sums) in
+                design.cells().iter().zip(self.linear.iter().zip(&self.levels)).zip(sums)
+            {
                 let (mut score, mut information) = (zero, zero);
                 for &sample in &cell.samples {
                     let (count, weight) = (block.counts[sample], block.weights[sample]);
@@ -140,17 +141,17 @@ impl<S: Simd> Glm<S> {
         }
     }
 
-    /// Whether the lowest linear predictor and the lowest offset together give a mean above `min_mu`.
+    /// Whether every mean is above `min_mu`.
     #[inline(always)]
-    pub fn is_above(&self, design: &Design, block: Block<S>, min_mu: f64) -> Mask<S> {
-        let (mut linear, mut offset) = (block.offsets[0].like(f64::INFINITY), block.offsets[0]);
-        for cell in design.cells() {
-            linear = linear.min(cell.predict(&self.coefficients));
+    pub fn is_above(&mut self, design: &Design, block: Block<S>, min_mu: f64) -> Mask<S> {
+        let mut lowest = block.offsets[0].like(f64::INFINITY);
+        design.products().predict(&self.coefficients, &mut self.linear);
+        for (cell, &linear) in design.cells().iter().zip(&self.linear) {
+            for &sample in &cell.samples {
+                lowest = lowest.min(linear + block.offsets[sample]);
+            }
         }
-        for &other in block.offsets {
-            offset = offset.min(other);
-        }
-        (linear + offset).gt(min_mu.ln())
+        lowest.gt(min_mu.ln())
     }
 
     /// Finds the step that the score calls for. Returns their product, which is twice the gain that the step promises.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ndarray::{Array2, ShapeBuilder};
+use ndarray::{Array2, ShapeBuilder, s};
 
 use super::fit::{Pass, Task};
 use super::{Data, Dispersion, Glm, Loader, Prior, Report, Solver};
@@ -13,6 +13,10 @@ use crate::{Matrix, Result, Runner};
 /// Most genes need a few iterations and some all hundred, so those still open are packed together after these many.
 const ROUNDS: [usize; 10] = [0, 5, 8, 12, 16, 24, 32, 48, 72, 100];
 const MAX_COEFFICIENT: f64 = 30.0;
+/// To converge within the hundred, a change in the log-likelihood must stay below `scale * rate ^ iteration`. The first
+/// few iterations are exempt.
+const ENVELOPE: (f64, f64) = (20.0, 0.865);
+const EXEMPT: usize = 10;
 /// A gene's status. The first two are also those of a [`Pass`].
 const OPEN: f64 = 0.0;
 const CONVERGED: f64 = 1.0;
@@ -27,34 +31,31 @@ pub struct Irls {
     /// The relative change in the log-likelihood at which to stop.
     pub tolerance: f64,
     /// Where no mean is raised, IRLS ends near the maximum. With this, such genes go there by Newton's method, which is
-    /// sooner. The start is then for that method alone.
+    /// sooner, and the start is for that method alone. And IRLS is given up once it is too slow to converge in time.
     pub newton_first: bool,
 }
 
 impl Irls {
     /// For each gene: whether it converged, its coefficients, and two values that the rounds hand on.
-    pub(super) fn run(
-        self,
-        runner: &Runner,
-        data: Data,
-        mut inputs: [Matrix; 5],
-        solver: Solver,
-    ) -> Result<Array2<f64>> {
+    pub(super) fn run(self, runner: &Runner, data: Data, inputs: [Matrix; 5], solver: Solver) -> Result<Array2<f64>> {
         let newton = |task| Pass { data, solver, task, report: Report::Coefficients };
-        let mut table = Array2::zeros((inputs[0].rows(), data.design.coefficients() + 3).f());
+        let ([counts, offsets, weights, dispersions, start], size) = (inputs, data.design.coefficients());
+        let (mut table, absent) = (Array2::zeros((counts.rows(), size + 3).f()), Matrix::absent(counts.rows()));
         if self.newton_first {
             let all = rows_where(&table, |_| true);
             genewise::run_on(runner, inputs, &all, &newton(Task::MaximizeAboveMinMu))?.store(&mut table);
-            inputs[4] = Matrix::absent(all.len());
         }
+        let reached = self.newton_first.then(|| table.slice(s![.., 1..=size]).to_owned());
         for round in ROUNDS.windows(2) {
-            let [counts, offsets, weights, dispersions, start] = inputs;
+            let start = if self.newton_first { absent } else { start };
             let inputs =
                 [counts, offsets, weights, dispersions, if round[0] == 0 { start } else { table.view().into() }];
             let kernel = Round { data, prior: solver.prior, irls: self, iterations: round[0]..round[1] };
             genewise::run_on(runner, inputs, &rows_where(&table, |status| status == OPEN), &kernel)?.store(&mut table);
         }
         let failed = rows_where(&table, |status| status != CONVERGED);
+        let inputs =
+            [counts, offsets, weights, dispersions, reached.as_ref().map_or(start, |reached| reached.view().into())];
         genewise::run_on(runner, inputs, &failed, &newton(Task::Maximize))?.store(&mut table);
         Ok(table)
     }
@@ -111,6 +112,10 @@ impl Kernel<5> for Round<'_> {
             if iteration >= 2 {
                 let settled = (value - previous).abs().lt(((value + constant).abs() + 0.05) * self.irls.tolerance);
                 status = (status.eq(OPEN) & settled).select(CONVERGED, status);
+            }
+            if self.irls.newton_first && iteration >= EXEMPT {
+                let hopeless = (value - previous).abs().gt(ENVELOPE.0 * ENVELOPE.1.powi(iteration as i32));
+                status = (status.eq(OPEN) & hopeless).select(DIVERGED, status);
             }
             let open = status.eq(OPEN);
             if !open.any() {

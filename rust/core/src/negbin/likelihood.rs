@@ -9,6 +9,11 @@ use crate::simd::{Lanes, LogSum, STIRLING_SHIFT, Simd};
 /// Stands in for zero: Poisson to the last digit, for any count below 1e14.
 const MIN_DISPERSION: f64 = 1e-30;
 
+/// The derivatives raise the gamma functions' arguments by only this, which leaves each count's slope right to 1e-8.
+const SHORT_SHIFT: f64 = 4.0;
+/// This many counts share a logarithm.
+const BATCH: usize = 4;
+
 /// A dispersion, with what all the counts of its gene share.
 #[derive(Clone, Copy)]
 pub struct Dispersion<S: Simd> {
@@ -24,8 +29,8 @@ pub struct Baseline<S: Simd> {
     inverse: Lanes<S>,
     log_less_one: Lanes<S>,
     inverse_rising: Lanes<S>,
-    /// The corrections to Stirling's formula for log-gamma, digamma and trigamma.
-    rests: [Lanes<S>; 3],
+    /// The corrections to Stirling's formula for log-gamma and digamma.
+    rests: [Lanes<S>; 2],
 }
 
 impl<S: Simd> Dispersion<S> {
@@ -100,12 +105,11 @@ impl<S: Simd> Dispersion<S> {
     pub fn baseline(self) -> Baseline<S> {
         let shifted = self.size + STIRLING_SHIFT;
         let (inverse, inverse_rising) = (shifted.recip(), self.size.rising().value.recip());
-        let [digamma, trigamma] = rests(self.size, inverse, inverse_rising);
         Baseline {
             inverse,
             log_less_one: shifted.ln() - 1.0,
             inverse_rising,
-            rests: [inverse.ln_gamma_tail(), digamma, trigamma],
+            rests: [inverse.ln_gamma_tail(), digamma_rest(self.size, inverse, inverse_rising)],
         }
     }
 
@@ -174,58 +178,67 @@ impl<S: Simd> Dispersion<S> {
             logs[1] = (count * baseline.inverse).ln_1p();
         }
         for ((&count, &mean), &[of_mean, of_count]) in block.counts.iter().zip(&means.values).zip(&*logs) {
-            let inverses = self.inverses(count, mean);
-            let (shifted, ratio) = self.shifted_given(baseline, count, of_count, inverses[0]);
-            value += shifted;
+            let x = count + self.size;
+            let (shifted, rising) = (x + STIRLING_SHIFT, x.rising().value);
+            let both = (shifted * rising).recip();
+            let (part, ratio) = self.shifted_given(baseline, count, of_count, both * rising);
+            value += part;
             ratios.add(ratio);
-            slope += self.derivatives_given(baseline, count, mean, of_count - of_mean, inverses)[0];
+            let rest = digamma_rest(x, both * rising, both * shifted) - baseline.rests[1];
+            slope += (count - mean) * self.poisson_share(mean) - self.size * (of_count - of_mean - rest);
         }
         [value - ratios.total(), slope]
     }
 
     /// The first two derivatives of the log-likelihood by the log of the dispersion.
+    ///
+    /// With `r` for the size, a count's slope is `(count - mean) / (1 + t) - r (ψ(count + r) - ψ(r) - ln(1 + t))`.
     #[inline(always)]
-    pub fn derivatives(self, baseline: &Baseline<S>, count: Lanes<S>, mean: Lanes<S>) -> [Lanes<S>; 2] {
-        let (inverses, ratio) = (self.inverses(count, mean), count * baseline.inverse);
-        let share = inverses[2];
-        let log = ratio.mul_add(share, share).ln_given_excess((ratio - self.value * mean) * share);
-        self.derivatives_given(baseline, count, mean, log, inverses)
-    }
-
-    /// Given the logarithms of `ψ(count + size) - ψ(size) - ln(1 + t)` as one, and the [`inverses`](Self::inverses).
-    #[inline(always)]
-    fn derivatives_given(
-        self,
-        baseline: &Baseline<S>,
-        count: Lanes<S>,
-        mean: Lanes<S>,
-        log: Lanes<S>,
-        [inverse, inverse_rising, share]: [Lanes<S>; 3],
-    ) -> [Lanes<S>; 2] {
-        let [digamma, trigamma] = rests(count + self.size, inverse, inverse_rising);
-        let gap = self.size * (log - (digamma - baseline.rests[1]));
-        let trigamma_gap = (trigamma - baseline.rests[2]) - count * baseline.inverse * inverse;
-        let residual = (count - mean) * share;
-        [
-            residual - gap,
-            self.size.square().mul_add(trigamma_gap, gap) + (mean - residual * (self.value * mean)) * share,
-        ]
-    }
-
-    /// Those of `count + size` once raised, of its rising product, and of `1 + t`.
-    #[inline(always)]
-    fn inverses(self, count: Lanes<S>, mean: Lanes<S>) -> [Lanes<S>; 3] {
-        let x = count + self.size;
-        let (shifted, rising) = (x + STIRLING_SHIFT, x.rising().value);
-        let both = (shifted * rising).recip();
-        [both * rising, both * shifted, self.poisson_share(mean)]
+    pub fn derivatives(self, block: Block<S>, means: &Means<S>) -> [Lanes<S>; 2] {
+        let (zero, batch) = (self.value.like(0.0), if block.weighted { 1 } else { BATCH });
+        let [base_inverse, base_digamma, base_trigamma] = short_rests(self.size);
+        let [mut gap, mut trigamma_gap, mut slope, mut curvature] = [zero; 4];
+        for (&count, &weight) in block.counts.iter().zip(block.weights) {
+            let [inverse, digamma, trigamma] = short_rests(count + self.size);
+            gap = (base_digamma - digamma).mul_add(weight, gap);
+            trigamma_gap = (trigamma - base_trigamma - count * base_inverse * inverse).mul_add(weight, trigamma_gap);
+        }
+        for ((counts, means), weights) in
+            block.counts.chunks(batch).zip(means.values.chunks(batch)).zip(block.weights.chunks(batch))
+        {
+            // The logarithms in the digammas and ln(1 + t) nearly cancel, so their ratio's excess over one is kept too.
+            let (mut product, mut excess, weight) = (zero.like(1.0), zero, weights[0]);
+            for (&count, &mean) in counts.iter().zip(means) {
+                let (t, share, raised) = (self.value * mean, self.poisson_share(mean), count * base_inverse);
+                (product, excess) =
+                    (product * raised.mul_add(share, share), ((raised - t) * share).mul_add(product, excess));
+                let residual = (count - mean) * share;
+                slope = residual.mul_add(weight, slope);
+                curvature = (mean - residual * t).mul_add(share * weight, curvature);
+            }
+            gap = product.ln_given_excess(excess).mul_add(weight, gap);
+        }
+        [slope - self.size * gap, self.size * self.size.mul_add(trigamma_gap, gap) + curvature]
     }
 }
 
-/// `ln z - ψ(x)` and `ψ'(x) - 1/z` for `z = x + STIRLING_SHIFT`, given the inverses of `z` and of the rising product.
+/// `ln z - ψ(x)` for `z = x + STIRLING_SHIFT`, given the inverses of `z` and of the rising product.
 #[inline(always)]
-fn rests<S: Simd>(x: Lanes<S>, inverse: Lanes<S>, inverse_rising: Lanes<S>) -> [Lanes<S>; 2] {
-    let rising = x.rising();
-    let slope = rising.slope * inverse_rising;
-    [inverse.digamma_tail() + slope, inverse.trigamma_tail() + (slope.square() - rising.curvature * inverse_rising)]
+fn digamma_rest<S: Simd>(x: Lanes<S>, inverse: Lanes<S>, inverse_rising: Lanes<S>) -> Lanes<S> {
+    inverse.digamma_tail() + x.rising().slope * inverse_rising
+}
+
+/// `1 / z`, `ln z - ψ(x)` and `ψ'(x) - 1 / z`, for `z = x + SHORT_SHIFT`.
+#[inline(always)]
+fn short_rests<S: Simd>(x: Lanes<S>) -> [Lanes<S>; 3] {
+    // With u = x (x + 3), the product x (x + 1) (x + 2) (x + 3) is u (u + 2).
+    let (z, u) = (x + SHORT_SHIFT, x * (x + 3.0));
+    let rising = u * (u + 2.0);
+    let both = (z * rising).recip();
+    let (inverse, inverse_rising) = (both * rising, both * z);
+    let (square, harmonic) = (inverse.square(), x.mul_add(4.0, 6.0) * (u + 1.0) * inverse_rising);
+    let digamma = square.polynomial([1.0 / 12.0, -1.0 / 120.0, 1.0 / 252.0, -1.0 / 240.0]).mul_add(inverse, 0.5);
+    let trigamma = square.polynomial([1.0 / 6.0, -1.0 / 30.0, 1.0 / 42.0]).mul_add(inverse, 0.5);
+    let squares = harmonic.mul_add(harmonic, u.mul_add(-12.0, -22.0) * inverse_rising);
+    [inverse, digamma.mul_add(inverse, harmonic), trigamma.mul_add(square, squares)]
 }

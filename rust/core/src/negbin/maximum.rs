@@ -10,6 +10,8 @@ use crate::{Error, Matrix, Result, Runner, require, vectorized};
 /// Bisection alone would have narrowed any bracket to nothing by then.
 const MAX_STEPS: usize = 60;
 const MAX_FIRST_STEP: f64 = 2.0;
+/// For large counts the profile is that of a gamma distribution, whose curvature decays at a rate of one.
+const USUAL_DECAY: f64 = 0.7;
 /// The means and the dispersion are nearly independent, so a few turns settle both, to this change in the log.
 const MAX_TURNS: usize = 20;
 const SETTLED: f64 = 1e-6;
@@ -34,8 +36,8 @@ impl Default for Search {
 }
 
 impl Search {
-    /// Starts from the log dispersion `start`. Returns the log of the maximum, and the derivatives at the last
-    /// point tried.
+    /// Starts from the log dispersion `start`. Returns the log of the maximum, and the derivatives at the first and
+    /// the last point tried.
     pub fn maximize<S: Simd>(
         &self,
         profile: &mut Profile<S>,
@@ -43,18 +45,25 @@ impl Search {
         block: Block<S>,
         start: Lanes<S>,
         prior_mean: Lanes<S>,
-    ) -> (Lanes<S>, Point<S>) {
+    ) -> (Lanes<S>, [Point<S>; 2]) {
         vectorized!(start.simd(), {
             let ([lowest, highest], precision) = (self.bounds.map(f64::ln), self.prior_variance.recip());
             let mut at = start.clamp(lowest, highest);
             // The maximum lies between these. They start outside the bounds, so that a bound itself can be tried.
             let (mut below, mut above) = (at.like(lowest - 1.0), at.like(highest + 1.0));
             let (mut searching, mut reach) = (Mask::splat(at.simd(), true), at.like(MAX_FIRST_STEP));
-            let mut last = Point { slope: at, curvature: at };
+            let [mut first, mut last] = [Point { slope: at, curvature: at }; 2];
             let mut last_step = at.like(0.0);
-            for _ in 0..MAX_STEPS {
+            for step in 0..MAX_STEPS {
                 let point = profile.derivatives(design, block, Dispersion::from_log(at));
                 let (slope, curvature) = (point.slope - (at - prior_mean) * precision, point.curvature - precision);
+                // The rate at which the curvature decays, for Halley's correction to Newton's step.
+                let decay = if step == 0 {
+                    first = Point { slope, curvature };
+                    at.like(USUAL_DECAY)
+                } else {
+                    ((last.curvature - curvature) * 2.0 / ((last.curvature + curvature) * last_step)).clamp(-1.0, 1.5)
+                };
                 last = Point {
                     slope: searching.select(slope, last.slope),
                     curvature: searching.select(curvature, last.curvature),
@@ -66,7 +75,8 @@ impl Search {
                 let creeping = newton.lt(-0.8) & last_step.lt(-0.8);
                 let trusted = curvature.lt(0.0) & newton.abs().lt(reach) & !creeping;
                 reach = trusted.select(reach, reach * 2.0);
-                let next = (at + trusted.select(newton, stride)).clamp(lowest, highest);
+                let next = (at + trusted.select(newton / (decay * newton).mul_add(-0.5, 1.0).clamp(0.5, 2.0), stride))
+                    .clamp(lowest, highest);
                 let inside = (next.gt(below) & next.lt(above)) | next.eq(at);
                 let next = inside.select(next, (below.max(lowest) + above.min(highest)) * 0.5);
                 last_step = next - at;
@@ -76,7 +86,7 @@ impl Search {
                     break;
                 }
             }
-            (at, last)
+            (at, [first, last])
         })
     }
 }

@@ -48,30 +48,23 @@ impl<S: Simd> Profile<S> {
 
     /// The profile, without the log factorials of the counts.
     pub fn value(&mut self, design: &Design, block: Block<S>, dispersion: Dispersion<S>) -> Lanes<S> {
-        evaluate::<S, true, 1>(design, block, &self.means, dispersion, self.cox_reid, &mut self.terms, &mut self.plain)
-            [0]
+        evaluate::<S, 1>(design, block, &self.means, dispersion, self.cox_reid, &mut self.terms, &mut self.plain)[0]
     }
 
+    /// The block must have no weights.
     pub fn value_and_slope(&mut self, design: &Design, block: Block<S>, dispersion: Dispersion<S>) -> [Lanes<S>; 2] {
-        evaluate::<S, true, 2>(design, block, &self.means, dispersion, self.cox_reid, &mut self.terms, &mut self.sloped)
+        evaluate::<S, 2>(design, block, &self.means, dispersion, self.cox_reid, &mut self.terms, &mut self.sloped)
     }
 
     pub fn derivatives(&mut self, design: &Design, block: Block<S>, dispersion: Dispersion<S>) -> Point<S> {
-        let [_, slope, curvature] = evaluate::<S, false, 3>(
-            design,
-            block,
-            &self.means,
-            dispersion,
-            self.cox_reid,
-            &mut self.terms,
-            &mut self.curved,
-        );
+        let [_, slope, curvature] =
+            evaluate::<S, 3>(design, block, &self.means, dispersion, self.cox_reid, &mut self.terms, &mut self.curved);
         Point { slope, curvature }
     }
 }
 
-/// The first `N` of the value (only if `VALUE`), the slope and the curvature.
-fn evaluate<S: Simd, const VALUE: bool, const N: usize>(
+/// The first `N` of the value, the slope and the curvature. With all three, the value is left out.
+fn evaluate<S: Simd, const N: usize>(
     design: &Design,
     block: Block<S>,
     means: &Means<S>,
@@ -81,21 +74,12 @@ fn evaluate<S: Simd, const VALUE: bool, const N: usize>(
     matrix: &mut [Jet<S, N>],
 ) -> [Lanes<S>; N] {
     vectorized!(dispersion.value.simd(), {
-        let (zero, system, baseline) = (dispersion.value.like(0.0), design.system(), dispersion.baseline());
+        let (zero, system) = (dispersion.value.like(0.0), design.system());
         let [mut value, mut slope, mut curvature] = [zero; 3];
-        // Loops with short bodies, one after another, keep more samples in flight than one long loop would.
-        let together = VALUE && N == 2 && !block.weighted;
-        if together {
-            [value, slope] = dispersion.value_and_slope(&baseline, block, means, &mut terms.logs);
-        }
-        if VALUE && !together {
-            value = dispersion.mean_parts(block, means) + dispersion.count_parts(&baseline, block);
-        }
-        if N > 1 && !together {
-            for ((&count, &mean), &weight) in block.counts.iter().zip(&means.values).zip(block.weights) {
-                let [first, second] = dispersion.derivatives(&baseline, count, mean);
-                (slope, curvature) = (first.mul_add(weight, slope), second.mul_add(weight, curvature));
-            }
+        match N {
+            1 => value = dispersion.mean_parts(block, means) + dispersion.count_parts(&dispersion.baseline(), block),
+            2 => [value, slope] = dispersion.value_and_slope(&dispersion.baseline(), block, means, &mut terms.logs),
+            _ => [slope, curvature] = dispersion.derivatives(block, means),
         }
         if cox_reid {
             for (number, cell) in design.cells().iter().enumerate() {
@@ -130,7 +114,7 @@ fn evaluate<S: Simd, const VALUE: bool, const N: usize>(
                 slope = (first * pivot).mul_add(0.5, slope);
                 curvature = (second * pivot - (first * pivot).square()).mul_add(0.5, curvature);
             }
-            if VALUE {
+            if N < 3 {
                 value = logs.total().mul_add(0.5, value);
             }
         }

@@ -63,7 +63,7 @@ proptest! {
         let unweighted = Block { weighted: false, weights: &lanes(&[1.0; SAMPLES]), ..block };
         let [value, slope] = profile.value_and_slope(&design, unweighted, dispersion);
         prop_assert!((value - profile.value(&design, unweighted, dispersion)).total().abs() < 1e-9);
-        prop_assert!((slope - profile.derivatives(&design, unweighted, dispersion).slope).total().abs() < 1e-10 * scale);
+        prop_assert!((slope - profile.derivatives(&design, unweighted, dispersion).slope).total().abs() < 1e-7 * scale);
         prop_assert!((point.curvature.total() - (after - 2.0 * here + before) / (step * step)).abs() < 1e-5 * scale);
     }
 

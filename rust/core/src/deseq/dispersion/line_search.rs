@@ -1,6 +1,6 @@
 //! Gradient ascent with Armijo's condition, in rounds, so that finished genes can leave their vector in between.
 
-use super::{GRID, LINE_SEARCH, LogPosterior, NOTHING};
+use super::{GRID, LINE_SEARCH, LogPosterior, NOTHING, REQUIRED_GAIN};
 use crate::deseq::MIN_DISPERSION;
 use crate::simd::{Lanes, Mask, Simd};
 
@@ -79,7 +79,8 @@ pub fn run<S: Simd>(
     let mut unreliable = proposals.eq(ROUNDS.iter().sum::<usize>() as f64);
     let unfinished = active & !unreliable;
     if !posterior.has_prior() {
-        position = (unfinished | (value - initial).ge(posterior.required_gain(initial))).select(position, start);
+        let gained = (value - initial).ge(posterior.without_log_means(initial).abs() * REQUIRED_GAIN);
+        position = (unfinished | gained).select(position, start);
         unreliable = (unreliable | proposals.eq(1.0)) & position.gt((MIN_DISPERSION * 10.0).ln());
     }
     let next = unfinished.select(LINE_SEARCH, unreliable.select(GRID, NOTHING));

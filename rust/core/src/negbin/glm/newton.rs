@@ -14,12 +14,11 @@ const SAFE_STEP: f64 = 1.5;
 const SINKING_STRIDE: f64 = 10.0;
 
 impl<S: Simd> Glm<S> {
-    /// Whether the step lowers the means of cells with no reads, and leaves all others nearly alone.
+    /// Whether the step, whose change by cell is in `linear`, lowers the means of cells with no reads, and leaves all others nearly alone.
     #[inline(always)]
     fn only_zeros_move(&self, design: &Design, block: Block<S>) -> Mask<S> {
         let mut only = Mask::splat(self.step[0].simd(), true);
-        for cell in design.cells() {
-            let change = cell.predict(&self.step);
+        for (cell, &change) in design.cells().iter().zip(&self.linear) {
             let mut sinking = change.lt(0.0) & change.gt(-SAFE_STEP);
             for &sample in &cell.samples {
                 sinking = sinking & block.counts[sample].eq(0.0);
@@ -47,8 +46,9 @@ impl<S: Simd> Glm<S> {
                 self.evaluate::<true, false>(design, block, dispersion, 0.0);
                 let promise = self.solve(design, prior);
                 let mut longest = promise.like(0.0);
-                for cell in design.cells() {
-                    longest = longest.max(cell.predict(&self.step).abs());
+                design.products().predict(&self.step, &mut self.linear);
+                for change in &self.linear {
+                    longest = longest.max(change.abs());
                 }
                 let too_long = longest.gt(SAFE_STEP);
                 let mut length = longest.like(1.0);

@@ -48,7 +48,8 @@ impl<S: Simd> Glm<S> {
             for (cell, total) in design.cells().iter().zip(&mut self.cell_scores) {
                 let (mut count, mut size) = (zero, zero);
                 for &sample in &cell.samples {
-                    (count, size) = (count + block.counts[sample], size + block.factors[sample]);
+                    count = block.counts[sample].mul_add(block.weights[sample], count);
+                    size = block.factors[sample].mul_add(block.weights[sample], size);
                 }
                 *total = (count.max(min_count) / size).ln() * cell.samples.len() as f64;
             }
