@@ -1,1 +1,7 @@
-//! The default method.
+//! The passes over all counts that the default method adds to a linear model. docs/default.md has the mathematics.
+
+mod logs;
+mod residuals;
+
+pub use logs::thinned_logs;
+pub use residuals::{Components, Residuals, Sandwich, Spread};
