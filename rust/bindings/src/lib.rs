@@ -9,7 +9,6 @@ mod deseq;
 mod design;
 mod edger;
 mod fields;
-mod hidden;
 mod linear;
 mod markers;
 mod mixed;
@@ -41,7 +40,6 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("deseq", deseq::register),
     ("design", design::register),
     ("edger", edger::register),
-    ("hidden", hidden::register),
     ("linear", linear::register),
     ("markers", markers::register),
     ("mixed", mixed::register),

@@ -10,7 +10,6 @@ pub mod edger;
 mod error;
 pub mod fields;
 pub mod genewise;
-pub mod hidden;
 pub mod linear;
 pub mod markers;
 mod matrix;
