@@ -68,7 +68,8 @@ def split_random(formula: str) -> tuple[str, tuple[RandomTerm, ...]]:
     """The formula without its random terms, and those terms. A formula that has none comes back as it is."""
     if "|" not in formula:
         return formula, ()
-    head, tilde, body = formula.partition("~") if "~" in formula else ("", "", formula)
+    start = next((found.end() for found in re.finditer(rf"{_QUOTED}|~", formula) if found[0] == "~"), 0)
+    head, body = formula[:start], formula[start:]
     fixed, terms = [], list[RandomTerm]()
     for sign, part in _split(body, "+-"):
         if len(_split(part, "|")) > 1:
@@ -85,7 +86,7 @@ def split_random(formula: str) -> tuple[str, tuple[RandomTerm, ...]]:
             terms += _parsed(part)
     if not terms:
         return formula, ()
-    return f"{head}{tilde} {' '.join(fixed).removeprefix('+').strip() or 1}".strip(), tuple(dict.fromkeys(terms))
+    return f"{head} {' '.join(fixed).removeprefix('+').strip() or 1}".strip(), tuple(dict.fromkeys(terms))
 
 
 def random_columns(terms: Iterable[RandomTerm]) -> tuple[str, ...]:

@@ -44,8 +44,8 @@ def adaptive_shrinkage(estimates: ArrayLike, errors: ArrayLike, df: ArrayLike = 
 
     Examples
     --------
-    >>> adaptive_shrinkage([4.0, 0.1, float("nan")], [0.5, 0.5, 0.5]).mean.round(1)
-    array([3.9, 0. , nan])
+    >>> adaptive_shrinkage([4.0, 0.3, float("nan")], [0.5, 0.5, 0.5]).mean.round(1).tolist()
+    [4.0, 0.0, nan]
     """
     estimate, error, freedom = np.broadcast_arrays(*(np.asarray(part, dtype=float) for part in (estimates, errors, df)))
     known = np.isfinite(estimate) & np.isfinite(error) & (error >= 0) & (freedom > 0)

@@ -15,6 +15,11 @@ from foldwise._kernels.linear import LinearFit, Observations
 _MAX_VALUES = 10_000_000
 # In an unbalanced design, freeing a variance of its bound can take a contrast's below zero. It keeps this share.
 _MIN_FREED_SHARE = 0.05
+# The prior on the parameters, which are about the logs of ratios of standard deviations, is centred on the medians of
+# this many genes, and has this standard deviation.
+_PILOT_GENES, _PRIOR_SD = 400, 0.3
+# Genes move together, so two pairs that happen to be alike would sway them all. Those genes' own prior has this mean.
+_PILOT_MEAN = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +61,7 @@ class Directions:
 
 @dataclass(frozen=True, eq=False)
 class MixedFit:
-    """Each gene's REML estimates."""
+    """Each gene's estimates."""
 
     problem: MixedProblem
     plain: LinearFit
@@ -68,12 +73,18 @@ class MixedFit:
     parameters: Floats
 
     @classmethod
-    def of(cls, observations: Observations, terms: Sequence[RandomEffects]) -> Self:
+    def of(cls, observations: Observations, terms: Sequence[RandomEffects], *, shrunk: bool = False) -> Self:
+        """By REML. If `shrunk`, each variance's ratio to the residual's is drawn towards that of the typical gene.
+
+        The ratios weigh the samples. Where few pairs inform them, a gene's own would make its coefficients noisier
+        than their standard errors say.
+        """
         plain = observations.fit()
         pinned = np.broadcast_to(0.0, plain.coefficients.shape) if plain.pinned is None else plain.pinned
         df = np.broadcast_to(np.reshape(plain.df, (-1, 1)).astype(float), (len(plain.mean), 1))
         problem = MixedProblem(observations, terms, plain.coefficients, pinned, df)
-        found = core.fit(problem)
+        means = _typical_parameters(problem, plain.mean) if shrunk else np.zeros(len(_diagonals(terms)))
+        found = core.fit(problem, means.tolist(), shrunk / _PRIOR_SD**2)
         return cls(problem, plain, found.converged > 0, found.variance, found.coefficients, found.parameters)
 
     def term_variances(self) -> list[Floats]:
@@ -130,6 +141,25 @@ class MixedFit:
         # With no variance at all there is no likelihood to take a curvature from.
         uncertainty = np.where(self.variance[genes, None] > 0, np.square(relative).sum(axis=1), 0)
         return Directions(estimate, variance, problem.df / (1 + problem.df * uncertainty))
+
+
+def _diagonals(terms: Sequence[RandomEffects]) -> list[int]:
+    """For each parameter, the one on the diagonal of its column in its term's triangular factor."""
+    places: list[int] = []
+    for term in terms:
+        columns = np.tril_indices(term.effects.shape[1])[1]
+        places += (len(places) + columns * (columns + 3) // 2).tolist()
+    return places
+
+
+def _typical_parameters(problem: MixedProblem, expression: Floats) -> Floats:
+    diagonals, ranked = _diagonals(problem.terms), np.argsort(expression, kind="stable")
+    means = [_PILOT_MEAN * (place == diagonal) for place, diagonal in enumerate(diagonals)]
+    found = core.fit(problem.take(ranked[:: 1 + len(ranked) // _PILOT_GENES]), means, _PRIOR_SD**-2)
+    parameters = found.parameters[found.variance > 0]
+    # A column of the factor means the same with either sign.
+    signs = np.where(parameters[:, diagonals] < 0, -1, 1)
+    return np.median(parameters * signs, axis=0) if len(parameters) else np.zeros(len(diagonals))
 
 
 def _independent(covariance: Floats, in_order: bool) -> Floats:

@@ -39,6 +39,13 @@ class GeneSets(dict[str, list[str]]):
     ----------
     descriptions
         By name, for the sets that have one.
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> sets = fw.GeneSets({"GO:0006096": ["HK1", "PFKM", "PKM"]}, {"GO:0006096": "glycolytic process"})
+    >>> sets.descriptions
+    {'GO:0006096': 'glycolytic process'}
     """
 
     def __init__(self, sets: Any = (), descriptions: Mapping[str, str] | None = None) -> None:

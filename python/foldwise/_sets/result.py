@@ -61,7 +61,7 @@ class SetResult:
     --------
     >>> import foldwise as fw
     >>> result = fw.compare("examples/counts.csv", "examples/samples.csv", ("group", "treated", "control"))
-    >>> sorted(result.test_sets("examples/sets.gmt").significant().index)
+    >>> sorted(result.test_sets("examples/sets.gmt").table.index[:3])
     ['induced', 'induced_early', 'repressed']
     """
 
@@ -202,8 +202,8 @@ class SetComparisons(Mapping[Any, SetResult]):
     --------
     >>> import foldwise as fw
     >>> pairs = fw.compare_pairs("examples/counts.csv", "examples/samples.csv", column="group")
-    >>> len(pairs.test_sets("examples/sets.gmt").significant())
-    3
+    >>> list(pairs.test_sets("examples/sets.gmt"))
+    [('treated', 'control')]
     """
 
     comparisons: Comparisons

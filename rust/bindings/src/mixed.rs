@@ -1,5 +1,5 @@
 use foldwise_core::Runner;
-use foldwise_core::mixed::{self, Information, Model, Term};
+use foldwise_core::mixed::{self, Information, Model, Prior, Term};
 use pyo3::prelude::*;
 
 use crate::arrays::{AnyMatrix, Table, Vector};
@@ -41,8 +41,9 @@ impl AnyModel<'_> {
 }
 
 #[pyfunction]
-fn fit<'py>(py: Python<'py>, model: AnyModel) -> PyResult<Named<'py>> {
-    named!(py, model.run(py, mixed::fit)? => converged, variance, coefficients, parameters)
+fn fit<'py>(py: Python<'py>, model: AnyModel, means: Vec<f64>, precision: f64) -> PyResult<Named<'py>> {
+    let found = model.run(py, |runner, model| mixed::fit(runner, model, &Prior { means: &means, precision }))?;
+    named!(py, found => converged, variance, coefficients, parameters)
 }
 
 #[pyfunction]

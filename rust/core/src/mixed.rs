@@ -11,7 +11,7 @@ mod reml;
 mod satterthwaite;
 
 use ndarray::ArrayView2;
-pub use reml::{Estimates, fit};
+pub use reml::{Estimates, Prior, fit};
 pub use satterthwaite::{Contrasts, Information, contrasts};
 
 use crate::linear::Observations;

@@ -31,12 +31,19 @@ if (length(args) > 1) models <- models[args[-1]]
 one_gene <- function(name, gene) {
   data <- cbind(samples, y = values[gene, ], w = if (name == "weighted") weights[gene, ] else 1)
   if (name %in% c("weighted", "missing")) data <- data[weights[gene, ] > 0, ]
-  fit <- suppressWarnings(suppressMessages(lmer(paste("y ~ group + time + stage +", models[name]), data, weights = w)))
+  fitted <- \(terms) suppressWarnings(suppressMessages(lmer(paste("y ~ group + time + stage +", terms), data, weights = w)))
+  fit <- first <- fitted(models[name])
+  # lmer can stop at an intercept variance of zero, short of the maximum. With time centred, the model is the same.
+  if (name %in% c("slope", "three") && VarCorr(fit)[[1]][1, 1] < 1e-6) {
+    again <- fitted(sub("time", "scale(time)", models[name]))
+    if (REMLcrit(again) < REMLcrit(fit) - 1e-3) fit <- again
+  }
   table <- coef(summary(fit))
   stage <- contestMD(fit, diag(5)[4:5, ])
   data.frame(
     model = name, gene, log2fc = table[2, 1], se = table[2, 2], df = table[2, 3], group = table[2, 5], time = table[3, 5],
-    stage = stage[["Pr(>F)"]], donor = VarCorr(fit)[[1]][1, 1], residual = sigma(fit)^2, reml = REMLcrit(fit)
+    stage = stage[["Pr(>F)"]], donor = VarCorr(fit)[[1]][1, 1], residual = sigma(fit)^2, reml = REMLcrit(fit),
+    first_reml = REMLcrit(first)
   )
 }
 found <- do.call(rbind, lapply(names(models), \(name) do.call(rbind, lapply(rownames(values), one_gene, name = name))))

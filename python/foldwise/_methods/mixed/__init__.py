@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from foldwise._base.citations import cite
 from foldwise._design import Design
 from foldwise._kernels.mixed import MixedFit
 from foldwise._methods.base import Method, require_flags, the
-from foldwise._methods.limma import papers
-from foldwise._methods.limma.log_scale import log_scale, observed
 from foldwise._methods.limma.moderated import require_residual_df
-from foldwise._methods.limma.voom import Voom
 from foldwise._methods.mixed.model import MixedModel
-from foldwise._methods.mixed.terms import informed_terms, weighting_matrix
-from foldwise._study.libraries import Libraries, prepare_libraries
+from foldwise._methods.mixed.terms import informed_terms, is_balanced, weighting_matrix
+from foldwise._methods.steady.centring import why_not_centre
+from foldwise._methods.steady.method import LogLibraries, Steady, _weighted
 from foldwise._study.study import Study
 
 _DREAM = cite(
@@ -33,18 +33,19 @@ _ANY_PRIOR = cite(
 
 
 @dataclass(frozen=True)
-class Mixed(Method[Libraries]):
+class Mixed(Method[LogLibraries]):
     """A linear mixed model for each gene (Hoffman and Roussos, 2021), for designs such as ``~ group + (1 | donor)``.
 
-    It is fitted by REML, to log counts with voom's weights or to values that came normalised, and tested with
+    It is fitted by REML, to the default's weighted log counts or to values that came normalised, and tested with
     Satterthwaite's degrees of freedom. In R that is variancePartition's ``dream``. Log2 values may be missing.
 
     Parameters
     ----------
     moderate
-        Draw the variance of each contrast towards those of other genes, and centre the fold changes as the default
-        does. If False, each gene stands alone: on log2 values that is ``lmerTest::lmer``. It calls too many genes
-        where donors are few.
+        Draw each gene's variances towards those of other genes. If False, each gene stands alone and nothing is
+        centred: on log2 values that is ``lmerTest::lmer``. It calls too many genes where donors are few.
+    centre
+        Centre the fold changes on their mode, wherever `Steady` would.
 
     Examples
     --------
@@ -55,17 +56,18 @@ class Mixed(Method[Libraries]):
     """
 
     moderate: bool = True
+    centre: bool = True
 
     takes_random_effects = True
     takes_weights = True
 
     def __post_init__(self) -> None:
-        require_flags(self, "moderate")
+        require_flags(self, "moderate", "centre")
 
     def describe(self, test: str) -> list[str]:
         moderation = (
-            "The variance of each contrast was moderated by a mixture prior that was fitted to all genes "
-            f"({_ANY_PRIOR})."
+            "In an unbalanced design, the ratios of the variances were drawn towards those of the typical gene. The "
+            f"variance of each contrast was moderated by a prior that was fitted to all genes ({_ANY_PRIOR})."
         )
         return [
             f"A linear mixed model was fitted to each gene by REML ({_DREAM}), and tested by {the(test)} with "
@@ -73,19 +75,18 @@ class Mixed(Method[Libraries]):
             *[moderation] * self.moderate,
         ]
 
-    def prepare(self, study: Study) -> Libraries:
-        study.design.require_replicates()
+    def prepare(self, study: Study) -> LogLibraries:
+        prepared = Steady().prepare(study)
         informed_terms(study.design, check=True)
-        return prepare_libraries(study)
+        return prepared
 
-    def fit(self, prepared: Libraries, design: Design) -> MixedModel:
-        terms = informed_terms(design)
-        if prepared.sizes is None:
-            observations, record = observed(prepared, log_scale(prepared), design.matrix), []
-        else:
-            weighted = Voom().weigh(prepared, replace(design, matrix=weighting_matrix(design, terms)))
-            observations = replace(weighted, matrix=design.matrix)
-            record = [f"Log counts per million were given voom's precision weights ({papers.VOOM})."]
-        fit = MixedFit.of(observations, list(terms.values()))
+    def fit(self, prepared: LogLibraries, design: Design) -> MixedModel:
+        terms, genes = informed_terms(design), prepared.values.shape[0]
+        weighted = _weighted(prepared, replace(design, matrix=weighting_matrix(design, terms)), np.arange(genes))
+        shrunk = self.moderate and (weighted.incomplete or not is_balanced(design.matrix, terms.values()))
+        fit = MixedFit.of(replace(weighted, matrix=design.matrix), list(terms.values()), shrunk=shrunk)
         require_residual_df(fit.plain)
-        return MixedModel(fit, design, tuple(terms), self.moderate, tuple(record))
+        why_uncentred = why_not_centre(prepared.study, genes) if self.centre else "centre=False"
+        return MixedModel(
+            fit, design, tuple(terms), self.moderate, why_uncentred if self.moderate else "moderate=False"
+        )

@@ -1,6 +1,7 @@
 """The tests of a mixed model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from foldwise._kernels.hidden import basis
 from foldwise._kernels.linear import Observations
 from foldwise._kernels.mixed import MixedFit
 from foldwise._kernels.mixed_prior import VariancePosterior
+from foldwise._kernels.steady import mode_of
 from foldwise._kernels.tails import f_tail
 from foldwise._methods.base import GeneStatistics, Model, wald_test
 from foldwise._methods.limma.evidence import confidence_interval
 from foldwise._methods.mixed.shares import random_variances, variance_shares
+from foldwise._methods.steady.account import Account
 
 # Fewer degrees of freedom than this mean that missing values have left the contrast with no replicates.
 _MIN_DF = 0.05
@@ -41,7 +44,7 @@ class MixedModel(Model):
     terms: tuple[RandomTerm, ...]
     """Those that were fitted."""
     moderate: bool
-    record: tuple[str, ...]
+    why_uncentred: str | None
 
     @property
     def observations(self) -> Observations:
@@ -49,23 +52,23 @@ class MixedModel(Model):
 
     @property
     def genes(self) -> dict[str, np.ndarray[Any, Any]]:
-        variances = random_variances(self.fit, self.design, self.terms)
+        variances = random_variances(self._reml, self.design, self.terms)
         return {
             "log_expression": self.fit.plain.mean,
             **{f"variance[{name}]": variance for name, variance in variances.items()},
-            "residual_variance": self.fit.variance,
-            "converged": self.fit.converged,
+            "residual_variance": self._reml.variance,
+            "converged": self._reml.converged,
         }
 
     def variance_shares(self) -> dict[str, Floats]:
-        return variance_shares(self.fit, self.design, self.terms)
+        return variance_shares(self._reml, self.design, self.terms)
 
     def test(self, hypothesis: Hypothesis) -> GeneStatistics:
         hypothesis.require_only("Mixed", "lfc_threshold", "one-sided", "within", "reduced")
         question, single = hypothesis.question, len(hypothesis.contrast.weights) == 1
         log2fc, error, df, extra = None, None, None, {}
         if single:
-            (shown,) = self._directions(hypothesis.contrast.weights)
+            (shown,), account = self._directions(hypothesis.contrast.weights)
             variance, df = shown.posterior.summary()
             log2fc, error = shown.estimate, np.sqrt(variance)
             extra = confidence_interval(log2fc, error, df)
@@ -73,7 +76,7 @@ class MixedModel(Model):
             name, (statistic, pvalue, extra["df"]) = "t test", _t_test(shown, hypothesis)
         else:
             hypothesis.require_only("An F test", "reduced")
-            directions = self._directions(_independent_rows(hypothesis.constraints))
+            directions, account = self._directions(_independent_rows(hypothesis.constraints))
             name, (statistic, pvalue, extra["df"]) = "F test", _f_test(directions, self.moderate)
         status = {
             "too many missing values": np.isnan(pvalue),
@@ -81,9 +84,16 @@ class MixedModel(Model):
             "not converged": ~self.fit.converged,
         }
         name = f"moderated {name}" if self.moderate else name
-        return GeneStatistics(name, statistic, pvalue, log2fc, error, None, status, extra, df=df, record=self.record)
+        weighted = ("Each value was given the weight that was supplied for it.",) * bool(self.observations.weights)
+        record, facts = (*weighted, *account.sentences()), (("Adjusted", account.line()),)
+        return GeneStatistics(name, statistic, pvalue, log2fc, error, None, status, extra, None, df, record, facts)
 
-    def _directions(self, weights: Floats) -> list[_Direction]:
+    @cached_property
+    def _reml(self) -> MixedFit:
+        """The variances that are shown are each gene's own."""
+        return MixedFit.of(self.observations, self.fit.problem.terms) if self.moderate else self.fit
+
+    def _directions(self, weights: Floats) -> tuple[list[_Direction], Account]:
         # What the variances would be without random terms, over the residual's. They put the genes on one scale.
         units = np.square(self.fit.plain.contrasts(weights)[1]).mean(axis=1)
         determined = self.fit.converged & ~np.isnan(units)
@@ -104,7 +114,19 @@ class MixedModel(Model):
             if between:
                 posterior = posterior.with_outliers(_SWITCHED_SHARE * 0.5 ** (df + 1), _SWITCHED_INFLATION)
             directions.append(_Direction(np.where(determined, estimate, np.nan), posterior))
-        return directions
+        return self._centred(directions, weights)
+
+    def _centred(self, directions: list[_Direction], weights: Floats) -> tuple[list[_Direction], Account]:
+        influences = weights @ np.linalg.solve(self.fit.plain.gram, self.design.matrix.T)
+        # A constant that is added to all samples leaves a difference as it is.
+        differences = np.flatnonzero(np.abs(influences.sum(axis=1)) < 1e-8 * np.abs(influences).sum(axis=1))
+        if self.why_uncentred or not len(differences):
+            reason = self.why_uncentred or "the contrast is no difference between samples"
+            return directions, Account(why_uncentred=reason)
+        for i in differences:
+            mode = mode_of(directions[i].estimate, directions[i].posterior.summary()[0])
+            directions[i] = replace(directions[i], estimate=directions[i].estimate - mode)
+        return directions, Account(mode=mode if len(weights) == 1 else None)
 
 
 def _t_test(direction: _Direction, hypothesis: Hypothesis) -> tuple[Floats, Floats, Floats]:

@@ -1,6 +1,7 @@
 """Which of a design's random terms the samples can inform."""
 
 from collections.abc import Iterable
+from itertools import product
 
 import numpy as np
 
@@ -50,6 +51,20 @@ def weighting_matrix(design: Design, terms: Iterable[RandomTerm]) -> Floats:
         return matrix
     wider = np.hstack([matrix, indicators(donors)[:, 1:]])
     return wider if basis(wider).shape[1] == wider.shape[1] < len(wider) else matrix
+
+
+def is_balanced(matrix: Floats, terms: Iterable[RandomEffects]) -> bool:
+    """Whether least squares gives the same coefficients whatever the terms' variances are."""
+    fixed = basis(matrix)
+    # One mixture of the columns, with unrelated weights, stands for them all.
+    probe = fixed @ np.cos(np.arange(fixed.shape[1]))
+    for term in terms:
+        levels = term.levels.astype(np.intp)
+        for first, second in product(term.effects.T, repeat=2):
+            spread = first * np.bincount(levels, second * probe)[levels]
+            if not np.allclose(fixed @ (spread @ fixed), spread):
+                return False
+    return True
 
 
 def _why_idle(term: RandomTerm, levels: Positions, earlier: dict[RandomTerm, RandomEffects]) -> str | None:

@@ -6,7 +6,7 @@ use super::{INPUTS, Model, packed};
 use crate::fields::{Block, Column, Fields};
 use crate::genewise::{self, Kernel};
 use crate::simd::{Lanes, Mask, Simd};
-use crate::{Matrix, Result, Runner};
+use crate::{Error, Matrix, Result, Runner, require};
 
 /// Each random effect starts with the residual's variance, as in lme4: this is the inverse hyperbolic sine of one.
 const START: f64 = 0.881_373_587_019_543;
@@ -37,20 +37,30 @@ pub struct Estimates {
     pub parameters: Block,
 }
 
+/// A normal prior on each parameter. With a precision of zero the estimates are REML's.
+pub struct Prior<'a> {
+    pub means: &'a [f64],
+    pub precision: f64,
+}
+
 /// Fits the model to each gene.
-pub fn fit(runner: &Runner, model: &Model) -> Result<Estimates> {
+pub fn fit(runner: &Runner, model: &Model, prior: &Prior) -> Result<Estimates> {
     let inputs = model.inputs(Matrix::absent(model.df.rows()))?;
-    let kernel = Reml(Equations::new(model));
+    let kernel = Reml { equations: Equations::new(model), prior };
+    require(prior.means.len() == kernel.equations.parameters, Error::Shape("the prior is not of these terms"))?;
     let mut fields = Fields::from(genewise::run(runner, inputs, &kernel)?);
     Ok(Estimates {
         converged: fields.column(),
         variance: fields.column(),
-        coefficients: fields.block(kernel.0.coefficients()),
+        coefficients: fields.block(kernel.equations.coefficients()),
         parameters: fields.rest(),
     })
 }
 
-struct Reml<'a>(Equations<'a>);
+struct Reml<'a> {
+    equations: Equations<'a>,
+    prior: &'a Prior<'a>,
+}
 
 struct Search<S: Simd> {
     derivatives: Derivatives<S>,
@@ -64,17 +74,17 @@ impl Kernel<INPUTS> for Reml<'_> {
     type Workspace<S: Simd> = Search<S>;
 
     fn outputs(&self) -> usize {
-        2 + self.0.coefficients() + self.0.parameters
+        2 + self.equations.coefficients() + self.equations.parameters
     }
 
     fn workspace<S: Simd>(&self, simd: S) -> Search<S> {
-        let zeros = || Lanes::zeros(simd, self.0.parameters);
-        Search { derivatives: Derivatives::new(simd, &self.0), trial: zeros(), step: zeros(), newton: zeros() }
+        let zeros = || Lanes::zeros(simd, self.equations.parameters);
+        Search { derivatives: Derivatives::new(simd, &self.equations), trial: zeros(), step: zeros(), newton: zeros() }
     }
 
     #[inline(always)]
     fn block<S: Simd>(&self, simd: S, inputs: [&[Lanes<S>]; INPUTS], own: &mut Search<S>, outputs: &mut [Lanes<S>]) {
-        let (equations, [.., least_squares, _, df, _]) = (&self.0, inputs);
+        let (equations, [.., least_squares, _, df, _]) = (&self.equations, inputs);
         let (summary, rest) = outputs.split_at_mut(2);
         let (coefficients, parameters) = rest.split_at_mut(equations.coefficients());
         let squares = equations.read(simd, inputs, &mut own.derivatives.equations);
@@ -85,7 +95,7 @@ impl Kernel<INPUTS> for Reml<'_> {
                 parameters[start + packed(i, i)] = varies.select(START, 0.0);
             }
         }
-        let failed = own.minimize(equations, df[0], varies & Mask::splat(simd, !parameters.is_empty()), parameters);
+        let failed = own.minimize(self, df[0], varies & Mask::splat(simd, !parameters.is_empty()), parameters);
         own.derivatives.move_to(parameters);
         let criterion = own.derivatives.factor_along(simd, equations, Information::Observed, &[]);
         summary.copy_from_slice(&[(!failed).count(), varies.select(criterion.log_squares[0].exp(), 0.0) / df[0]]);
@@ -99,7 +109,7 @@ impl Kernel<INPUTS> for Reml<'_> {
 impl<S: Simd> Search<S> {
     /// Moves the `active` lanes of `best` to a minimum of the criterion, and tells which found none.
     #[inline(always)]
-    fn minimize(&mut self, equations: &Equations, df: Lanes<S>, mut active: Mask<S>, best: &mut [Lanes<S>]) -> Mask<S> {
+    fn minimize(&mut self, reml: &Reml, df: Lanes<S>, mut active: Mask<S>, best: &mut [Lanes<S>]) -> Mask<S> {
         let (mut lowest, mut failed) = (df.like(f64::INFINITY), Mask::splat(df.simd(), false));
         Lanes::clear(&mut self.step);
         for _ in 0..MAX_ITERATIONS {
@@ -110,9 +120,14 @@ impl<S: Simd> Search<S> {
                 *trial = point + step;
             }
             self.derivatives.move_to(&self.trial);
-            self.derivatives.evaluate(equations, Information::Observed, df, |_, _| {});
+            self.derivatives.evaluate(&reml.equations, Information::Observed, df, |_, _| {});
+            let (Derivatives { value, gradient, .. }, precision) = (&mut self.derivatives, reml.prior.precision);
+            for ((slope, &trial), &mean) in gradient.iter_mut().zip(&self.trial).zip(reml.prior.means) {
+                *value += (trial - mean).square() * precision;
+                *slope += (trial - mean) * (2.0 * precision);
+            }
             let accepted = active & self.derivatives.value.le(lowest + SLACK);
-            let done = accepted & self.newton_step();
+            let done = accepted & self.newton_step(2.0 * precision);
             lowest = accepted.select(self.derivatives.value, lowest);
             for (i, point) in best.iter_mut().enumerate() {
                 let last = self.trial[i] + self.newton[i];
@@ -127,12 +142,12 @@ impl<S: Simd> Search<S> {
 
     /// Sets Newton's step, turned downhill and bounded in each of the Hessian's directions. True at a minimum.
     #[inline(always)]
-    fn newton_step(&mut self) -> Mask<S> {
+    fn newton_step(&mut self, prior_curvature: f64) -> Mask<S> {
         let Derivatives { gradient, hessian, value, .. } = &self.derivatives;
         let (mut promise, mut saddle) = (value.like(0.0), Mask::splat(value.simd(), false));
         Lanes::clear(&mut self.newton);
         for j in 0..gradient.len() {
-            let (slope, curvature) = (hessian.along(j, gradient), hessian.value(j));
+            let (slope, curvature) = (hessian.along(j, gradient), hessian.value(j) + prior_curvature);
             let concave = curvature.lt(-100.0 * MIN_CURVATURE);
             let length = slope.abs() / curvature.abs().max(MIN_CURVATURE);
             let length = length.clamp(concave.select(MIN_ESCAPE, 0.0), MAX_STEP);

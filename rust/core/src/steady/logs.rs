@@ -24,23 +24,24 @@ pub fn thinned_logs(
     let fitting = [shares.len(), offsets.len(), scales.len(), origins.len()] == [samples, samples, genes, genes];
     require(fitting, Error::Shape("the constants are not of these genes and samples"))?;
     require(shares.iter().all(|q| (MIN_SHARE..=1.0).contains(q)), Error::Domain("a share must be from 1e-4 to 1"))?;
-    let by_sample = genewise::map_rows(runner, &[counts.transposed()], genes, Vec::new, |table, sample, counts, logs| {
-        let share = shares[sample];
-        tabulate(share, table);
-        for (log, &count) in logs.iter_mut().zip(&*counts) {
-            let middle = count + 0.5;
-            *log = share * (middle + 1.0 / (24.0 * middle));
-        }
-        apply(Function::Ln, logs);
-        let end = (table.len() - 1) as f64;
-        for ((log, &count), (scale, origin)) in logs.iter_mut().zip(&*counts).zip(scales.iter().zip(origins)) {
-            if count < end {
-                let whole = count as usize;
-                *log = table[whole] + (count - whole as f64) * (table[whole + 1] - table[whole]);
+    let by_sample =
+        genewise::map_rows(runner, &[counts.transposed()], genes, Vec::new, |table, sample, counts, logs| {
+            let share = shares[sample];
+            tabulate(share, table);
+            for (log, &count) in logs.iter_mut().zip(&*counts) {
+                let middle = count + 0.5;
+                *log = share * (middle + 1.0 / (24.0 * middle));
             }
-            *log = (*log + offsets[sample]) * scale + origin;
-        }
-    })?;
+            apply(Function::Ln, logs);
+            let end = (table.len() - 1) as f64;
+            for ((log, &count), (scale, origin)) in logs.iter_mut().zip(&*counts).zip(scales.iter().zip(origins)) {
+                if count < end {
+                    let whole = count as usize;
+                    *log = table[whole] + (count - whole as f64) * (table[whole + 1] - table[whole]);
+                }
+                *log = (*log + offsets[sample]) * scale + origin;
+            }
+        })?;
     Ok(by_sample.reversed_axes())
 }
 
