@@ -95,6 +95,11 @@ def biweight_regression(predictors: Floats, response: Floats, weights: Floats) -
     return coefficients
 
 
+def normal_scores(t: Floats, df: Floats) -> Floats:
+    """The z with nearly the tail of each t (Wallace, 1959)."""
+    return np.sign(t) * (8 * df + 1) / (8 * df + 3) * np.sqrt(df * np.log1p(np.square(t) / df))
+
+
 def central_variance(scores: Floats) -> float:
     """The variance of the normal curve that fits the peak of the scores at zero, whatever their tails hold."""
     squares, variance = np.square(scores), (_MAD_TO_SD * float(np.median(np.abs(scores)))) ** 2

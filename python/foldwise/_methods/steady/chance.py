@@ -1,21 +1,69 @@
-"""Taking from a contrast what the residuals' components explain by chance."""
+"""Taking from a contrast what the residuals' components explain by chance, unless its changes are too broad for that."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
 from foldwise._base.arrays import Floats, Mask, Positions
-from foldwise._kernels.steady import biweight_regression, central_variance
+from foldwise._kernels.steady import biweight_regression, central_variance, normal_scores
 from foldwise._methods.steady.variance import Estimate
+
+# The changes are broad if the bulk of the adjusted scores has more than this times the variance of a null.
+_MAX_CHANCE_VARIANCE = 1.5
+# They are also broad if they run along a leading component further than chance would in this share of studies.
+_ALONG_COMPONENT = 0.002
+# Of broad changes, a part is still taken out while the residuals have so few degrees of freedom that it is small.
+_FEW_DF, _MANY_DF = 4, 12
+# The scale that all genes share is an estimate too, which thickens the tails.
+_TAIL_ALLOWANCE = 1.15
+
+
+@dataclass(frozen=True)
+class Removal:
+    """What was done to one contrast."""
+
+    broad: bool
+    share: float
+    """How much was taken out of what the components explain."""
+    inflation: float = 1.0
+    """What the variances were multiplied by, to fit the bulk of the genes."""
 
 
 def without_chance(
-    plain: Estimate, adjusted: Estimate, loadings: Floats, learners: Positions, complete: Mask, df: int
-) -> tuple[Estimate, float]:
-    scales = 1 / np.sqrt(adjusted.variance[learners])
-    x, y = loadings[learners] * scales[:, None], (plain.log2fc / plain.unscaled)[learners] * scales
-    shift = biweight_regression(x, y, 1 / (1 + np.square(plain.log2fc / plain.error)[learners] / 4))
-    if central_variance(y - x @ shift) > 1.5:
-        return plain, 0.0
-    log2fc = plain.log2fc - complete * plain.unscaled * (loadings @ shift)
-    return replace(adjusted, log2fc=log2fc, variance=adjusted.variance * (1 + shift @ shift)), 1.0
+    plain: Estimate, adjusted: Estimate, loadings: Floats, shares: Floats, crowd: Positions, complete: Mask, df: int
+) -> tuple[Estimate, Removal]:
+    """`plain` less its regression on the genes' `loadings`. `adjusted` has the variances that the components leave."""
+    scales, scores = 1 / np.sqrt(adjusted.variance[crowd]), plain.log2fc[crowd] / plain.error[crowd]
+    predictors, response = loadings[crowd] * scales[:, None], (plain.log2fc / plain.unscaled)[crowd] * scales
+    shift = biweight_regression(predictors, response, 1 / (1 + np.square(scores) / 4))
+    bulk = central_variance(normal_scores(response - predictors @ shift, 1 / adjusted.inverse_df[crowd]))
+    removal = _removal(bulk, shift, shares, df)
+    if not removal.share:
+        return plain, removal
+
+    if not removal.broad:
+        inverse_df = _TAIL_ALLOWANCE * np.maximum(plain.inverse_df, adjusted.inverse_df)
+        adjusted = replace(adjusted, variance=adjusted.variance * removal.inflation, inverse_df=inverse_df)
+    # A gene with missing values has no loadings to go by.
+    share = removal.share * complete
+    weight = share * (2 - share)
+    return Estimate(
+        plain.log2fc - share * plain.unscaled * (loadings @ shift),
+        plain.unscaled,
+        plain.variance + weight * (adjusted.variance - plain.variance),
+        plain.inverse_df + weight * (adjusted.inverse_df - plain.inverse_df),
+    ), removal
+
+
+def _removal(bulk: float, shift: Floats, shares: Floats, df: int) -> Removal:
+    """Real effects run along the components too, so they are taken out whole only if the changes are sparse."""
+    eigenvalues = 1 / (1 - shares)
+    leading = shift[eigenvalues >= min(eigenvalues.mean(), eigenvalues.max())]
+    if 2 * len(leading) * special.stdtr(df, -np.abs(leading).max() * np.sqrt(df)) < _ALONG_COMPONENT:
+        return Removal(broad=True, share=0.0)
+    # Few residuals give noisy loadings, which leave more behind the larger the shift is.
+    leverage = 1 + float(shift @ shift)
+    if bulk > _MAX_CHANCE_VARIANCE * leverage ** min((_FEW_DF / df) ** 1.5, 2):
+        return Removal(broad=True, share=float(np.interp(df, [_FEW_DF, _MANY_DF], [1, 0])) / leverage)
+    return Removal(broad=False, share=1.0, inflation=max(bulk, 1) ** (df / (df + 3)))

@@ -88,12 +88,14 @@ class SteadyModel(Model):
         if not self.takes_out_components or self.observations.blocks or len(learners) < MIN_CROWD:
             return plain, account
 
-        adjusted, loadings = with_variances(self.fit, contrasts, self.variances, geometry, self._components, crowd)
-        shares = []
+        components, removals = self._components, []
+        adjusted, loadings = with_variances(self.fit, contrasts, self.variances, geometry, components, crowd)
         for i in differences:
-            plain[i], share = without_chance(plain[i], adjusted[i], loadings, learners, self._complete, geometry.df)
-            shares.append(share)
-        return plain, replace(account, components=loadings.shape[1], share=float(np.mean(shares)))
+            plain[i], removal = without_chance(
+                plain[i], adjusted[i], loadings, components.shares, learners, self._complete, geometry.df
+            )
+            removals.append(removal)
+        return plain, replace(account, components=len(components.shares), removals=tuple(removals))
 
     @cached_property
     def _complete(self) -> Mask:
