@@ -2,15 +2,15 @@
 
 mod curve;
 mod gamma;
+mod knots;
 mod line;
 mod local;
 mod lowess;
+mod neighbours;
 mod peak;
-mod weighted;
 
 pub use curve::Curve;
 pub use gamma::gamma_line;
 pub use local::LocalFit;
-pub use lowess::lowess;
+pub use lowess::{lowess, weighted_lowess};
 pub use peak::peaks;
-pub use weighted::weighted_lowess;

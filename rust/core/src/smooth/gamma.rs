@@ -1,4 +1,7 @@
 //! A straight line with gamma errors, by reweighted least squares.
+//!
+//! Each step fits the line with the weights `1 / mean²` of the one before, and is halved until every mean is positive.
+//! It stops where R's `glm` does: when the deviance `D` moves by less than `1e-8 (D + 0.1)`, or after 25 steps.
 
 use crate::simd::{Lanes, LogSum, Simd, WithSimd, dispatch, extremes};
 use crate::{Error, Result, require};

@@ -1,11 +1,17 @@
 //! Local polynomial regression on an adaptive grid (Loader, 1999), with the conventions of R's `locfit`.
 //!
 //! The regression is solved only at a few knots, which lie closer where the points do, and interpolated between them.
+//!
+//! At a knot `c`, the bandwidth `h` reaches the `⌊span n⌋`-th nearest point, and a polynomial in `x - c` is fitted with
+//! the weights `(1 - (|x - c| / h)³)³`. The knots are the ends of the range, and the middle of every interval wider than
+//! `0.8 h` at either end. Between two knots the curve is the cubic with their heights and slopes, or for degree 0 a line.
+
+use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2};
 
+use super::neighbours;
 use crate::order::Sorter;
-
 use crate::{Error, Result, Runner, autovectorized, require, simd};
 
 /// An interval is halved while it is wider than this share of the bandwidth at either end.
@@ -112,16 +118,7 @@ struct Points {
 impl Points {
     /// The distance from `centre` to the last of its nearest neighbours.
     fn bandwidth(&self, centre: f64) -> f64 {
-        let (mut low, mut high) = (0, self.x.len() - self.neighbours);
-        while low < high {
-            let start = (low + high) / 2;
-            if centre - self.x[start] > self.x[start + self.neighbours] - centre {
-                low = start + 1;
-            } else {
-                high = start;
-            }
-        }
-        (centre - self.x[low]).max(self.x[low + self.neighbours - 1] - centre)
+        neighbours::radius(&self.x, centre, |first| first + self.neighbours - 1)
     }
 
     /// Appends the knots after `from`, up to `to`.
@@ -139,8 +136,7 @@ impl Points {
     /// Each column's local height and slope.
     fn near(&self, centre: f64, degree: usize) -> Vec<[f64; 2]> {
         let radius = self.bandwidth(centre);
-        let start = self.x.partition_point(|&x| centre - x > radius);
-        let end = self.x.partition_point(|&x| x - centre <= radius);
+        let Range { start, end } = neighbours::within(&self.x, centre, radius);
         let mut weights = self.weights[start..end].to_vec();
         // If every neighbour lies on the rim, they count alike.
         if self.x[start..end].iter().any(|x| (x - centre).abs() < radius) {
