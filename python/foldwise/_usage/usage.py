@@ -13,9 +13,7 @@ from foldwise._design import Hypothesis
 from foldwise._io.reading.grouping import Grouping
 from foldwise._kernels.adjustment import adjust
 from foldwise._methods.base import GeneStatistics, Method, Model
-from foldwise._methods.edger.glm import GlmModel
 from foldwise._study.libraries import Prepared
-from foldwise._usage.edger import glm_features
 from foldwise._usage.statistics import usage_tests
 from foldwise.errors import InputError, require_choice, require_rate
 
@@ -90,8 +88,7 @@ def usage_of(
             f"Usage needs one fold change, but {hypothesis.contrast.label!r} tests several coefficients. Name two "
             "groups, as in ('group', 'treated', 'control')."
         )
-    weights = hypothesis.contrast.weights[0]
-    if (features := glm_features(model, weights) if isinstance(model, GlmModel) else model.features(weights)) is None:
+    if (features := model.features(hypothesis.contrast.weights[0])) is None:
         raise InputError(
             "Usage needs a fit by method='voom', 'limma' or 'edger' (with any test but the exact one), not "
             f"{method.name}."
