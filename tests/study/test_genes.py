@@ -71,13 +71,33 @@ def test_rates_are_refused(samples, kind):
         fw.fit(rates.get(kind, cpm / 100), samples, "~ group", method="voom")
 
 
-@pytest.mark.parametrize("kind", ["thinned to a million", "estimated", "length-scaled", "poisson"])
+@pytest.mark.parametrize("decimals", [0, 2])
+@pytest.mark.parametrize("genes", [1000, None])
+def test_fpkm_is_refused_when_rounded_and_cut_to_expressed_genes(samples, decimals, genes):
+    (counts, kilobases), random = deep_counts(), np.random.default_rng(1)
+    # Most genes vary so much between samples that only the others give the rates away.
+    counts *= random.lognormal(0, random.choice([0, 0.9], (len(counts), 1), p=[0.45, 0.55]), counts.shape)
+    fpkm = (counts / counts.sum(axis=0) * 1e6 / kilobases).round(decimals)
+    with pytest.raises(fw.InputError, match=r"TPM, FPKM or CPM.*sampling of reads"):
+        fw.fit(fpkm[fpkm.mean(axis=1) > 1][:genes], samples, "~ group", method="voom")
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["thinned to a million", "estimated", "length-scaled", "poisson", "plus one", "at least five", "copied", "split"],
+)
 def test_counts_are_not_taken_for_rates(kind):
     (counts, _), random = deep_counts(), np.random.default_rng(1)
+    counts = random.binomial(counts.astype(int), 0.1)
+    poisson = random.poisson(counts[:, :1], counts.shape)
     values = {
         "thinned to a million": random.multinomial(10**6, (counts / counts.sum(axis=0)).T).T,
         "estimated": counts * random.beta(2, 2, counts.shape),
         "length-scaled": counts * random.lognormal(0, 0.2, counts.shape),
         "poisson": random.poisson(counts[:, :1], (len(counts), 2)),
+        "plus one": poisson + 1,
+        "at least five": poisson[poisson.min(axis=1) >= 5],
+        "copied": np.repeat(poisson[:, :2], 2, axis=1),
+        "split": poisson / np.where(np.arange(len(counts))[:, None] % 10, 1.01, 4),
     }[kind]
     assert_allclose(fw.normalize.cpm(values).sum(axis=0), 1e6)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from foldwise._base import limits
 from foldwise._base.arrays import Floats, Mask, Matrix
-from foldwise._base.codes import evenly_spaced
+from foldwise._io.rates import sign_of_rates
 from foldwise._kernels.sums import sample_summaries
 from foldwise.errors import InputError, listing, require_choice
 
@@ -15,11 +15,6 @@ LARGEST_COUNT = 2.0**53
 # No instrument spans more than about 2^40, and no count table with fractions stays below 2^5.
 _LARGEST_LOG2 = 100
 SMALLEST_TOP_COUNT = 30
-# Counts vary at least as Poisson's do. Rates per million are counts over ten or more, and so vary a tenth as much.
-_BELOW_POISSON = 0.25
-_PART_OF_A_READ = 0.3
-_BANDS = (0.05, 0.5, 2, 6)
-_MIN_GENES, _MIN_GENES_IF_WHOLE = 50, 2000
 
 
 def numeric_matrix(table: pd.DataFrame, what: str = "counts") -> Matrix:
@@ -82,51 +77,10 @@ def check_values(
                 f"The values look like logarithms: they are fractional, and the largest is {most.max():.3g}. "
                 "The methods for counts need raw counts; for values on a log scale, pass scale='log2'."
             )
-        if strict and (evidence := _sign_of_rates(values, totals, fractional.sum() > 0)):
+        if strict and (evidence := sign_of_rates(values, totals, fractional.sum() > 0)):
             raise InputError(
                 f"The values look like TPM, FPKM or CPM: {evidence}. The methods for counts need raw counts, since "
                 "they take each value's precision from its size. For normalised values, pass scale='linear' "
                 "(--scale linear)."
             )
     return totals, bool(fractional.any())
-
-
-def _sign_of_rates(values: Matrix, totals: Floats, fractional: bool) -> str | None:
-    """What shows that these are no counts, nor a quantifier's estimates of counts, if anything clearly does."""
-    genes, samples = values.shape
-    if samples < 2:
-        return None
-    # Counts that were thinned to one depth have equal totals too, but are whole.
-    if fractional and np.allclose(totals, 1e6, rtol=1e-3):
-        return "every sample adds up to a million"
-    if fractional and samples > 2 and np.ptp(totals) < 1e-6 * totals[0] and genes >= _MIN_GENES:
-        return f"every sample adds up to {totals[0]:,.0f}"
-    if not fractional and genes < _MIN_GENES_IF_WHOLE:
-        return None
-    part = values.take(evenly_spaced(genes, 3000), evenly_spaced(samples, 24)).dense()
-    # In estimated counts, the genes whose reads all map to one place stay whole.
-    if fractional and np.mean(part[part > 0] % 1 == 0) > 0.25:
-        return None
-    sparse = part[(part == 0).any(axis=1) & part.any(axis=1)]
-    # Beside a gene's zeros, its other values are a few reads.
-    if (
-        len(sparse) >= _MIN_GENES
-        and (usual := np.median(sparse.sum(axis=1) / (sparse > 0).sum(axis=1))) < _PART_OF_A_READ
-    ):
-        return f"genes with zeros otherwise have values such as {usual:.2g}, far below one read"
-    ratio = _variance_to_mean(part)
-    if ratio < (_BELOW_POISSON if not np.allclose(totals, 1e6, rtol=0.02) else 2 * _BELOW_POISSON):
-        return f"genes with small values vary only {ratio:.2g} times as much as the sampling of reads alone would cause"
-    return None
-
-
-def _variance_to_mean(values: Floats) -> float:
-    """The smallest median ratio in any band of means. It is one for Poisson counts, and more for real ones."""
-    means, variances, df = values.mean(axis=1), values.var(axis=1, ddof=1), values.shape[1] - 1
-    varied = np.flatnonzero((means >= _BANDS[0]) & (variances > 0))
-    varied = varied[np.argsort(means[varied])]
-    # The median of a chi-squared variable over its degrees of freedom, by Wilson and Hilferty.
-    ratios = variances[varied] / means[varied] / (1 - 2 / (9 * df)) ** 3
-    bands = np.split(ratios, np.searchsorted(means[varied], _BANDS[1:]))
-    bands[-1] = bands[-1][: 4 * _MIN_GENES]
-    return min((float(np.median(band)) for band in bands if len(band) >= _MIN_GENES), default=1.0)
