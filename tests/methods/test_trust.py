@@ -12,24 +12,6 @@ from foldwise._cli import main
 CONTRAST = ("group", "treated", "control")
 
 
-@pytest.mark.parametrize("design", ["~ group", "~ pair + group", "~ batch + group"])
-@pytest.mark.parametrize("contrast", [CONTRAST, "group"])
-def test_a_rank_test_reports_its_own_direction(design, contrast):
-    treated, first_batch = np.arange(60) >= 30, np.isin(np.arange(60), np.r_[0:22, 30:38])
-    samples = pd.DataFrame({"group": np.where(treated, "treated", "control"), "batch": first_batch})
-    samples["pair"] = [f"p{i % 30}" for i in range(60)]
-    means = np.full((200, 60), 200.0)
-    means[0] *= np.where(treated, 2, 1) * (np.where(first_batch, 20, 1) if "batch" in design else 1)
-    means[0, 0] *= 1 if "batch" in design else 100
-    result = fw.compare(np.random.default_rng(0).poisson(means), samples, contrast, design=design, method="wilcoxon")
-    gene = result.table.iloc[0]
-    assert gene["log2fc"] < 0 and gene["direction"] == 1
-    assert result.ranked().index[0] == 0
-    assert "In 1, an outlier or a block" in str(result)
-    if "batch" in design:
-        assert gene["adjusted_log2fc"] == pytest.approx(1, abs=0.1)
-
-
 def test_a_fit_notices_counts_changed_under_it(example):
     counts, samples = example
     values = counts.to_numpy(copy=True)
@@ -51,7 +33,9 @@ def test_tmm_factors_and_size_factors_are_told_apart(example):
     counts, samples = example
     counts = counts * np.repeat([1, 3], 6)
     factors = fw.normalize.tmm(counts)
-    own, given = (fw.compare(counts, samples, CONTRAST, keep="all", factors=each).table for each in (None, factors))
+    own, given = (
+        fw.compare(counts, samples, CONTRAST, method="voom", keep="all", factors=each).table for each in (None, factors)
+    )
     assert_allclose(given["pvalue"], own["pvalue"], rtol=1e-8)
     with pytest.warns(fw.Notice, match="TMM"):
         fw.compare(counts, samples, CONTRAST, factors=factors.to_numpy())

@@ -128,8 +128,9 @@ def test_an_outlier_does_not_turn_a_fold_change_against_the_ranks(design):
     logs = random.normal(8, 0.3, (200, 24)) + np.outer(np.arange(200) < 20, SAMPLES["group"] == "b")
     logs[:20, 0] += 16
     counts = pd.DataFrame(2**logs, columns=SAMPLES.index).round()
-    table = fw.compare(counts, SAMPLES, B_VS_A, design=design, method="wilcoxon", factors=np.ones(24)).table
-    assert (table["log2fc"][:20] > 0).all()
+    result = fw.compare(counts, SAMPLES, B_VS_A, design=design, method="wilcoxon", factors=np.ones(24))
+    table = result.table
+    assert (table["log2fc"][:20] > 0).all() and (result.ranked()[table.index[:20]] > 0).all()
     if design == "~ group":
         assert table["log2fc"][:20].median() == pytest.approx(1, abs=0.25)
     greater = fw.compare(
