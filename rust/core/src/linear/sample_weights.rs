@@ -5,7 +5,7 @@
 use pulp::Scalar;
 
 use super::{Observations, Solver};
-use crate::simd::{Function, Lanes, apply, dot};
+use crate::simd::{Function, Lanes, apply, dot, sum_by};
 use crate::{Matrix, Result, Runner, autovectorized};
 
 /// The weights start at one, with the information of this many genes.
@@ -19,6 +19,8 @@ const CELLS_AT_ONCE: usize = 1 << 17;
 const UNCORRECTED_FROM: [usize; 2] = [256, 8];
 /// Missing values make the genes less alike, and each correction takes away only part of the error.
 const CORRECTIONS_IF_INCOMPLETE: usize = 4;
+/// Vectors over the samples are padded with zeros to whole strips of this many, which fill a register.
+const STRIP: usize = 8;
 
 /// The factors by which each sample's weights should be multiplied. They multiply to one.
 pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Vec<f64>> {
@@ -26,8 +28,8 @@ pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Ve
     let (samples, part) = (design.samples(), (CELLS_AT_ONCE / design.samples()).max(32));
     let (mut solver, mut given) = (Solver::of(Scalar, observations), Lanes::zeros(Scalar, samples));
     let (mut information, mut tile) = (Information::new(samples, observations), vec![0.0; part * 2 * samples]);
-    let (mut logs, mut quality) = (vec![0.0; samples], vec![1.0; samples]);
-    let [mut freedom, mut score] = [(); 2].map(|()| vec![0.0; samples]);
+    let [mut logs, mut freedom, mut score] = [(); 3].map(|()| vec![0.0; samples.next_multiple_of(STRIP)]);
+    let mut quality = vec![1.0; logs.len()];
     for start in (0..genes).step_by(part) {
         let rows: Vec<usize> = (start..genes.min(start + part)).collect();
         Matrix::from(observations.table(runner, &rows)?.view()).read(0..rows.len(), 1, &mut tile);
@@ -47,7 +49,7 @@ pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Ve
                 }
             }
             let df = solver.df.total();
-            let variance = score.iter().sum::<f64>() / df;
+            let variance = sum_by(&score, |square| square) / df;
             if df >= 2.0 && variance >= MIN_VARIANCE {
                 score.iter_mut().zip(&freedom).for_each(|(score, free)| *score = *score / variance - free);
                 let step = autovectorized!(information.add_and_solve(&freedom, df, &score));
@@ -57,6 +59,7 @@ pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Ve
             }
         }
     }
+    quality.truncate(samples);
     Ok(quality)
 }
 
@@ -67,7 +70,8 @@ pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Ve
 struct Information {
     shares: Vec<f64>,
     df: f64,
-    products: Vec<f64>,
+    /// Strip by strip, each row's part in it.
+    products: Vec<[f64; STRIP]>,
     inverse_diagonal: Vec<f64>,
     step: Vec<f64>,
     corrected: Vec<f64>,
@@ -78,8 +82,9 @@ impl Information {
     fn new(samples: usize, Observations { design, incomplete, .. }: &Observations) -> Self {
         let few = samples < UNCORRECTED_FROM[0].max(UNCORRECTED_FROM[1] * design.coefficients());
         let corrections = if *incomplete { CORRECTIONS_IF_INCOMPLETE } else { usize::from(few) };
-        let products = vec![0.0; if corrections > 0 { samples * samples } else { 0 }];
-        let [shares, inverse_diagonal, step, corrected] = [(); 4].map(|()| vec![0.0; samples]);
+        let padded = samples.next_multiple_of(STRIP);
+        let products = vec![[0.0; STRIP]; if corrections > 0 { padded * padded / STRIP } else { 0 }];
+        let [shares, inverse_diagonal, step, corrected] = [(); 4].map(|()| vec![0.0; padded]);
         Self { shares, df: 0.0, products, inverse_diagonal, step, corrected, corrections }
     }
 
@@ -94,12 +99,21 @@ impl Information {
         self.solve_roughly();
         for round in 0..self.corrections {
             let along_mean = dot(&self.shares, &self.step) / self.df;
-            for (i, row) in self.products.chunks_exact_mut(freedom.len()).enumerate() {
-                if round == 0 {
-                    let own = freedom[i] / df;
-                    row.iter_mut().zip(freedom).for_each(|(entry, free)| *entry += own * free);
+            for ((corrected, score), share) in self.corrected.iter_mut().zip(score).zip(&self.shares) {
+                *corrected = score - share * along_mean;
+            }
+            // The matrix is symmetric, so its product with the step is a sum of rows, with no sum across a vector.
+            let (added, strips) = (if round == 0 { 1.0 / df } else { 0.0 }, freedom.as_chunks::<STRIP>().0);
+            let parts = self.products.chunks_exact_mut(freedom.len()).zip(self.corrected.as_chunks_mut::<STRIP>().0);
+            for ((rows, corrected), strip) in parts.zip(strips) {
+                let (mut sums, own) = (*corrected, strip.map(|free| free * added));
+                for ((row, free), step) in rows.iter_mut().zip(freedom).zip(&self.step) {
+                    for i in 0..STRIP {
+                        row[i] += own[i] * free;
+                        sums[i] += row[i] * step;
+                    }
                 }
-                self.corrected[i] = score[i] + (dot(row, &self.step) - self.shares[i] * along_mean);
+                *corrected = sums;
             }
             self.solve_roughly();
         }
