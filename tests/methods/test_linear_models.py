@@ -10,6 +10,7 @@ from scipy import optimize
 import foldwise as fw
 from foldwise._base.arrays import Matrix
 from foldwise._core.linear import block_correlations
+from foldwise._design.shuffles import Exchange
 from foldwise._kernels.linear import Observations
 from saved_methods import B_VS_A, assert_agrees, saved
 
@@ -207,3 +208,35 @@ def test_a_gene_with_no_variance_of_its_own_and_no_prior_is_untested():
     logs = np.array([[1, 2, 4, 4.5], [1, np.nan, 2, np.nan]])
     table = fw.compare(logs, pd.DataFrame({"group": list("aabb")}), "group", method="limma", scale="log2").table
     assert table["status"].tolist() == ["ok", "too many missing values"]
+
+
+@pytest.mark.parametrize(
+    ("method", "design", "question"),
+    [
+        (fw.Voom(), "~ group", {}),
+        (fw.Voom(robust=True), "~ cell + group", {"lfc_threshold": 0.3}),
+        (fw.Voom(), "~ pair + group", {"alternative": "less"}),
+    ],
+)
+def test_shuffles_side_by_side_agree_with_refitting(method, design, question):
+    result = fw.compare(COUNTS, SAMPLES, B_VS_A, design=design, method=method, **question)
+    exchange = Exchange.of(result.prepared.study.design, result.hypothesis)
+    orders = np.array([exchange.draw(seed) for seed in range(12)])
+    for order, pvalue in zip(orders, result.model.shuffled(result.hypothesis)(orders), strict=True):
+        refitted = method.fit(result.prepared, exchange.relabelled(order)).test(result.hypothesis)
+        assert_allclose(pvalue, refitted.pvalue, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        (fw.Voom(), {"design": "~ age + group"}),
+        (fw.Voom(), {"weights": WEIGHTS}),
+        (fw.Voom(), {"reduced": "~ 1"}),
+        (fw.Voom(sample_weights=True), {}),
+        (fw.Voom(structural_zeros=True), {}),
+    ],
+)
+def test_other_shuffles_are_refitted(method, options):
+    result = fw.compare(COUNTS, SAMPLES, B_VS_A, method=method, **options)
+    assert result.model.shuffled(result.hypothesis) is None

@@ -12,7 +12,21 @@ class LinearFit:
     pinned: Floats
     information: Floats
 
+@type_check_only
+class ShuffledFits:
+    variance: Floats
+    estimate: Floats
+    unscaled_variance: Floats
+
 def fit(observations: Observations, correlated: Correlated | None) -> LinearFit: ...
 def precisions(observations: Observations) -> Floats: ...
 def block_correlations(observations: Observations, members: list[list[int]]) -> Floats: ...
 def sample_weights(observations: Observations) -> Floats: ...
+def shuffled_variances(observations: Observations, orders: list[list[int]]) -> Floats: ...
+def shuffled_fits(
+    observations: Observations,
+    orders: list[list[int]],
+    trends: list[tuple[Floats, Floats]],
+    offsets: Floats,
+    contrast: list[float],
+) -> ShuffledFits: ...

@@ -1,5 +1,6 @@
 """A linear model of each gene's log values, as limma's ``lmFit``."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -81,6 +82,13 @@ class Observations:
         df, pinned = (fit.df, fit.pinned) if self.incomplete else (samples - size, None)
         information = np.broadcast_to(fit.information, (len(fit.mean), fit.information.shape[1]))
         return LinearFit(self, fit.mean, fit.variance, df, fit.coefficients, information, pinned)
+
+    def shuffled_voom(
+        self, orders: Positions, trend: Callable[[Floats], tuple[Floats, Floats]], offsets: Floats, contrast: Floats
+    ) -> "core.ShuffledFits":
+        """Voom's fit with the rows of the design in each order. `trend` makes a curve of the unweighted variances."""
+        trends = [trend(variance) for variance in core.shuffled_variances(self, orders.tolist()).T]
+        return core.shuffled_fits(self, orders.tolist(), trends, offsets, contrast.tolist())
 
     def sample_quality(self) -> Floats:
         """What to multiply each sample's weights by, as limma's ``arrayWeights``. The factors multiply to one."""

@@ -1,6 +1,6 @@
 use foldwise_core::Runner;
 use foldwise_core::design::Design;
-use foldwise_core::linear::{self, Observations, Voom, blocks};
+use foldwise_core::linear::{self, Observations, Voom, blocks, shuffled};
 use foldwise_core::smooth::Curve;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
@@ -10,7 +10,7 @@ use crate::fields::{Field, Named, named};
 use crate::normalize::AnyTransform;
 use crate::runtime::{raise, run};
 
-crate::exports!(fit, precisions, block_correlations, sample_weights);
+crate::exports!(fit, precisions, block_correlations, sample_weights, shuffled_variances, shuffled_fits);
 
 #[derive(FromPyObject)]
 struct VoomWeights<'py> {
@@ -91,4 +91,31 @@ fn block_correlations<'py>(
 #[pyfunction]
 fn sample_weights<'py>(py: Python<'py>, observations: AnyObservations) -> PyResult<NewVector<'py>> {
     Ok(observations.run(py, linear::sample_weights)?.into_pyarray(py))
+}
+
+#[pyfunction]
+fn shuffled_variances<'py>(
+    py: Python<'py>,
+    observations: AnyObservations,
+    orders: Vec<Vec<usize>>,
+) -> PyResult<NewTable<'py>> {
+    Ok(observations
+        .run(py, |runner, observations| shuffled::variances(runner, observations, &orders))?
+        .into_pyarray(py))
+}
+
+#[pyfunction]
+fn shuffled_fits<'py>(
+    py: Python<'py>,
+    observations: AnyObservations,
+    orders: Vec<Vec<usize>>,
+    trends: Vec<(Vector, Vector)>,
+    offsets: Vector,
+    contrast: Vec<f64>,
+) -> PyResult<Named<'py>> {
+    let curve = |(x, y): &(Vector, Vector)| Curve::new(x.as_slice()?, y.as_slice()?).map_err(raise);
+    let trends = trends.iter().map(curve).collect::<PyResult<Vec<_>>>()?;
+    let weighting = shuffled::Weighting { trends: &trends, offsets: offsets.as_slice()?, contrast: &contrast };
+    let fits = observations.run(py, |runner, observations| shuffled::fit(runner, observations, &orders, &weighting))?;
+    named!(py, fits => variance, estimate, unscaled_variance)
 }

@@ -3,6 +3,7 @@
 pub mod blocks;
 mod observations;
 mod sample_weights;
+pub mod shuffled;
 mod solver;
 
 use ndarray::{Array2, aview1};
@@ -15,7 +16,7 @@ use crate::design::Design;
 use crate::fields::{Block, Column, Fields};
 use crate::genewise::{self, Kernel};
 use crate::simd::{Lanes, Simd};
-use crate::{Result, Runner, vectorized};
+use crate::{Result, Runner};
 
 pub struct LinearFit {
     /// Of the values that are not NaN.
@@ -90,15 +91,7 @@ impl Kernel<3> for LeastSquares<'_> {
     }
 
     fn workspace<S: Simd>(&self, simd: S) -> Solver<S> {
-        let (mut solver, design) = (Solver::of(simd, self.observations), self.observations.design);
-        if self.shared {
-            vectorized!(simd, {
-                self.observations.start_weights(&mut solver.weights);
-                solver.accumulate(design);
-                solver.solve(design);
-            });
-        }
-        solver
+        if self.shared { Solver::shared(simd, self.observations) } else { Solver::of(simd, self.observations) }
     }
 
     #[inline(always)]

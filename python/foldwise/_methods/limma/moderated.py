@@ -53,17 +53,14 @@ class ModeratedModel(Model):
 
     def test(self, hypothesis: Hypothesis) -> GeneStatistics:
         hypothesis.require_only(self.name, "lfc_threshold", "one-sided", "within", "reduced")
-        question, df = hypothesis.question, self.fit.df + self.variance.prior_df
-        if np.ndim(df):  # With missing values and no prior, a gene may have nothing to take a variance from.
-            df = np.where(np.greater(df, 0), df, np.nan)
+        question = hypothesis.question
         note = "" if self.correlation is None else f", with a correlation of {self.correlation:.2f} within blocks"
         log2fc, error, t_df, extra = None, None, None, {}
         if len(hypothesis.contrast.weights) == 1:
             log2fc, unscaled = (column[:, 0] for column in self.fit.contrasts(hypothesis.contrast.weights))
-            # Cap the total df at the residual df pooled over all genes.
-            error, t_df = unscaled * self._deviation(), np.minimum(df, np.broadcast_to(self.fit.df, len(log2fc)).sum())
+            error, t_df = error_and_df(unscaled, self.fit.df, self.variance)
             extra = confidence_interval(log2fc, error, t_df)
-        if len(hypothesis.contrast.weights) == 1 and (question.reduced is None or question.contrast is None):
+        if is_t_test(hypothesis):
             assert log2fc is not None and error is not None and t_df is not None
             name, (statistic, pvalue) = "moderated t test", wald_test(log2fc, error, t_df, hypothesis)
             if question.alternative == "two-sided" and not question.lfc_threshold:
@@ -71,7 +68,7 @@ class ModeratedModel(Model):
         else:
             hypothesis.require_only("An F test", "reduced")
             statistic, rank = self._f_statistic(hypothesis.constraints)
-            name, pvalue = "moderated F test", f_tail(statistic, rank, df)
+            name, pvalue = "moderated F test", f_tail(statistic, rank, _total_df(self.fit.df, self.variance))
         status = {"too many missing values": np.isnan(pvalue)}
         record = ("Each value was given the weight that was supplied for it.",) * bool(self.observations.weights)
         return GeneStatistics(
@@ -81,9 +78,6 @@ class ModeratedModel(Model):
     def features(self, weights: Floats) -> Features:
         return linear_features(self.fit, weights, self.robust)
 
-    def _deviation(self) -> Floats:
-        return np.sqrt(np.maximum(self.variance.posterior, np.finfo(float).eps ** 2))
-
     def _f_statistic(self, constraints: Floats) -> tuple[Floats, int]:
         """As in limma, the t statistics are combined by their correlation in the unweighted design."""
         estimates, unscaled = self.fit.contrasts(constraints)
@@ -92,7 +86,29 @@ class ModeratedModel(Model):
         eigenvalues, directions = np.linalg.eigh(covariance / np.outer(scale, scale))
         real = eigenvalues > 1e-8 * eigenvalues[-1]
         independent = np.einsum("gc,cd->dg", estimates / unscaled, directions[:, real] / np.sqrt(eigenvalues[real]))
-        return np.square(independent / self._deviation()).mean(axis=0), int(real.sum())
+        return np.square(independent / _deviation(self.variance)).mean(axis=0), int(real.sum())
+
+
+def is_t_test(hypothesis: Hypothesis) -> bool:
+    question = hypothesis.question
+    return len(hypothesis.contrast.weights) == 1 and (question.reduced is None or question.contrast is None)
+
+
+def error_and_df(unscaled: Floats, df: Floats | float, variance: Squeezed) -> tuple[Floats, Floats]:
+    """A contrast's moderated standard error, and its degrees of freedom."""
+    # Cap the total df at the residual df pooled over all genes.
+    pooled = np.broadcast_to(df, len(unscaled)).sum()
+    return unscaled * _deviation(variance), np.minimum(_total_df(df, variance), pooled)
+
+
+def _deviation(variance: Squeezed) -> Floats:
+    return np.sqrt(np.maximum(variance.posterior, np.finfo(float).eps ** 2))
+
+
+def _total_df(df: Floats | float, variance: Squeezed) -> Floats | float:
+    total = df + variance.prior_df
+    # With missing values and no prior, a gene may have nothing to take a variance from.
+    return np.where(np.greater(total, 0), total, np.nan) if np.ndim(total) else total
 
 
 def require_residual_df(fit: LinearFit) -> None:

@@ -1,14 +1,11 @@
 """Voom: linear models of log counts, weighted by their expected precision."""
 
 from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from foldwise._base.arrays import Matrix
 from foldwise._design import Design
 from foldwise._kernels.linear import LinearFit, Observations, VoomWeights
-from foldwise._kernels.smooth import adaptive_span, lowess, weighted_lowess
 from foldwise._kernels.squeeze import squeeze
 from foldwise._kernels.sums import Log2
 from foldwise._methods.base import Method, require_flags, the
@@ -16,15 +13,11 @@ from foldwise._methods.limma import papers
 from foldwise._methods.limma.log_scale import observed
 from foldwise._methods.limma.moderated import ModeratedModel, require_residual_df
 from foldwise._methods.limma.repeated import correlated_blocks, require_block_name
+from foldwise._methods.limma.shuffled import PlainVoomModel
+from foldwise._methods.limma.trend import voom_trend
 from foldwise._methods.limma.zeros import StructuralZeros
 from foldwise._study.libraries import Libraries, prepare_libraries
 from foldwise._study.study import Study
-
-_ROBUST_ITERATIONS = 3
-# Where the counts do not vary at all, these keep the weights finite, and near enough to each other to solve with.
-_MIN_HEIGHT = 1e-4
-_MIN_SHARE_OF_HIGHEST = 0.01
-_LOG_CPM: WeakKeyDictionary[Libraries, Matrix] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -83,7 +76,10 @@ class Voom(Method[Libraries]):
     def fit(self, prepared: Libraries, design: Design) -> ModeratedModel:
         weighting = _Weighting.of(self, prepared, design)
         fit = weighting.fit(weighting.settle())
-        return ModeratedModel("Voom", fit, squeeze(fit.variance, fit.df, robust=self.robust), self.robust)
+        variance = squeeze(fit.variance, fit.df, robust=self.robust)
+        if self == Voom(self.robust) and prepared.study.weights is None:
+            return PlainVoomModel("Voom", fit, variance, self.robust, design=design)
+        return ModeratedModel("Voom", fit, variance, self.robust)
 
     def weigh(self, prepared: Libraries, design: Design) -> Observations:
         """The log counts per million, with their weights and any correlation within blocks."""
@@ -107,11 +103,6 @@ class _Weighting:
         log_cpm = Log2(np.full_like(sizes, 0.5), -np.log2((sizes + 1) / 1e6))
         plain = observed(prepared, log_cpm, design.matrix)
         zeros = StructuralZeros.find(prepared.values, sizes, design.matrix) if method.structural_zeros else None
-        if zeros is None and design is not prepared.study.design:
-            # One relabelling means many, so the logarithms are worth their memory.
-            if prepared not in _LOG_CPM:
-                _LOG_CPM[prepared] = Matrix(np.ascontiguousarray(plain.log_values()))
-            plain = replace(plain, values=_LOG_CPM[prepared], transform=None)
         return cls(method, plain, log_cpm, correlated_blocks(design, method.block), zeros)
 
     def settle(self) -> Observations:
@@ -139,13 +130,9 @@ class _Weighting:
         return replace(weighted, sample_weights=quality, blocks=blocks)
 
     def _trend(self, fit: LinearFit) -> VoomWeights:
-        log_cpm, df, span = self.log_cpm, np.broadcast_to(fit.df, fit.mean.shape), adaptive_span(len(fit.mean))
-        x, y, replicated = fit.mean - log_cpm.offsets.mean(), np.sqrt(np.sqrt(fit.variance)), df > 0
-        if self.zeros is None:
-            knots, heights = lowess(x[replicated], y[replicated], span, _ROBUST_ITERATIONS)
-        else:
-            logs = np.log2(self.zeros.counts + log_cpm.priors) + log_cpm.offsets
-            x[self.zeros.genes] = np.nanmean(logs, axis=1) - log_cpm.offsets.mean()
-            knots, heights = weighted_lowess(x[replicated], y[replicated], df[replicated], span, _ROBUST_ITERATIONS)
-        heights = np.maximum(heights, max(_MIN_HEIGHT, _MIN_SHARE_OF_HIGHEST * heights.max()))
+        log_cpm, mean, df = self.log_cpm, fit.mean, None
+        if self.zeros is not None:
+            mean, df = mean.copy(), np.broadcast_to(fit.df, mean.shape)
+            mean[self.zeros.genes] = np.nanmean(np.log2(self.zeros.counts + log_cpm.priors) + log_cpm.offsets, axis=1)
+        knots, heights = voom_trend(mean - log_cpm.offsets.mean(), fit.variance, df)
         return VoomWeights(knots, heights, self.plain.matrix, fit.coefficients, log_cpm.offsets)

@@ -20,6 +20,28 @@ pub struct Voom<'a> {
     pub offsets: &'a [f64],
 }
 
+/// Sets `weights` to those of [`Voom`] times the samples' own.
+#[inline(always)]
+pub(super) fn voom_weights<S: Simd>(
+    trend: &Curve,
+    design: &Design,
+    coefficients: &[Lanes<S>],
+    offsets: &[f64],
+    sample_weights: &[f64],
+    weights: &mut [Lanes<S>],
+) {
+    for cell in design.cells() {
+        let fitted = cell.predict(coefficients);
+        for &sample in &cell.samples {
+            weights[sample] = fitted - offsets[sample];
+        }
+    }
+    trend.evaluate(weights);
+    for (height, &of_sample) in weights.iter_mut().zip(sample_weights) {
+        *height = of_sample / height.square().square();
+    }
+}
+
 /// A value's weight is the product of the three kinds.
 pub struct Observations<'a> {
     pub values: Matrix<'a>,
@@ -63,17 +85,8 @@ impl<'a> Observations<'a> {
 
     #[inline(always)]
     fn weigh<S: Simd>(&self, coefficients: &[Lanes<S>], given: &[Lanes<S>], weights: &mut [Lanes<S>]) {
-        if let Some(voom) = &self.voom {
-            for cell in voom.design.cells() {
-                let fitted = cell.predict(coefficients);
-                for &sample in &cell.samples {
-                    weights[sample] = fitted - voom.offsets[sample];
-                }
-            }
-            voom.trend.evaluate(weights);
-            for (height, &of_sample) in weights.iter_mut().zip(self.sample_weights) {
-                *height = of_sample / height.square().square();
-            }
+        if let Some(Voom { trend, design, offsets, .. }) = &self.voom {
+            voom_weights(trend, design, coefficients, offsets, self.sample_weights, weights);
         } else {
             self.start_weights(weights);
         }

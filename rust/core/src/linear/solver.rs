@@ -3,6 +3,7 @@
 use super::Observations;
 use crate::design::{Design, Information};
 use crate::simd::{Lanes, Simd};
+use crate::vectorized;
 
 /// This share of each column's sum of squares lets a singular system be factored,
 const NUDGE: f64 = 1e-13;
@@ -53,6 +54,17 @@ impl<S: Simd> Solver<S> {
                 cell.entries.iter().for_each(|&(column, x)| solver.scales[column] += x * x * cell.samples.len() as f64);
             }
         }
+        solver
+    }
+
+    /// Factored for the samples' own weights, so that [`solve_again`](Self::solve_again) serves every gene.
+    pub fn shared(simd: S, observations: &Observations) -> Self {
+        let mut solver = Self::of(simd, observations);
+        vectorized!(simd, {
+            observations.start_weights(&mut solver.weights);
+            solver.accumulate(observations.design);
+            solver.solve(observations.design);
+        });
         solver
     }
 

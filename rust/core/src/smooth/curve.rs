@@ -5,6 +5,8 @@ use crate::{Error, Result, require};
 
 /// Far more steps than a lowess curve has knots, so a look-up seldom has to move on from its first guess.
 const GRID: usize = 8192;
+/// The places of this many vectors on the grid are found together, before their look-ups.
+const CHUNK: usize = 16;
 
 /// Straight lines between knots, level beyond the ends.
 pub struct Curve {
@@ -50,18 +52,21 @@ impl Curve {
     /// Replaces each value by the curve's height there.
     #[inline(always)]
     pub fn evaluate<S: Simd>(&self, values: &mut [Lanes<S>]) {
-        for value in values.iter_mut() {
-            *value = value.clamp(self.range.0, self.range.1);
-        }
-        for x in Lanes::flatten_mut(values) {
-            // Adding 2^52 rounds to a whole number and leaves it in the low bits.
-            let step = (*x - self.range.0) * self.steps_per_unit + (1u64 << 52) as f64;
-            let mut number = self.first_guess[step.to_bits() as usize % GRID] as usize;
-            while *x > self.segments[number].end {
-                number += 1;
+        for chunk in values.chunks_mut(CHUNK) {
+            let mut steps = [chunk[0]; CHUNK];
+            for (value, step) in chunk.iter_mut().zip(&mut steps) {
+                *value = value.clamp(self.range.0, self.range.1);
+                // Adding 2^52 rounds to a whole number and leaves it in the low bits.
+                *step = (*value - self.range.0).mul_add(self.steps_per_unit, (1u64 << 52) as f64);
             }
-            let segment = &self.segments[number];
-            *x = segment.height + (*x - segment.start) * segment.slope;
+            for (x, step) in Lanes::flatten_mut(chunk).iter_mut().zip(Lanes::flatten(&steps)) {
+                let mut number = self.first_guess[step.to_bits() as usize % GRID] as usize;
+                while *x > self.segments[number].end {
+                    number += 1;
+                }
+                let segment = &self.segments[number];
+                *x = segment.height + (*x - segment.start) * segment.slope;
+            }
         }
     }
 }
