@@ -129,7 +129,10 @@ def test_a_sample_may_be_called_like_annotation(contained):
 
 @pytest.mark.parametrize(
     "spell",
-    ["{}.bam".format, "/d/{}.sorted.bam".format, r"C:\d\{}.bam".format, '"{}"'.format, "'{}'".format, str.upper],
+    [
+        *("{}.bam".format, "/d/{}.sorted.bam".format, r"C:\d\{}.bam".format, "{}_hisat2.bam".format),
+        *('"{}"'.format, "'{}'".format, "\u201c{}\u201d".format, str.upper),
+    ],
 )
 def test_names_match_on_either_side(spell, contained):
     assert_counts(matched(contained(COUNTS), SHEET.rename(index=spell)))
@@ -147,6 +150,13 @@ def test_names_match_on_either_side(spell, contained):
         (["x/a/hits.bam", "x/b/hits.bam"], ["b", "a"], [1, 0]),
         (["GSM12"], ["GSM1_a", "GSM12_b"], [1]),
         (["-dox", "a b"], ["a\xa0b\u200b", "'-dox"], [1, 0]),
+        (["a1", "a10"], ["X.d.a10_S2", "length", "X.d.a1_S13"], [2, 0]),
+        (["a.fastq.gz", "b.fastq.gz"], ["b", "a"], [1, 0]),
+        (["a", "b"], ["a_L001", "b_L001", "b_L002"], [-1, -1]),
+        (["a", "b"], ["a_pre", "b_pre", "a_post"], [-1, -1]),
+        (["a", "b"], ["a_pre", "b_post"], [-1, -1]),
+        (["a", "b"], ["a", "b_2"], [0, -1]),
+        (["1", "2"], ["control_1", "control_2"], [-1, -1]),
     ],
 )
 def test_only_what_is_unambiguous_matches(wanted, known, expected):
@@ -197,6 +207,21 @@ def series_matrix(path, values=""):
         f'!series_matrix_table_begin\n"ID_REF"\t"GSM1"\t"GSM2"\n{values}!series_matrix_table_end\n'
     )
     return path
+
+
+def test_an_sdrf(tmp_path):
+    rows = [f"{name}\t{group}\tP1\tP2\t{name}_{end}.fq\n" for name, group in SHEET["group"].items() for end in "12"]
+    (tmp_path / "s.txt").write_text("Source Name\tgroup\tProtocol REF\tProtocol REF\tScan Name\n" + "".join(rows))
+    sheet = sheet_of(as_experiment(COUNTS), tmp_path / "s.txt")
+    assert sheet["group"].equals(SHEET["group"]) and set(sheet["Protocol REF 2"]) == {"P2"}
+
+
+@pytest.mark.parametrize("heading", ["ensembl_gene_id", "locus_tag"])
+def test_ids_after_the_symbols(heading, tmp_path):
+    table = COUNTS.rename_axis(heading).reset_index()
+    table.insert(0, "external_gene_name", "repeated")
+    table.to_csv(tmp_path / "t.csv", index=False)
+    assert_counts(fw.read_counts(tmp_path / "t.csv"))
 
 
 def test_a_series_matrix(tmp_path):

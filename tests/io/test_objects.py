@@ -166,6 +166,19 @@ def test_each_cell_counts_once(views, tmp_path):
     assert summed.to_dict("list") == {run: VALUES.sum(axis=1).tolist() for run in ("a", "b")}
 
 
+def test_the_same_cells_are_known_under_any_name(tmp_path):
+    matrix = sparse.csc_matrix(np.arange(60).reshape(2, 30)[:, ::-1])
+    for name, cells in {"all": 30, "called": 20, "copy": 20}.items():
+        (folder := tmp_path / name).mkdir()
+        io.mmwrite(folder / "matrix.mtx", matrix[:, :cells])
+        (folder / "genes.tsv").write_text("g1\tA\ng2\tB\n")
+        (folder / "barcodes.tsv").write_text("".join(f"cell{i}\n" for i in range(cells)))
+    with pytest.raises(fw.InputError, match=r"all.*called.*same cells"):
+        fw.read_counts([tmp_path / "all", tmp_path / "called"])
+    with pytest.warns(fw.Notice, match=r"called.*copy.*count twice"):
+        fw.read_counts([tmp_path / "called", tmp_path / "copy"])
+
+
 def test_a_run_that_has_only_a_raw_matrix_is_kept(tmp_path):
     write_tenx(tmp_path / "a/filtered_feature_bc_matrix")
     write_tenx(tmp_path / "b/raw_feature_bc_matrix")

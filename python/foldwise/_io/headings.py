@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from foldwise._io.labels import key
 
 _IDS = re.compile(
-    r"(ensembl|entrez|hgnc|ncbi|refseq|target|tracking|row)?"
+    r"(ensembl|entrez|external|hgnc|mgi|ncbi|refseq|target|tracking|row)?"
     r"(gene|transcript|tx|feature|exon|probe|locus|mirna|peak|interval)?"
-    r"(stable)?(id|identifier|name|symbol|ref)?s?(version)?|sample(id|name)?s?|x|index|unnamed0"
+    r"(stable)?(id|identifier|name|symbol|ref)?s?(version)?|locustag|sample(id|name)?s?|x|index|unnamed0"
 )
 _SAMPLES = re.compile(r"samples?(id|name)?s?")
-_RUNS = re.compile(r".*run(accession|id)?|lane|srr|(fastq|fq|bam|file)(name|path|file|uri|ftp)?\d?")
+_RUNS = re.compile(r".*run(accession|id)?|lane|srr|scanname|(fastq|fq|bam|file)(name|path|file|uri|ftp)?\d?")
 _OF = "(gene|transcript|tx|exon|feature|peak|region|effective|eff)?"
 PLACE = {
     "chromosome": re.compile(rf"{_OF}(chr(om(osome)?)?|seq|contig|scaffold)(names?)?"),

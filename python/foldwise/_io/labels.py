@@ -10,7 +10,7 @@ MISSING_NUMBERS = frozenset(missing_marks())
 FORMULA_LIKE = re.compile(r"\s*([=@]|[-+](?![\d.]*$))")
 """What a spreadsheet would run. A lone sign, as for a strand, and a number are harmless."""
 
-_MISSING = MISSING_NUMBERS | {"NAN", "<NA>", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
+_MISSING = MISSING_NUMBERS | {"NAN", "<NA>", "?", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 _NUMBER = re.compile(r"[-+]?(\.?\d[\d.,'\u2019\s]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 # Soft hyphens, characters without width, and marks of the direction of writing.
 _INVISIBLE = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")

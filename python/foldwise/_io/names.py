@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -60,7 +61,7 @@ def without_bam_paths(headings: list[str]) -> list[str]:
 
 
 def _as_seen(names: Sequence[str]) -> list[str]:
-    return [plain(name).strip('"') for name in names]
+    return [plain(name).strip('"\u201c\u201d\u2018\u2019') for name in names]
 
 
 def _any_case(names: Sequence[str]) -> list[str]:
@@ -120,7 +121,36 @@ class Names:
             for spelling, name in _unambiguous(distinct, ours).items():
                 if name not in found and spelling in known and known[spelling] not in taken:
                     found[name] = known[spelling]
+        if not found and 1 < len(distinct) <= len(self._first) <= _MAX_TYPED_NAMES:
+            known_names = list(self._first)
+            found = _within_alike(distinct, known_names)
+            if not found and len(distinct) == len(known_names):
+                found = {longer: name for name, longer in _within_alike(known_names, distinct).items()}
         return np.array([self._first[found[name]] if name in found else -1 for name in names], dtype=np.intp)
+
+
+def _within_alike(names: list[str], longer: list[str]) -> dict[str, str]:
+    """The longer name that holds each of these, if they all have the same words around them, numbers aside.
+
+    Nothing, unless every name is there just once: ``a_L001`` and ``a_L002`` are not both ``a``.
+    """
+    # A number alone, as in control_1, may be that of a replicate.
+    if not all(any(map(str.isalpha, name)) for name in names):
+        return {}
+    word = re.compile(rf"(?<![^\W_]){re.escape(names[0])}(?![^\W_])", re.IGNORECASE)
+    places = list(filter(None, map(word.search, longer)))
+    # In two of the longer names, as in a_count and a_fpkm, it could be either.
+    if len(places) != 1:
+        return {}
+    around = (places[0].string[: places[0].start()], places[0].string[places[0].end() :])
+    wrapping = re.compile("(.+)".join(re.sub(r"\d+", r"\\d+", re.escape(part)) for part in around))
+    inner = _unambiguous(longer, partial(_unwrapped, wrapping))
+    found = {name: inner[name.casefold()] for name in names if name.casefold() in inner}
+    return found if len(set(found.values())) == len(names) else {}
+
+
+def _unwrapped(wrapping: re.Pattern[str], names: Sequence[str]) -> list[str]:
+    return [found[1].casefold() if (found := wrapping.fullmatch(name)) else "" for name in names]
 
 
 def _stripped(names: Iterable[Any]) -> list[str]:

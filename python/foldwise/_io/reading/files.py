@@ -23,7 +23,10 @@ _SIGNATURES = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh[1-9]1AY)|(?P<lzma>\xfd7zXZ)|(?P<xlsx>PK\x03\x04)|(?P<parquet>PAR1\x15)"
     rb"|(?P<hdf5>\x89HDF)|(?P<xls>\xd0\xcf\x11\xe0)"
 )
-_SAVE_AS_UTF8 = "Save it as UTF-8 (in Excel, 'CSV UTF-8'); an R object must first be written out with write.csv."
+_SAVE_AS_UTF8 = (
+    "Save it as UTF-8 (in Excel, 'CSV UTF-8'); an R object must first be written out with write.csv, and a tar "
+    "archive unpacked."
+)
 
 
 def container(path: Path) -> str:

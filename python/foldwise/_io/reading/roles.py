@@ -66,7 +66,7 @@ def place_ids(chromosomes: pd.Index, starts: pd.Index, ends: pd.Index) -> list[s
         if is_tally(name) or is_total(name):
             ids.append(name)
             continue
-        start, end = (edge if edge.isdecimal() else _position(edge) for edge in edges)
+        start, end = (str(int(edge)) if edge.isdecimal() else _position(edge) for edge in edges)
         if not (name and start and end):
             raise InputError(f"The counts' row {listing([name, *edges])} needs a chromosome, a start and an end.")
         ids.append(f"{name}:{start}-{end}")

@@ -9,6 +9,7 @@ import pandas as pd
 
 from foldwise._base.paths import as_path
 from foldwise._io.headings import names_samples
+from foldwise._io.labels import key
 from foldwise._io.names import Names
 from foldwise._io.reading.columns import typed
 from foldwise._io.reading.files import container, open_text
@@ -90,6 +91,10 @@ def _text_cells(text: Text) -> pd.DataFrame:
     named = [(heading, cells) for heading, cells in zip(header.cells, columns, strict=True) if heading or any(cells)]
     table = pd.DataFrame(dict(enumerate(cells for _, cells in named)), dtype=object)
     table.columns = [heading or (f"column {i + 1}" if i else "") for i, (heading, _) in enumerate(named)]
+    if key(table.columns[0]) == "sourcename":
+        # ArrayExpress's SDRF repeats headings such as Protocol REF, once for each step.
+        times = table.columns.to_series().groupby(level=0).cumcount()
+        table.columns = [f"{heading} {time + 1}" if time else heading for heading, time in times.items()]
     # R quotes its text and not its NA. Elsewhere NA among words may be a name, such as North America's.
     from_r = '"NA"' not in "".join(text.lines) and text.is_quoted(body[0])
     return table.mask(table == "NA", "") if from_r else table

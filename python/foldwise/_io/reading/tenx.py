@@ -23,6 +23,7 @@ _MATRIX = re.compile(r".*matrix\.mtx(\.gz)?|.*_bc_matri.*\.h5")
 _STAGE = re.compile(r"(?<![a-z])(raw|unfiltered|filtered)(?![a-z])", re.IGNORECASE)
 # Below these folders, Cell Ranger multi and STARsolo keep several matrices of the same cells.
 _VIEWS = re.compile(r"/(multi/count|per_sample_outs|Gene|GeneFull\w*|SJ|Velocyto)/")
+_TELLING_CELLS = 10
 
 
 def matrix_files(path: Path) -> list[Path]:
@@ -146,8 +147,23 @@ def _join(files: list[Path], parts: list[Cells]) -> Cells:
     for file, part in zip(files, parts, strict=True):
         if not part.genes.index.equals(parts[0].genes.index):
             raise InputError(f"{file} and {files[0]} list different genes. Count both with one reference.")
+    _require_different_cells(files, parts)
     names = sample_names([re.sub(r"[._-]?matrix\.mtx(\.gz)?$", "", str(file.absolute())) for file in files])
     cells = [
         pd.DataFrame({"sample": name}, f"{name}_" + part.cells.index) for name, part in zip(names, parts, strict=True)
     ]
     return Cells(sparse.vstack([part.matrix for part in parts], "csr"), pd.concat(cells), parts[0].genes)
+
+
+def _require_different_cells(files: list[Path], parts: list[Cells]) -> None:
+    """Whatever their folders are called, matrices of one run have the same fullest cells."""
+    seen: dict[frozenset[tuple[str, float]], tuple[Path, int]] = {}
+    for file, part in zip(files, parts, strict=True):
+        totals = np.ravel(part.matrix.sum(axis=1))
+        fullest = np.argsort(-totals, kind="stable")[:_TELLING_CELLS]
+        telling = frozenset(zip(part.cells.index[fullest], totals[fullest].tolist(), strict=True))
+        first, cells = seen.setdefault(telling, (file, len(totals)))
+        if cells != len(totals):
+            raise InputError(f"{first} and {file} hold the same cells, filtered differently. Give one for each run.")
+        if first != file:
+            notify(f"{first} and {file} seem to be copies, and their cells count twice.")

@@ -224,7 +224,7 @@ class Text:
         return f"{self.path}, line {line}: a quote is not closed in its row. It is a stray one, or the file is cut off."
 
     def wrong_width(self, line: int, cells: int, columns: int) -> str:
-        cause = "The file is cut off, or the line is a note that needs # before it"
+        cause = "The file is cut off, or empty cells lack their separators, or the line is a note that needs # first"
         if cells > columns:
             cause = f"A heading is missing, or a cell holds {self.separator!r} without quotes around it"
         return f"{self.path}, line {line} has {cells} cells where the table has {columns} columns. {cause}."
