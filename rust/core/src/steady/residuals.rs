@@ -41,7 +41,7 @@ pub struct Spread {
     pub left: Column,
     /// Genes x contrasts: the sum over units of the squared weighted sum of what the components leave.
     pub squares: Block,
-    /// Genes x contrasts: the sum of the squared weights of the values that are neither missing nor fitted exactly.
+    /// Genes x contrasts: the sum of the squared weights. Both sums skip values that are missing or fitted exactly.
     pub support: Block,
 }
 
@@ -150,8 +150,9 @@ impl Kernel<4> for Sums<'_> {
             Lanes::clear(scratch);
             let [mut seen, mut total] = [zero; 2];
             for (sample, (&weight, &unit)) in weights.iter().zip(self.units).enumerate() {
+                let weight = residuals[sample].eq(0.0).select(0.0, weight);
                 scratch[unit] = rest[sample].mul_add(weight, scratch[unit]);
-                seen += residuals[sample].eq(0.0).select(0.0, weight * weight);
+                seen = weight.mul_add(weight, seen);
             }
             for &sum in &*scratch {
                 total = sum.mul_add(sum, total);
