@@ -176,6 +176,8 @@ def test_the_peak_of_a_cubic_is_found_exactly(top, skew):
 
 @settings(seeded, max_examples=25)
 @given(st.integers(0, 999), powers_of_ten(-3, 0), st.sampled_from([0, 1e-4, 0.1, 30]), st.sampled_from([None, 1]))
+@example(118, 0.6195, 1e-4, None)
+@example(144, 1.0, 1e-4, None)
 def test_condensed_groups_give_the_fits_of_their_samples(seed, spread, dispersion, digits):
     random = np.random.default_rng(seed)
     offsets = 15 + spread * random.uniform(-1, 1, 163).round(digits or 15)

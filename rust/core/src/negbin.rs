@@ -21,7 +21,7 @@ pub use irls::Irls;
 pub use leverage::{information, leverages};
 pub use likelihood::{Baseline, Dispersion};
 pub use maximum::{Search, dispersions};
-pub use profile::{Point, Profile};
+pub use profile::{Adjustment, Point, Profile};
 
 #[cfg(test)]
 mod tests;

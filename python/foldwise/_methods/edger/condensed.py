@@ -15,7 +15,7 @@ from foldwise._kernels.negbin import CountData
 from foldwise._kernels.sums import weighted_sums
 
 # Of each term, relative to its residual.
-_ERROR = 1e-9
+_ERROR = 1e-10
 # With fewer samples for each node, the fits save less than condensing costs.
 _MIN_SAVING = 1.5
 _FEW = 6

@@ -67,12 +67,13 @@ def adjusted_fit(
     first = summary.coefficients(dispersion, edger.solver(tolerance=_PILOT_TOLERANCE))
 
     def variances(fitted: Floats) -> tuple[Floats, Floats]:
-        sums = np.zeros((2, len(dispersion)))
+        deviance, df = np.zeros((2, len(dispersion)))
         for genes, weights, moments in tables:
             chosen = data.take(genes), Matrix(fitted).take(genes), dispersion[genes, None]
             found = edger.adjusted_deviances(*chosen, moments, scale)
-            sums[:, genes] += weights * [found.deviance, found.df]
-        return mean_deviance(*sums), sums[1]
+            deviance[genes] += weights * found.deviance
+            df[genes] += weights * found.df
+        return mean_deviance(deviance, df), df
 
     order = np.argsort(log_cpm)
     for _ in range(_SCALE_UPDATES):
@@ -84,12 +85,12 @@ def adjusted_fit(
     return fit, Quasi(variance, df, squeeze(variance, df, log_cpm, robust=robust, legacy=False), scale)
 
 
-def _moment_tables(dispersion: Floats) -> list[tuple[Positions, Floats, Floats]]:
+def _moment_tables(dispersion: Floats) -> list[tuple[Mask, Floats, Floats]]:
     """Tables of the deviance's moments on a grid that spans the dispersions: each with its genes and their weights."""
     steps = np.log(dispersion / dispersion[0]) / _TABLE_SPACING if np.ptp(dispersion) else np.zeros_like(dispersion)
     tables = []
     for knot in range(int(np.floor(steps.min())), int(np.ceil(steps.max())) + 1):
-        genes = np.flatnonzero(np.abs(steps - knot) < 1)
+        genes = np.abs(steps - knot) < 1
         moments = edger.deviance_moments(dispersion[0] * np.exp(knot * _TABLE_SPACING))
         tables.append((genes, 1 - np.abs(steps[genes] - knot), moments))
     return tables

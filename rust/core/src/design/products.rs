@@ -133,16 +133,12 @@ impl Products {
     pub fn information<S: Simd>(&self, weights: &[Lanes<S>], matrix: &mut [Lanes<S>]) {
         vectorized!(weights[0].simd(), {
             Lanes::clear(matrix);
-            for Strip { slots, products } in &self.table {
-                let mut sums = [weights[0].like(0.0); STRIP];
-                for (row, &weight) in products.iter().zip(weights) {
-                    add_row(&mut sums, row, weight);
-                }
-                for i in 0..STRIP {
-                    if let Some(&slot) = slots.get(i) {
-                        matrix[slot] = sums[i];
-                    }
-                }
+            let paired = if S::REGISTER_COUNT > 2 * STRIP + 1 { self.table.as_chunks::<2>().0 } else { &[] };
+            for strips in paired {
+                sum_strips(strips, weights, matrix);
+            }
+            for strip in &self.table[2 * paired.len()..] {
+                sum_strips(std::array::from_ref(strip), weights, matrix);
             }
             for (column, run) in &self.runs {
                 for (panel, slots) in self.panels.iter().zip(&self.targets[*column]) {
@@ -196,6 +192,24 @@ impl Products {
                 spreads[cell] = matrix[slot].mul_add(product * copies(slot), spreads[cell]);
             }
         })
+    }
+}
+
+/// Two strips at a time keep two multipliers busy, where there are registers for them.
+#[inline(always)]
+fn sum_strips<S: Simd, const N: usize>(strips: &[Strip; N], weights: &[Lanes<S>], matrix: &mut [Lanes<S>]) {
+    let (mut sums, last) = ([[weights[0].like(0.0); STRIP]; N], N - 1);
+    for ((first_row, last_row), &weight) in strips[0].products.iter().zip(&strips[last].products).zip(weights) {
+        for k in 0..N {
+            add_row(&mut sums[k], [first_row, last_row][k], weight);
+        }
+    }
+    for k in 0..N {
+        for i in 0..STRIP {
+            if let Some(&slot) = strips[k].slots.get(i) {
+                matrix[slot] = sums[k][i];
+            }
+        }
     }
 }
 

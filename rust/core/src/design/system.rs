@@ -2,6 +2,8 @@
 //!
 //! A matrix is a slice of [`System::slots`] values, of which the first are the diagonal, in the order of the coefficients.
 
+use std::ops::Range;
+
 use super::Cell;
 use crate::simd::{Lanes, Simd};
 
@@ -37,6 +39,8 @@ pub struct System {
     /// The slot of each entry, row by row.
     slot_table: Vec<u32>,
     pivots: Vec<Pivot>,
+    /// For each coefficient, the slots below it.
+    spans: Vec<Range<usize>>,
 }
 
 struct Pivot {
@@ -57,10 +61,12 @@ impl System {
         let mut order: Vec<usize> = (0..size).collect();
         order.sort_by_cached_key(|&a| tied[a * size..][..size].iter().filter(|&&tie| tie).count());
         let (mut slots, mut slot_table, mut pivots) = (size, vec![0; size * size], Vec::new());
+        let mut spans = vec![0..0; size];
         for (position, &column) in order.iter().enumerate() {
             slot_table[column * size + column] = column as u32;
             let later = order[position + 1..].iter().copied().filter(|&row| tied[column * size + row]);
             let below: Vec<(usize, usize)> = later.zip(slots..).collect();
+            spans[column] = slots..slots + below.len();
             slots += below.len();
             for &(a, slot) in &below {
                 (slot_table[a * size + column], slot_table[column * size + a]) = (slot as u32, slot as u32);
@@ -68,7 +74,7 @@ impl System {
             }
             pivots.push(Pivot { column, below });
         }
-        Self { size, slots, slot_table, pivots }
+        Self { size, slots, slot_table, pivots, spans }
     }
 
     /// The system of a design with no zeros. Its coefficients are eliminated in order.
@@ -109,12 +115,20 @@ impl System {
         for Pivot { column, below } in &self.pivots {
             let inverse = matrix[*column].inverse();
             matrix[*column] = inverse;
-            for (i, &(a, slot)) in below.iter().enumerate() {
-                let (row, unscaled) = (self.row(a), matrix[slot]);
-                matrix[slot] = unscaled.times(inverse);
-                for &(b, other) in &below[..=i] {
-                    let target = row[b] as usize;
-                    matrix[target] = matrix[target].minus_product(unscaled, matrix[other]);
+            for (i, &(b, slot)) in below.iter().enumerate() {
+                let (unscaled, later, own) = (matrix[slot], &below[i + 1..], &self.spans[b]);
+                let scaled = unscaled.times(inverse);
+                (matrix[slot], matrix[b]) = (scaled, matrix[b].minus_product(unscaled, scaled));
+                if own.len() == later.len() {
+                    // Both columns are tied to the same coefficients, so their slots run side by side.
+                    let (sources, targets) = matrix[..own.end].split_at_mut(own.start);
+                    for (target, &source) in targets.iter_mut().zip(&sources[slot + 1..]) {
+                        *target = target.minus_product(source, scaled);
+                    }
+                    continue;
+                }
+                for &(a, source) in later {
+                    matrix[self.slot(b, a)] = matrix[self.slot(b, a)].minus_product(matrix[source], scaled);
                 }
             }
         }

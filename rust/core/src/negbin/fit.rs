@@ -10,6 +10,8 @@ use crate::{Matrix, Result, Runner};
 
 /// A mean that has sunk below this is a poor start once its gene has gained reads.
 const SUNK: f64 = 1e-2;
+/// Where Newton's method stands in for IRLS, this still ends it far nearer to the maximum than IRLS would.
+const STAND_IN_TOLERANCE: f64 = 1e-5;
 
 /// How the coefficients are found. The default is the maximum of the likelihood, by Newton's method.
 #[derive(Clone, Copy)]
@@ -174,7 +176,7 @@ impl Kernel<5> for Pass<'_> {
             Task::Maximize => glm.newton(design, block, dispersion, prior, tolerance, all),
             Task::MaximizeAboveMinMu => {
                 let tried = glm.is_above(design, block, min_mu);
-                let failed = glm.newton(design, block, dispersion, prior, tolerance, tried);
+                let failed = glm.newton(design, block, dispersion, prior, STAND_IN_TOLERANCE, tried);
                 failed | !(tried & glm.is_above(design, block, min_mu))
             }
         };

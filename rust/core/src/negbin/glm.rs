@@ -21,6 +21,18 @@ pub struct Prior<'a> {
     pub cauchy: Option<(usize, f64)>,
 }
 
+impl Prior<'_> {
+    /// On coefficient `i`. For a Cauchy prior, that of the normal one that touches it at `value` and lies below it.
+    #[inline(always)]
+    fn precision<S: Simd>(self, i: usize, value: Lanes<S>) -> Lanes<S> {
+        let ridge = value.like(self.ridge.get(i).copied().unwrap_or(0.0));
+        match self.cauchy {
+            Some((own, scale)) if own == i => ridge + 2.0 / (value.square() + scale * scale),
+            _ => ridge,
+        }
+    }
+}
+
 /// The solver and its workspace. Each fit starts from [`coefficients`](Self::coefficients), and leaves its result there.
 pub struct Glm<S: Simd> {
     pub coefficients: Vec<Lanes<S>>,
@@ -30,9 +42,10 @@ pub struct Glm<S: Simd> {
     score: Vec<Lanes<S>>,
     step: Vec<Lanes<S>>,
     factors: Vec<Lanes<S>>,
-    /// For each cell, its linear predictor and the exponential of that.
+    /// For each cell, its linear predictor, the exponential of that, and what the step adds to the first.
     linear: Vec<Lanes<S>>,
     levels: Vec<Lanes<S>>,
+    changes: Vec<Lanes<S>>,
     /// The factors of `X' X`.
     unweighted: Vec<Lanes<S>>,
 }
@@ -53,7 +66,8 @@ impl<S: Simd> Glm<S> {
             step: vector,
             factors: matrix,
             linear: sizes.clone(),
-            levels: sizes,
+            levels: sizes.clone(),
+            changes: sizes,
             unweighted,
         }
     }
@@ -161,11 +175,7 @@ impl<S: Simd> Glm<S> {
             design.products().totals(cell_scores, score);
             design.products().information(cell_weights, factors);
             for (i, (score, diagonal)) in score.iter_mut().zip(factors.iter_mut()).enumerate() {
-                let mut precision = score.like(prior.ridge.get(i).copied().unwrap_or(0.0));
-                if let Some((_, scale)) = prior.cauchy.filter(|cauchy| cauchy.0 == i) {
-                    // The normal prior that touches the Cauchy here and lies below it everywhere.
-                    precision += 2.0 / (coefficients[i].square() + scale * scale);
-                }
+                let precision = prior.precision(i, coefficients[i]);
                 *score -= precision * coefficients[i];
                 *diagonal = diagonal.mul_add(1.0 + DAMPING, precision + f64::MIN_POSITIVE);
             }

@@ -1,6 +1,6 @@
 //! Each gene's most likely dispersion, by Newton's method on its logarithm.
 
-use super::{Block, Data, Dispersion, Glm, Loader, Point, Profile, Solver};
+use super::{Adjustment, Block, Data, Dispersion, Glm, Loader, Point, Profile, Solver};
 use crate::design::Design;
 use crate::fields::{Column, Fields};
 use crate::genewise::{self, Kernel};
@@ -140,7 +140,7 @@ impl Kernel<6> for Maximum<'_> {
         let ([counts, offsets, weights, given, start, prior_mean], design) = (inputs, self.data.design);
         let (block, Solver { prior, tolerance, .. }) = (loader.load(counts, offsets, weights), Solver::default());
         let (mut at, mut moving) = (start[0].ln(), Mask::splat(simd, true));
-        profile.cox_reid = self.search.cox_reid;
+        profile.adjustment = if self.search.cox_reid { Adjustment::CoxReid } else { Adjustment::None };
         if given.is_empty() {
             glm.start_by_cells(design, block);
         }

@@ -13,11 +13,20 @@ pub struct Point<S: Simd> {
     pub curvature: Lanes<S>,
 }
 
+/// How to allow for the coefficients having been estimated.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Adjustment {
+    None,
+    /// Takes off half the log determinant of `X' W X`.
+    CoxReid,
+    /// The derivatives of that if all samples had the same leverage. They need no matrix, and are exact for large counts.
+    EqualLeverages,
+}
+
 /// The workspace for one vector of genes. Set [`means`](Self::means) first.
 pub struct Profile<S: Simd> {
     pub means: Means<S>,
-    /// Whether to allow for the coefficients having been estimated, by taking off half the log determinant of `X' W X`.
-    pub cox_reid: bool,
+    pub adjustment: Adjustment,
     terms: Terms<S>,
     plain: Vec<Jet<S, 1>>,
     sloped: Vec<Jet<S, 2>>,
@@ -43,22 +52,36 @@ impl<S: Simd> Profile<S> {
             matrix: vec![zero; slots],
             logs: vec![[zero; 2]; design.samples()],
         };
-        Self { means: Means::new(simd, design.samples()), cox_reid: true, terms, plain, sloped, curved }
+        Self {
+            means: Means::new(simd, design.samples()),
+            adjustment: Adjustment::CoxReid,
+            terms,
+            plain,
+            sloped,
+            curved,
+        }
     }
 
     /// The profile, without the log factorials of the counts.
     pub fn value(&mut self, design: &Design, block: Block<S>, dispersion: Dispersion<S>) -> Lanes<S> {
-        evaluate::<S, 1>(design, block, &self.means, dispersion, self.cox_reid, &mut self.terms, &mut self.plain)[0]
+        evaluate::<S, 1>(design, block, &self.means, dispersion, self.adjustment, &mut self.terms, &mut self.plain)[0]
     }
 
     /// The block must have no weights.
     pub fn value_and_slope(&mut self, design: &Design, block: Block<S>, dispersion: Dispersion<S>) -> [Lanes<S>; 2] {
-        evaluate::<S, 2>(design, block, &self.means, dispersion, self.cox_reid, &mut self.terms, &mut self.sloped)
+        evaluate::<S, 2>(design, block, &self.means, dispersion, self.adjustment, &mut self.terms, &mut self.sloped)
     }
 
     pub fn derivatives(&mut self, design: &Design, block: Block<S>, dispersion: Dispersion<S>) -> Point<S> {
-        let [_, slope, curvature] =
-            evaluate::<S, 3>(design, block, &self.means, dispersion, self.cox_reid, &mut self.terms, &mut self.curved);
+        let [_, slope, curvature] = evaluate::<S, 3>(
+            design,
+            block,
+            &self.means,
+            dispersion,
+            self.adjustment,
+            &mut self.terms,
+            &mut self.curved,
+        );
         Point { slope, curvature }
     }
 }
@@ -69,7 +92,7 @@ fn evaluate<S: Simd, const N: usize>(
     block: Block<S>,
     means: &Means<S>,
     dispersion: Dispersion<S>,
-    cox_reid: bool,
+    adjustment: Adjustment,
     terms: &mut Terms<S>,
     matrix: &mut [Jet<S, N>],
 ) -> [Lanes<S>; N] {
@@ -81,7 +104,15 @@ fn evaluate<S: Simd, const N: usize>(
             2 => [value, slope] = dispersion.value_and_slope(&dispersion.baseline(), block, means, &mut terms.logs),
             _ => [slope, curvature] = dispersion.derivatives(block, means),
         }
-        if cox_reid {
+        if adjustment == Adjustment::EqualLeverages {
+            let half_leverage = 0.5 * system.size() as f64 / design.samples() as f64;
+            for &mean in &means.values {
+                let share = dispersion.poisson_share(mean);
+                slope = (1.0 - share).mul_add(half_leverage, slope);
+                curvature = ((1.0 - share) * share).mul_add(half_leverage, curvature);
+            }
+        }
+        if adjustment == Adjustment::CoxReid {
             for (number, cell) in design.cells().iter().enumerate() {
                 // Sums of w, w e and w e², for the information w of a count and the extra-Poisson share e of its variance.
                 let mut sums = [zero; 3];

@@ -103,11 +103,17 @@ pub fn weighted_sums(runner: &Runner, values: Matrix, weights: ArrayView2<f64>) 
         #[inline(always)]
         fn block<S: Simd>(&self, simd: S, [values]: [&[Lanes<S>]; 1], (): &mut (), outputs: &mut [Lanes<S>]) {
             for (terms, output) in self.0.iter().zip(outputs) {
-                let mut sum = Lanes::splat(simd, 0.0);
-                for &(sample, weight) in terms {
-                    sum = values[sample].mul_add(weight, sum);
+                // Several sums hide the latency of an addition.
+                let (mut sums, (whole, rest)) = ([Lanes::splat(simd, 0.0); 4], terms.as_chunks::<4>());
+                for four in whole {
+                    for (sum, &(sample, weight)) in sums.iter_mut().zip(four) {
+                        *sum = values[sample].mul_add(weight, *sum);
+                    }
                 }
-                *output = sum;
+                *output = Lanes::sum(&sums);
+                for &(sample, weight) in rest {
+                    *output = values[sample].mul_add(weight, *output);
+                }
             }
         }
     }

@@ -3,31 +3,19 @@
 use super::{Glm, Prior};
 use crate::design::Design;
 use crate::negbin::{Block, Dispersion};
-use crate::simd::{Mask, Simd};
+use crate::simd::{Lanes, Mask, Simd};
 use crate::vectorized;
 
 const MAX_NEWTON_STEPS: usize = 300;
 /// The third derivative of the log-likelihood never exceeds the second. So a Newton step that moves no log mean further
-/// than this is sure to gain, and so is a longer one `d` cut to `ln(1 + d)`: no line search is needed.
+/// than this is sure to gain, and so is a longer one `d` cut to `ln(1 + d)`.
 const SAFE_STEP: f64 = 1.5;
-/// A log mean on its way to minus infinity falls by one at each step of Newton's, so such steps are stretched.
-const SINKING_STRIDE: f64 = 10.0;
+/// Where means sink towards zero, such steps are far too short: a log mean on its way to minus infinity falls by one
+/// at each. So a step that moves one further than this is doubled while it still climbs, up to a limit.
+const LONG_STEP: f64 = 0.9;
+const MAX_LENGTH: f64 = 10.0;
 
 impl<S: Simd> Glm<S> {
-    /// Whether the step, whose change by cell is in `linear`, lowers the means of cells with no reads, and leaves all others nearly alone.
-    #[inline(always)]
-    fn only_zeros_move(&self, design: &Design, block: Block<S>) -> Mask<S> {
-        let mut only = Mask::splat(self.step[0].simd(), true);
-        for (cell, &change) in design.cells().iter().zip(&self.linear) {
-            let mut sinking = change.lt(0.0) & change.gt(-SAFE_STEP);
-            for &sample in &cell.samples {
-                sinking = sinking & block.counts[sample].eq(0.0);
-            }
-            only = only & (sinking | change.abs().lt(1e-3));
-        }
-        only
-    }
-
     /// Finds the maximum by Newton's method, in the lanes of `moving`, from any start.
     ///
     /// Ends after a step that promised to lower the deviance by less than `tolerance`, or that moved no log mean further
@@ -43,30 +31,55 @@ impl<S: Simd> Glm<S> {
     ) -> Mask<S> {
         vectorized!(dispersion.value.simd(), {
             for _ in 0..MAX_NEWTON_STEPS {
-                self.evaluate::<true, false>(design, block, dispersion, 0.0);
-                let promise = self.solve(design, prior);
-                let mut longest = promise.like(0.0);
-                design.products().predict(&self.step, &mut self.linear);
-                for change in &self.linear {
-                    longest = longest.max(change.abs());
-                }
-                let too_long = longest.gt(SAFE_STEP);
-                let mut length = longest.like(1.0);
-                if too_long.any() {
-                    length = too_long.select(longest.ln_1p() / longest, length);
-                }
-                // A stride also stretches the small moves of the other cells, so it is never the last step.
-                let creeping = moving & longest.gt(0.5) & promise.lt(1.0) & promise.ge(tolerance);
-                if prior.ridge.is_empty() && prior.cauchy.is_none() && creeping.any() {
-                    length = (creeping & self.only_zeros_move(design, block)).select(SINKING_STRIDE, length);
-                }
-                self.advance(moving, length);
-                moving = moving & !(promise.lt(tolerance) | longest.square().lt(tolerance));
                 if !moving.any() {
                     break;
                 }
+                self.evaluate::<true, false>(design, block, dispersion, 0.0);
+                let promise = self.solve(design, prior);
+                let mut longest = promise.like(0.0);
+                design.products().predict(&self.step, &mut self.changes);
+                for change in &self.changes {
+                    longest = longest.max(change.abs());
+                }
+                let (mut length, long) = (longest.like(1.0), moving & longest.gt(LONG_STEP));
+                if long.any() {
+                    length = longest.gt(SAFE_STEP).select(longest.ln_1p() / longest, length);
+                    // A stride also stretches the small moves of the other cells, so it is never the last step.
+                    let mut growing = long & promise.ge(tolerance);
+                    while growing.any() {
+                        growing = growing & self.slope(design, block, dispersion, prior, length * 2.0).gt(0.0);
+                        length = growing.select(length * 2.0, length);
+                        growing = growing & length.le(MAX_LENGTH / 2.0);
+                    }
+                }
+                self.advance(moving, length);
+                moving = moving & !(promise.lt(tolerance) | longest.square().lt(tolerance));
             }
             moving
         })
+    }
+
+    /// Of the log posterior along the step, at this multiple of it.
+    #[inline(always)]
+    fn slope(
+        &self,
+        design: &Design,
+        block: Block<S>,
+        dispersion: Dispersion<S>,
+        prior: Prior,
+        length: Lanes<S>,
+    ) -> Lanes<S> {
+        let mut slope = length.like(0.0);
+        for ((cell, &linear), &change) in design.cells().iter().zip(&self.linear).zip(&self.changes) {
+            let level = change.mul_add(length, linear).exp();
+            for &sample in &cell.samples {
+                let (mean, weight) = (level * block.factors[sample], block.weights[sample] * change);
+                slope = ((block.counts[sample] - mean) * dispersion.poisson_share(mean)).mul_add(weight, slope);
+            }
+        }
+        for (i, (&coefficient, &step)) in self.coefficients.iter().zip(&self.step).enumerate() {
+            slope -= prior.precision(i, coefficient) * step.mul_add(length, coefficient) * step;
+        }
+        slope
     }
 }
