@@ -12,6 +12,7 @@ from foldwise._kernels.negbin import CountData
 SAVED = Path(__file__).parents[1] / "r" / "deseq2"
 COUNTS = pd.read_csv(SAVED / "counts.csv.gz", index_col=0)
 SAMPLES = pd.read_csv(SAVED / "samples.csv.gz", index_col=0)
+SAMPLES[list("stuvwxyz")] = np.sin(np.outer(np.arange(1, 37) ** 2, range(1, 9)))
 RESULTS = pd.read_csv(SAVED / "results.csv.gz", index_col=["case", "gene"])
 LENGTHS = pd.DataFrame(1500 * np.exp(0.3 * np.sin(0.7 * np.outer(range(1, 401), range(1, 37)))), *COUNTS.axes)
 SMALL, TWELVE, ALL = np.r_[0:3, 16:19, 32:35], np.r_[0:6, 16:22], np.r_[0:36]
@@ -45,6 +46,7 @@ CASES = {
     "reduced": {"chosen": TWELVE, "design": "~ batch + age + group", "reduced": "~ age"},
     "slope": {"design": "~ age + group", "contrast": "age"},
     "at": {"chosen": TWELVE, "design": "~ batch * group", "at": {"batch": "y"}},
+    "many-covariates": {"chosen": ALL, "design": "~ s + t + u + v + w + x + y + z + group"},
 }
 
 # Every other gene is held to 1e-3. These have their own bound on the error, or none.
@@ -58,6 +60,8 @@ EXCEPTIONS = {
     "lengths": ONE_SAMPLE,
     "at": ONE_SAMPLE,
     "normal": {"g341": 2e-2},
+    # So it does for these, but for g101, which is of the last kind below.
+    "many-covariates": ONE_SAMPLE | {"g025": 2e-2, "g327": 0.3, "g369": 5e-3, "g101": 2e-3},
     # With a covariate, g002 diverges: see test_a_fit_that_runs_away_is_bounded_and_gets_a_sound_p_value.
     "covariates": {"g002": np.inf, "g029": 2e-3},
     "reduced": {"g002": np.inf, "g029": 2e-3, "g200": 0.4},
@@ -126,8 +130,7 @@ def test_weights_between_groups_with_no_reads_give_no_change(design, weights):
 
 
 def test_with_many_covariates_the_shortcuts_end_where_irls_does(monkeypatch):
-    covariates = pd.DataFrame(np.random.default_rng(0).normal(size=(36, 8)), SAMPLES.index, list("stuvwxyz"))
-    arguments = COUNTS, SAMPLES.join(covariates), "~ s + t + u + v + w + x + y + z + group"
+    arguments = COUNTS, SAMPLES, CASES["many-covariates"]["design"]
     quick = fw.fit(*arguments, method="deseq2").test(BA).table
     monkeypatch.setattr(CountData, "covariates", 0)
     plain = fw.fit(*arguments, method="deseq2").test(BA).table

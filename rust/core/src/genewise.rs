@@ -128,8 +128,8 @@ pub fn map_rows<W>(
 ) -> Result<Array2<f64>> {
     let genes = common_rows(parts)?;
     let columns: usize = parts.iter().map(Matrix::columns).sum();
-    let fewest = if parts.iter().all(Matrix::is_row_major) { 1 } else { TILE_STEP };
-    let tile = tile_rows(runner, genes, columns + outputs, fewest);
+    let min_rows = if parts.iter().all(Matrix::is_row_major) { 1 } else { TILE_STEP };
+    let tile = tile_rows(runner, genes, columns + outputs, min_rows);
     let mut results = Array2::zeros((genes, outputs).f());
     let jobs = results.axis_chunks_iter_mut(Axis(0), tile).enumerate();
     let buffers = || (vec![0.0; tile * columns], Array2::zeros((tile, outputs)), workspace());
@@ -155,7 +155,7 @@ fn common_rows(inputs: &[Matrix]) -> Result<usize> {
     Ok(rows)
 }
 
-/// Rows in a tile: what fits the cache, at least `fewest`, but never so many that a thread stays idle.
-fn tile_rows(runner: &Runner, rows: usize, cells_per_row: usize, fewest: usize) -> usize {
-    (TILE_CELLS / cells_per_row.max(1)).clamp(fewest, 256).min(rows.div_ceil(runner.threads())).max(1)
+/// Rows in a tile: what fits the cache, at least `min_rows`, but never so many that a thread stays idle.
+fn tile_rows(runner: &Runner, rows: usize, cells_per_row: usize, min_rows: usize) -> usize {
+    (TILE_CELLS / cells_per_row.max(1)).clamp(min_rows, 256).min(rows.div_ceil(runner.threads())).max(1)
 }

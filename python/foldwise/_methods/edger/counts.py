@@ -94,7 +94,3 @@ def fit_glm(data: CountData, dispersion: Floats | float, start: Floats | None = 
     fit = data.fit(dispersion, edger.solver(), start, "likelihood")
     fit.log_likelihood[~fit.converged] = np.nan
     return fit
-
-
-class Fitted:
-    of = staticmethod(fit_glm)

@@ -71,17 +71,11 @@ class Moderated:
     trend_loglik: Floats
     """Its mean over genes of like abundance."""
     robust: bool
-    trended: bool = True
+    trended: bool
 
     @classmethod
     def of(
-        cls,
-        counts: Counts,
-        data: CountData,
-        summary: CountData,
-        robust: bool,
-        groups: Positions | None = None,
-        trended: bool = True,
+        cls, counts: Counts, data: CountData, summary: CountData, robust: bool, groups: Positions | None, trended: bool
     ) -> Self:
         """By Cox and Reid's adjusted likelihood or, given `groups`, by the conditional one."""
         informative = require_informative(counts)
@@ -95,25 +89,17 @@ class Moderated:
             gene_loglik = conditional_profiles(data, groups)
         common = float(_best(gene_loglik.sum(axis=0)[None])[0])
         log_cpm = counts.abundance(common)
-        if not trended:
-            flat = np.tile(gene_loglik.mean(axis=0), (len(gene_loglik), 1))
-            return cls(
-                log_cpm,
-                common,
+        if trended:
+            trend_loglik = local_means(log_cpm[informative], gene_loglik, adaptive_span(len(gene_loglik)))
+            fitted = _best(trend_loglik)
+            trend = np.full_like(log_cpm, fitted[np.argmin(log_cpm[informative])])
+            trend[informative] = fitted
+        else:
+            trend_loglik, trend = (
+                np.tile(gene_loglik.mean(axis=0), (len(gene_loglik), 1)),
                 np.full_like(log_cpm, common),
-                informative,
-                data,
-                summary,
-                gene_loglik,
-                flat,
-                robust,
-                False,
             )
-        trend_loglik = local_means(log_cpm[informative], gene_loglik, adaptive_span(len(gene_loglik)))
-        fitted = _best(trend_loglik)
-        trend = np.full_like(log_cpm, fitted[np.argmin(log_cpm[informative])])
-        trend[informative] = fitted
-        return cls(log_cpm, common, trend, informative, data, summary, gene_loglik, trend_loglik, robust)
+        return cls(log_cpm, common, trend, informative, data, summary, gene_loglik, trend_loglik, robust, trended)
 
     @cached_property
     def tagwise(self) -> Floats:

@@ -1,5 +1,6 @@
 """Quasi-likelihood: each gene's variance as a multiple of the negative binomial's (Lund et al., 2012)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,37 +64,37 @@ def adjusted_fit(
     data: CountData, summary: CountData, dispersion: Floats, log_cpm: Floats, robust: bool
 ) -> tuple[GlmFit, Quasi]:
     """As edgeR 4's ``glmQLFit``, which adjusts the deviances and degrees of freedom of small counts."""
-    tables, scale = _moment_tables(dispersion), 1.0
+    variances, scale = _adjusted_variances(data, dispersion), 1.0
     first = summary.coefficients(dispersion, edger.solver(tolerance=_PILOT_TOLERANCE))
-
-    def variances(fitted: Floats) -> tuple[Floats, Floats]:
-        deviance, df = np.zeros((2, len(dispersion)))
-        for genes, weights, moments in tables:
-            chosen = data.take(genes), Matrix(fitted).take(genes), dispersion[genes, None]
-            found = edger.adjusted_deviances(*chosen, moments, scale)
-            deviance[genes] += weights * found.deviance
-            df[genes] += weights * found.df
-        return mean_deviance(deviance, df), df
-
     order = np.argsort(log_cpm)
     for _ in range(_SCALE_UPDATES):
-        scale = _typical_variance(*variances(first), log_cpm, order)
+        scale = _typical_variance(*variances(first, scale), log_cpm, order)
         if scale == 1:
             break
     fit = fit_glm(summary, dispersion / scale, first)
-    variance, df = variances(fit.coefficients)
+    variance, df = variances(fit.coefficients, scale)
     return fit, Quasi(variance, df, squeeze(variance, df, log_cpm, robust=robust, legacy=False), scale)
 
 
-def _moment_tables(dispersion: Floats) -> list[tuple[Mask, Floats, Floats]]:
-    """Tables of the deviance's moments on a grid that spans the dispersions: each with its genes and their weights."""
+def _adjusted_variances(data: CountData, dispersion: Floats) -> Callable[[Floats, float], tuple[Floats, Floats]]:
+    """From coefficients and a scale to the variances and their df, between tables that span the dispersions."""
     steps = np.log(dispersion / dispersion[0]) / _TABLE_SPACING if np.ptp(dispersion) else np.zeros_like(dispersion)
     tables = []
     for knot in range(int(np.floor(steps.min())), int(np.ceil(steps.max())) + 1):
         genes = np.abs(steps - knot) < 1
         moments = edger.deviance_moments(dispersion[0] * np.exp(knot * _TABLE_SPACING))
-        tables.append((genes, 1 - np.abs(steps[genes] - knot), moments))
-    return tables
+        tables.append((genes, data.take(genes), 1 - np.abs(steps[genes] - knot), moments))
+
+    def variances(fitted: Floats, scale: float) -> tuple[Floats, Floats]:
+        deviance, df = np.zeros((2, len(dispersion)))
+        for genes, chosen, weights, moments in tables:
+            own = Matrix(fitted).take(genes), dispersion[genes][:, None]
+            found = edger.adjusted_deviances(chosen, *own, moments, scale)
+            deviance[genes] += weights * found.deviance
+            df[genes] += weights * found.df
+        return mean_deviance(deviance, df), df
+
+    return variances
 
 
 def abundant_dispersion(data: CountData, counts: Counts, log_cpm: Floats) -> float:
@@ -112,5 +113,5 @@ def _typical_variance(variance: Floats, df: Floats, log_cpm: Floats, order: Posi
     if not len(known):
         return 1.0
     rising = log_cpm[known]
-    trend = np.interp(rising, *lowess(rising, np.sqrt(np.sqrt(variance[known])), 0.5, 3))
-    return float(max(np.quantile(trend, 0.9), 1) ** 4)
+    trend = np.sort(np.interp(rising, *lowess(rising, np.sqrt(np.sqrt(variance[known])), 0.5, 3)))
+    return float(max(np.interp(0.9 * (len(trend) - 1), np.arange(len(trend)), trend), 1) ** 4)

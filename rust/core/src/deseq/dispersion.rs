@@ -27,8 +27,8 @@ const SHARP_CURVATURE: f64 = 12.0;
 /// Newton's last step may be this long. The error left is below 1e-4 for a shrunken estimate, and 1e-3 for the other.
 const SHRUNKEN_TOLERANCE: f64 = 1.5e-2;
 const GENEWISE_TOLERANCE: f64 = 4e-2;
-/// With this many products a sample in `X' W X`, a first search without that matrix saves time.
-const COSTLY: usize = 50;
+/// From here `X' W X` is most of the work, and a first search without it saves time.
+const MANY_COEFFICIENTS: usize = 10;
 /// A gene-wise estimate stays at its start unless it gains this share of its value there.
 const REQUIRED_GAIN: f64 = 1e-6;
 const GRID_POINTS: usize = 20;
@@ -175,7 +175,7 @@ impl<S: Simd> LogPosterior<'_, S> {
         // A shrunken estimate starts at the gene-wise one, where the curvature is about half the degrees of freedom.
         let half_df = (self.design.samples() - self.design.coefficients()) as f64 / 2.0;
         let guess = (self.prior_mean - start).mul_add(self.precision / (self.precision + half_df), start);
-        let costly = self.design.cells().len() * self.design.system().slots() > COSTLY * self.design.samples();
+        let costly = !self.design.is_one_way() && self.design.coefficients() >= MANY_COEFFICIENTS;
         self.profile.adjustment = if costly { Adjustment::EqualLeverages } else { Adjustment::CoxReid };
         let (mut best, [first, mut last]) =
             search.maximize(self.profile, self.design, self.block, guess, self.prior_mean);

@@ -171,7 +171,19 @@ impl<S: Simd> Glm<S> {
     /// Finds the step that the score calls for. Returns their product, which is twice the gain that the step promises.
     pub(super) fn solve(&mut self, design: &Design, prior: Prior) -> Lanes<S> {
         vectorized!(self.step[0].simd(), {
-            let Self { coefficients, cell_scores, cell_weights, score, step, factors, .. } = self;
+            let Self { coefficients, cell_scores, cell_weights, score, step, factors, changes, unweighted, .. } = self;
+            let mut product = step[0].like(0.0);
+            if design.is_one_way() && prior.ridge.is_empty() && prior.cauchy.is_none() {
+                // Each group takes its own step, and least squares turns those into coefficients.
+                for (i, cell) in design.cells().iter().enumerate() {
+                    let change = cell_scores[i] / (cell_weights[i] + f64::MIN_POSITIVE);
+                    product = change.mul_add(cell_scores[i], product);
+                    changes[i] = change * cell.samples.len() as f64;
+                }
+                design.products().totals(changes, step);
+                design.system().solve(unweighted, step);
+                return product;
+            }
             design.products().totals(cell_scores, score);
             design.products().information(cell_weights, factors);
             for (i, (score, diagonal)) in score.iter_mut().zip(factors.iter_mut()).enumerate() {
@@ -182,7 +194,6 @@ impl<S: Simd> Glm<S> {
             step.copy_from_slice(score);
             design.system().factor(factors);
             design.system().solve(factors, step);
-            let mut product = step[0].like(0.0);
             for (step, &score) in step.iter().zip(&*score) {
                 product = step.mul_add(score, product);
             }

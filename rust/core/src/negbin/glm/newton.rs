@@ -11,7 +11,7 @@ const MAX_NEWTON_STEPS: usize = 300;
 /// than this is sure to gain, and so is a longer one `d` cut to `ln(1 + d)`.
 const SAFE_STEP: f64 = 1.5;
 /// Where means sink towards zero, such steps are far too short: a log mean on its way to minus infinity falls by one
-/// at each. So a step that moves one further than this is doubled while it still climbs, up to a limit.
+/// at each. So a step that moves one further than this is doubled while it still gains, up to a limit.
 const LONG_STEP: f64 = 0.9;
 const MAX_LENGTH: f64 = 10.0;
 
