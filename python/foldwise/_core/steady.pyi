@@ -11,8 +11,14 @@ class Spread:
     squares: Floats
     support: Floats
 
+def gram(table: AnyMatrix, weights: Floats) -> Floats: ...
 def thinned_logs(counts: AnyMatrix, shares: Floats, offsets: Floats, scales: Floats, origins: Floats) -> Floats: ...
 def residuals(observations: Observations, coefficients: AnyMatrix) -> Floats: ...
 def spread(
-    observations: Observations, coefficients: AnyMatrix, components: Components, weights: Floats, units: list[int]
+    observations: Observations,
+    coefficients: AnyMatrix,
+    components: Components,
+    weights: Floats,
+    whole: int,
+    units: list[int],
 ) -> Spread: ...

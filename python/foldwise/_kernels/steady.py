@@ -8,6 +8,7 @@ from scipy import special
 
 from foldwise._base.arrays import Floats, Mask, Matrix, Positions
 from foldwise._core import steady as core
+from foldwise._core.steady import gram as gram
 from foldwise._kernels.linear import LinearFit
 from foldwise._kernels.sums import row_means
 
@@ -15,6 +16,8 @@ from foldwise._kernels.sums import row_means
 _MIN_SHARE = 1e-4
 # A gene with a lower mean at the common depth is scaled as this one is, lest one read make a huge fold change.
 _MIN_READS = 0.5
+# Past this mean, E1 is lost in rounding.
+_MANY_READS = 36
 _MAD_TO_SD = 1.4826
 # The kernel that finds a mode is this many standard errors wide.
 _MODE_BANDWIDTH = 1.5
@@ -22,6 +25,7 @@ _MODE_STEPS = 15
 # Tukey's biweight ignores errors past this many standard deviations.
 _BIWEIGHT_REACH = 4.0
 _ROBUST_STEPS = 6
+_RIDGE = 1e-12
 
 
 def equalised_logs(counts: Matrix, sizes: Floats, depth: float) -> Floats:
@@ -33,7 +37,9 @@ def equalised_logs(counts: Matrix, sizes: Floats, depth: float) -> Floats:
     shares, reads = np.clip(depth / sizes, _MIN_SHARE, 1), depth * row_means(counts, sizes)
     # Of a Poisson count, the expected digamma(1 + count) is log(mean) + E1(mean), with this slope in log(mean).
     scales = -1 / np.expm1(-np.maximum(reads, _MIN_READS)) / np.log(2)
-    origins = np.log2(reads / depth * 1e6) - scales * (np.log(reads) + special.exp1(reads))
+    excess, few = np.zeros_like(reads), reads < _MANY_READS
+    excess[few] = special.exp1(reads[few])
+    origins = np.log2(reads / depth * 1e6) - scales * (np.log(reads) + excess)
     return core.thinned_logs(counts, shares, np.log(depth / (shares * sizes)), scales, origins)
 
 
@@ -56,16 +62,20 @@ def residuals(fit: LinearFit, genes: Mask | Positions) -> Floats:
     return core.residuals(fit.observations.take(genes), fit.coefficients[genes])
 
 
-def spread(fit: LinearFit, components: Components, weights: Floats, units: Positions) -> "core.Spread":
-    """Sums of each gene's `residuals` once the components are out, for each row of `weights` and within `units`."""
-    return core.spread(fit.observations, fit.coefficients, components, weights, units.tolist())
+def spread(
+    fit: LinearFit, components: Components, whole: list[Floats], left: list[Floats], units: Positions
+) -> "core.Spread":
+    """Weighted sums within `units`, of each gene's `whole` residuals and then of what is `left` by the components."""
+    return core.spread(
+        fit.observations, fit.coefficients, components, np.array(whole + left), len(whole), units.tolist()
+    )
 
 
 def effective_df(fit: LinearFit, genes: Mask | Positions, leverages: Floats) -> Floats:
     """These genes' residual degrees of freedom, without those of the values that the design fits exactly."""
     samples, weights = len(leverages), np.sqrt(np.maximum(1 - leverages, 0))[None]
     observations, none = fit.observations.take(genes), Components.none(samples)
-    return core.spread(observations, fit.coefficients[genes], none, weights, list(range(samples))).support[:, 0]
+    return core.spread(observations, fit.coefficients[genes], none, weights, 1, list(range(samples))).support[:, 0]
 
 
 def mode_of(estimates: Floats, variances: Floats) -> float:
@@ -84,15 +94,17 @@ def mode_of(estimates: Floats, variances: Floats) -> float:
     return mode
 
 
-def biweight_regression(predictors: Floats, response: Floats, weights: Floats) -> Floats:
-    """The coefficients that fit the bulk of the rows, by Tukey's biweight from these starting `weights`."""
+def biweight_regression(table: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Of the last column on the others, by Tukey's biweight from these `weights`: the coefficients and the errors."""
     for _ in range(_ROBUST_STEPS):
-        weighted = predictors.T * weights
-        coefficients = np.linalg.lstsq(weighted @ predictors, weighted @ response, rcond=None)[0]
-        errors = np.abs(response - predictors @ coefficients)
-        reach = _BIWEIGHT_REACH * _MAD_TO_SD * np.median(errors) + np.finfo(float).tiny
-        weights = np.square(1 - np.square(np.minimum(errors, reach) / reach))
-    return coefficients
+        products = gram(table, weights)
+        # The ridge only settles what the data leave open, as copies of a sample do.
+        ridge = (_RIDGE * np.trace(products) + np.finfo(float).tiny) * np.eye(len(products) - 1)
+        coefficients = np.linalg.solve(products[:-1, :-1] + ridge, products[:-1, -1])
+        errors = np.einsum("gk,k->g", table, np.append(-coefficients, 1))
+        reach = _BIWEIGHT_REACH * _MAD_TO_SD * _median(np.abs(errors)) + np.finfo(float).tiny
+        weights = np.square(1 - np.square(np.clip(errors, -reach, reach) / reach))
+    return coefficients, errors
 
 
 def normal_scores(t: Floats, df: Floats) -> Floats:
@@ -102,9 +114,14 @@ def normal_scores(t: Floats, df: Floats) -> Floats:
 
 def central_variance(scores: Floats) -> float:
     """The variance of the normal curve that fits the peak of the scores at zero, whatever their tails hold."""
-    squares, variance = np.square(scores), (_MAD_TO_SD * float(np.median(np.abs(scores)))) ** 2
+    squares, variance = np.square(scores), (_MAD_TO_SD * _median(np.abs(scores))) ** 2
     for _ in range(_ROBUST_STEPS if variance else 0):
         # Under a kernel as wide as itself, a normal sample has half its variance.
         weights = np.exp(squares / (-2 * variance))
         variance = max(2 * float(weights @ squares / weights.sum()), np.finfo(float).eps)
     return variance
+
+
+def _median(values: Floats) -> float:
+    """The upper of two middle values, which is quicker to find than their mean."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])

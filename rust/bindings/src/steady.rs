@@ -7,7 +7,13 @@ use crate::fields::{Named, named};
 use crate::linear::AnyObservations;
 use crate::runtime::run;
 
-crate::exports!(thinned_logs, residuals, spread);
+crate::exports!(gram, thinned_logs, residuals, spread);
+
+#[pyfunction]
+fn gram<'py>(py: Python<'py>, table: AnyMatrix, weights: Vector) -> PyResult<NewTable<'py>> {
+    let (table, weights) = (table.view()?, weights.as_slice()?);
+    Ok(run(py, |runner| steady::gram(runner, table, weights))?.into_pyarray(py))
+}
 
 #[pyfunction]
 fn thinned_logs<'py>(
@@ -43,10 +49,12 @@ fn spread<'py>(
     coefficients: AnyMatrix,
     components: AnyComponents,
     weights: Table,
+    whole: usize,
     units: Vec<usize>,
 ) -> PyResult<Named<'py>> {
     let components = Components { directions: components.directions.as_array(), shares: components.shares.as_slice()? };
-    let (coefficients, sandwich) = (coefficients.view()?, Sandwich { weights: weights.as_array(), units: &units });
+    let (coefficients, sandwich) =
+        (coefficients.view()?, Sandwich { weights: weights.as_array(), whole, units: &units });
     let spread = observations.run(py, |runner, observations| {
         Residuals { observations, coefficients }.spread(runner, &components, &sandwich)
     })?;

@@ -15,8 +15,8 @@ _MAX_CHANCE_VARIANCE = 1.5
 _ALONG_COMPONENT = 0.002
 # Of broad changes, a part is still taken out while the residuals have so few degrees of freedom that it is small.
 _FEW_DF, _MANY_DF = 4, 12
-# The scale that all genes share is an estimate too, which thickens the tails.
-_TAIL_ALLOWANCE = 1.15
+# The scale that all genes share is an estimate too, so one over the degrees of freedom grows by this share.
+_TAIL_ALLOWANCE, _MAX_ALLOWANCE = 0.15, 0.01
 
 
 @dataclass(frozen=True)
@@ -34,22 +34,24 @@ def without_chance(
     plain: Estimate, adjusted: Estimate, loadings: Floats, shares: Floats, crowd: Positions, complete: Mask, df: int
 ) -> tuple[Estimate, Removal]:
     """`plain` less its regression on the genes' `loadings`. `adjusted` has the variances that the components leave."""
-    scales, scores = 1 / np.sqrt(adjusted.variance[crowd]), plain.log2fc[crowd] / plain.error[crowd]
-    predictors, response = loadings[crowd] * scales[:, None], (plain.log2fc / plain.unscaled)[crowd] * scales
-    shift = biweight_regression(predictors, response, 1 / (1 + np.square(scores) / 4))
-    bulk = central_variance(normal_scores(response - predictors @ shift, 1 / adjusted.inverse_df[crowd]))
+    table = np.vstack([loadings.T.take(crowd, axis=1), plain.log2fc[crowd] / plain.unscaled[crowd]])
+    table /= np.sqrt(adjusted.variance[crowd])
+    start = 1 / (1 + np.square(plain.log2fc[crowd] / plain.error[crowd]) / 4)
+    shift, scores = biweight_regression(table.T, start)
+    bulk = central_variance(normal_scores(scores, 1 / adjusted.inverse_df[crowd]))
     removal = _removal(bulk, shift, shares, df)
     if not removal.share:
         return plain, removal
 
     if not removal.broad:
-        inverse_df = _TAIL_ALLOWANCE * np.maximum(plain.inverse_df, adjusted.inverse_df)
+        inverse_df = np.maximum(plain.inverse_df, adjusted.inverse_df)
+        inverse_df += np.minimum(_TAIL_ALLOWANCE * inverse_df, _MAX_ALLOWANCE)
         adjusted = replace(adjusted, variance=adjusted.variance * removal.inflation, inverse_df=inverse_df)
     # A gene with missing values has no loadings to go by.
     share = removal.share * complete
     weight = share * (2 - share)
     return Estimate(
-        plain.log2fc - share * plain.unscaled * (loadings @ shift),
+        plain.log2fc - share * plain.unscaled * np.einsum("gk,k->g", loadings, shift),
         plain.unscaled,
         plain.variance + weight * (adjusted.variance - plain.variance),
         plain.inverse_df + weight * (adjusted.inverse_df - plain.inverse_df),
@@ -64,6 +66,6 @@ def _removal(bulk: float, shift: Floats, shares: Floats, df: int) -> Removal:
         return Removal(broad=True, share=0.0)
     # Few residuals give noisy loadings, which leave more behind the larger the shift is.
     leverage = 1 + float(shift @ shift)
-    if bulk > _MAX_CHANCE_VARIANCE * leverage ** min((_FEW_DF / df) ** 1.5, 2):
+    if bulk > _MAX_CHANCE_VARIANCE * leverage ** min((_FEW_DF / df) ** 1.5, 1.5):
         return Removal(broad=True, share=float(np.interp(df, [_FEW_DF, _MANY_DF], [1, 0])) / leverage)
     return Removal(broad=False, share=1.0, inflation=max(bulk, 1) ** (df / (df + 3)))

@@ -10,7 +10,7 @@ from foldwise._design import Design
 from foldwise._kernels.linear import LinearFit, Observations, VoomWeights
 from foldwise._kernels.smooth import adaptive_span, lowess
 from foldwise._kernels.steady import effective_df, equalised_logs
-from foldwise._kernels.sums import row_ranges
+from foldwise._kernels.sums import gene_support
 from foldwise._methods.base import Method, require_flags, the
 from foldwise._methods.limma import papers
 from foldwise._methods.limma.log_scale import log_scale, observed
@@ -106,7 +106,7 @@ class Steady(Method[LogLibraries]):
         return replace(
             prepared,
             logs=Matrix(equalised_logs(libraries.values, sizes, depth)),
-            has_zeros=row_ranges(libraries.values)[0] == 0,
+            has_zeros=gene_support(libraries.values, sizes, 0).exceeding < len(sizes),
             record=(*libraries.record, sentence),
         )
 

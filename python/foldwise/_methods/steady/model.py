@@ -18,7 +18,7 @@ from foldwise._methods.steady.centring import MIN_CROWD
 from foldwise._methods.steady.chance import without_chance
 from foldwise._methods.steady.components import find_components
 from foldwise._methods.steady.geometry import Geometry
-from foldwise._methods.steady.variance import Estimate, Variances, with_variances
+from foldwise._methods.steady.variance import Estimate, Variances, least_squares
 
 _MAX_TYPICAL = 1000
 
@@ -74,28 +74,23 @@ class SteadyModel(Model):
     def _estimates(self, contrasts: Floats) -> tuple[list[Estimate], Account]:
         """Each contrast by least squares, then centred, then without what the components explain by chance."""
         geometry, crowd, influences = self.geometry, self.crowd, self.geometry.influence(contrasts)
-        none = Components.none(influences.shape[1])
-        plain, _ = with_variances(self.fit, contrasts, self.variances, geometry, none, crowd)
         differences = [number for number, influence in enumerate(influences) if geometry.is_difference(influence)]
-        if self.why_uncentred or not differences:
-            return plain, Account(why_uncentred=self.why_uncentred or "the contrast is no difference between samples")
+        why_uncentred = self.why_uncentred or (None if differences else "the contrast is no difference between samples")
+        components = Components.none(influences.shape[1]) if why_uncentred else self._components
+        estimates, adjusted, loadings = least_squares(self.fit, contrasts, self.variances, geometry, components, crowd)
+        if why_uncentred:
+            return estimates, Account(why_uncentred)
 
-        modes = [mode_of(plain[i].log2fc[crowd], np.square(plain[i].error[crowd])) for i in differences]
-        for i, mode in zip(differences, modes, strict=True):
-            plain[i] = replace(plain[i], log2fc=plain[i].log2fc - mode)
-        account = Account(mode=modes[0] if len(contrasts) == 1 else None)
-        learners = crowd[(self._complete & np.isfinite(plain[differences[0]].error))[crowd]]
-        if not self.takes_out_components or self.observations.blocks or len(learners) < MIN_CROWD:
-            return plain, account
-
-        components, removals = self._components, []
-        adjusted, loadings = with_variances(self.fit, contrasts, self.variances, geometry, components, crowd)
+        removals = []
         for i in differences:
-            plain[i], removal = without_chance(
-                plain[i], adjusted[i], loadings, components.shares, learners, self._complete, geometry.df
-            )
-            removals.append(removal)
-        return plain, replace(account, components=len(components.shares), removals=tuple(removals))
+            mode = mode_of(estimates[i].log2fc[crowd], np.square(estimates[i].error[crowd]))
+            estimates[i] = replace(estimates[i], log2fc=estimates[i].log2fc - mode)
+            if adjusted:
+                estimates[i], removal = without_chance(
+                    estimates[i], adjusted[i], loadings, components.shares, self._learners, self._complete, geometry.df
+                )
+                removals.append(removal)
+        return estimates, Account(None, mode if len(contrasts) == 1 else None, len(components.shares), tuple(removals))
 
     @cached_property
     def _complete(self) -> Mask:
@@ -103,8 +98,14 @@ class SteadyModel(Model):
         return np.broadcast_to(np.equal(self.fit.df, self.geometry.df), self.fit.mean.shape)
 
     @cached_property
+    def _learners(self) -> Positions:
+        """The genes from which the components are learnt."""
+        return self.crowd[(self._complete & (self.variances.own > 0))[self.crowd]]
+
+    @cached_property
     def _components(self) -> Components:
-        genes = self.crowd[self._complete[self.crowd]]
+        if not self.takes_out_components or self.observations.blocks or len(genes := self._learners) < MIN_CROWD:
+            return Components.none(len(self.geometry.units))
         return find_components(residuals(self.fit, genes), self.geometry, self.variances, genes)
 
     @cached_property

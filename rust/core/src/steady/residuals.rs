@@ -30,6 +30,8 @@ pub struct Components<'a> {
 pub struct Sandwich<'a> {
     /// Contrasts x samples.
     pub weights: ArrayView2<'a, f64>,
+    /// So many of the first rows weigh the whole residuals. The others weigh what the components leave.
+    pub whole: usize,
     /// Each sample's unit, from zero.
     pub units: &'a [usize],
 }
@@ -39,7 +41,7 @@ pub struct Spread {
     pub loadings: Block,
     /// The share of the residual sum of squares that the components leave.
     pub left: Column,
-    /// Genes x contrasts: the sum over units of the squared weighted sum of what the components leave.
+    /// Genes x contrasts: the sum over units of the squared weighted sum.
     pub squares: Block,
     /// Genes x contrasts: the sum of the squared weights. Both sums skip values that are missing or fitted exactly.
     pub support: Block,
@@ -63,8 +65,7 @@ impl Residuals<'_> {
             .step_by(ABREAST)
             .flat_map(|first| (0..samples).map(move |sample| std::array::from_fn(|j| direction(first + j, sample))))
             .collect();
-        let weights = sandwich.weights.view();
-        let kernel = Sums { residuals: self, panels, shares: components.shares, weights, units: sandwich.units };
+        let kernel = Sums { residuals: self, panels, shares: components.shares, sandwich };
         let mut fields = Fields::from(genewise::run(runner, self.inputs()?, &kernel)?);
         Ok(Spread {
             loadings: fields.block(count),
@@ -109,21 +110,20 @@ impl Kernel<4> for Residuals<'_> {
     }
 }
 
-struct Sums<'a> {
+struct Sums<'a, 'b> {
     residuals: &'a Residuals<'a>,
     /// The directions, a few components at a time: for each such panel, an entry for each sample.
     panels: Vec<[f64; ABREAST]>,
     shares: &'a [f64],
-    weights: ArrayView2<'a, f64>,
-    units: &'a [usize],
+    sandwich: &'a Sandwich<'b>,
 }
 
-impl Kernel<4> for Sums<'_> {
+impl Kernel<4> for Sums<'_, '_> {
     /// The residuals, what the components leave of them, and room for a number for each sample.
     type Workspace<S: Simd> = [Vec<Lanes<S>>; 3];
 
     fn outputs(&self) -> usize {
-        self.shares.len() + 1 + 2 * self.weights.nrows()
+        self.shares.len() + 1 + 2 * self.sandwich.weights.nrows()
     }
 
     fn workspace<S: Simd>(&self, simd: S) -> Self::Workspace<S> {
@@ -135,7 +135,7 @@ impl Kernel<4> for Sums<'_> {
         let ([residuals, rest, scratch], zero) = (own, Lanes::splat(simd, 0.0));
         let (loadings, out) = out.split_at_mut(self.shares.len());
         let (left, out) = out.split_at_mut(1);
-        let (squares, support) = out.split_at_mut(self.weights.nrows());
+        let (squares, support) = out.split_at_mut(self.sandwich.weights.nrows());
         self.residuals.block(simd, inputs, scratch, residuals);
         rest.copy_from_slice(residuals);
         self.take_out_components(residuals, rest, loadings);
@@ -146,12 +146,13 @@ impl Kernel<4> for Sums<'_> {
         }
         left[0] = before.gt(0.0).select(after / before, 1.0);
 
-        for (contrast, weights) in self.weights.outer_iter().enumerate() {
+        for (contrast, weights) in self.sandwich.weights.outer_iter().enumerate() {
             Lanes::clear(scratch);
+            let values = if contrast < self.sandwich.whole { &*residuals } else { &*rest };
             let [mut seen, mut total] = [zero; 2];
-            for (sample, (&weight, &unit)) in weights.iter().zip(self.units).enumerate() {
+            for (sample, (&weight, &unit)) in weights.iter().zip(self.sandwich.units).enumerate() {
                 let weight = residuals[sample].eq(0.0).select(0.0, weight);
-                scratch[unit] = rest[sample].mul_add(weight, scratch[unit]);
+                scratch[unit] = values[sample].mul_add(weight, scratch[unit]);
                 seen = weight.mul_add(weight, seen);
             }
             for &sum in &*scratch {
@@ -162,7 +163,7 @@ impl Kernel<4> for Sums<'_> {
     }
 }
 
-impl Sums<'_> {
+impl Sums<'_, '_> {
     #[inline(always)]
     fn take_out_components<S: Simd>(&self, residuals: &[Lanes<S>], rest: &mut [Lanes<S>], loadings: &mut [Lanes<S>]) {
         let panels = self.panels.chunks(residuals.len()).zip(self.shares.chunks(ABREAST));
