@@ -29,6 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--python", action="append", default=[], metavar="PROGRAM", help="another interpreter that has peers; repeat it"
     )
+    add("--data", type=Path, metavar="FOLDER", help="has nivolumab's counts.csv.gz and samples.csv, for its rows")
     add("--alone", action="store_true", help="time no rivals")
     add("--budget", type=float, default=3, metavar="SECONDS", help="for one run of a rival (default: %(default)s)")
     add("--scale", type=float, default=1, metavar="SHARE", help="simulate this share of the genes; needs --out")
@@ -53,7 +54,7 @@ def _measure(rows: list[Row], options: argparse.Namespace, results: Results, pag
     results.versions = {"foldwise": ""} | results.versions | {"foldwise": fw.__version__} | rivals.versions()
     try:
         with tempfile.TemporaryDirectory() as folder:
-            bench, start = Bench(Path(folder), rivals, options.budget, options.scale), time.monotonic()
+            bench, start = Bench(Path(folder), rivals, options.budget, options.scale, options.data), time.monotonic()
             for number, row in enumerate(rows, 1):
                 results.rows[row.name] = bench.measure(row)
                 results.save()
@@ -73,6 +74,7 @@ def main() -> None:
     results = Results((options.out or ROOT / "benches/suite") / "results.json")
     page = (options.out or ROOT / "docs") / "speed.md"
     rows = [row for row in ROWS if re.search("|".join(options.patterns), row.name)]
+    rows = [row for row in rows if options.data or not row.shape.real]
     if not rows:
         parser.error("no row matches; --list prints their names")
     if options.missing:

@@ -44,7 +44,8 @@ class Job:
         name, *flags = self.command.split()
         if name == "export":
             return [name, str(Job.input_file(READING, study)), "-o", "out.tsv", *flags]
-        question = ["--samples", "samples.tsv", "--contrast", *CONTRAST, "--design", study.formula]
+        question = ["--samples", "samples.tsv", "--contrast", *CONTRAST]
+        question += [] if "--design" in flags else ["--design", study.formula]
         return [name, str(self.input_file(study)), *question, "-o", "out.tsv", *flags]
 
     def on_files(self) -> Task:
@@ -94,15 +95,32 @@ def _result(study: Study) -> fw.Result:
     return fw.compare(study.counts(), study.sheet, CONTRAST, method="voom")
 
 
+def _mixed(counts: pd.DataFrame, study: Study) -> fw.Result:
+    return fw.compare(counts, study.sheet, CONTRAST, design="~ group + (1 | donor)")
+
+
+def _with_sets(study: Study) -> tuple[fw.Result, dict[str, list[str]]]:
+    return fw.compare(study.counts(), study.sheet, CONTRAST), study.sets()
+
+
 MAIN = (
+    _comparing("steady", "The default", "steady", shapes=EVERY_SHAPE),
     _comparing("wilcoxon", "Wilcoxon", "wilcoxon", shapes=EVERY_SHAPE),
     _comparing("voom", "voom", "voom", shapes=EVERY_SHAPE),
     _comparing("edger", "edgeR", "edger", shapes=EVERY_SHAPE),
     _comparing("deseq2", "DESeq2", "deseq2", shapes=EVERY_SHAPE),
 )
+FEATURES = (
+    Job("mixed", "A mixed model", Task(_mixed), "compare --design ~group+(1|donor)"),
+    _comparing("steady-hidden", "The default, two hidden factors", "steady", "--hidden 2", hidden=2),
+    _comparing("steady-ash", "The default, adaptive shrinkage", "steady", "--shrink ash", shrink="ash"),
+    Job("sets", "5,000 gene sets", Task(lambda given, _: given[0].test_sets(given[1]), _with_sets)),
+    Job("explore", "Exploring", Task(lambda counts, study: fw.explore(counts, study.sheet))),
+)
 READING = Job("reading", "Reading counts", Task(lambda path, _: fw.read_counts(path), Study.text))
 JOBS = (
     *MAIN,
+    *FEATURES,
     _comparing("voom-block", "voom, repeated measures", fw.Voom(block="donor"), "--block donor", effort=4),
     _comparing("voom-weights", "voom, sample weights", fw.Voom(sample_weights=True), "--sample-weights"),
     _comparing("edger-legacy", "edgeR, legacy", fw.EdgeR(test="ql-legacy"), "--test ql-legacy"),
@@ -131,6 +149,13 @@ JOBS = (
         _asking(fw.audit, method="voom", permutations=20),
         "audit --method voom --permutations 20",
         effort=4,
+    ),
+    Job(
+        "audit-steady",
+        "Audit, 20 shuffles of the default",
+        _asking(fw.audit, permutations=20),
+        "audit --permutations 20",
+        (SMALL, MEDIUM),
     ),
     Job(
         "benchmark",

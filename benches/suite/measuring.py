@@ -8,7 +8,7 @@ from pathlib import Path
 from .jobs import Job
 from .rivals import Rivals
 from .rows import SETTINGS, Record, Row
-from .studies import Shape, Study, simulate
+from .studies import Shape, Study, from_nivolumab, simulate
 from .timers import Program, Timing, Worker
 
 # Seconds spent on repeats, the same for everyone.
@@ -20,13 +20,14 @@ FIRST_TRY = 200_000
 class Bench:
     """`budget` is the seconds that a rival should need for one run."""
 
-    def __init__(self, folder: Path, rivals: Rivals, budget: float, scale: float) -> None:
-        self.folder, self.rivals, self.budget, self.scale = folder, rivals, budget, scale
+    def __init__(self, folder: Path, rivals: Rivals, budget: float, scale: float, data: Path) -> None:
+        self.folder, self.rivals, self.budget, self.scale, self.data = folder, rivals, budget, scale, data
         self._studies: dict[Shape, Study] = {}
 
     def study(self, shape: Shape) -> Study:
         if shape not in self._studies:
-            self._studies[shape] = simulate(shape, self.folder / str(len(self._studies)))
+            folder = self.folder / str(len(self._studies))
+            self._studies[shape] = from_nivolumab(shape, self.data, folder) if shape.real else simulate(shape, folder)
         return self._studies[shape]
 
     def measure(self, row: Row) -> Record:
@@ -36,12 +37,14 @@ class Bench:
         worker = Worker("foldwise", [*SETTINGS[row.setting], sys.executable, "-m", "benches.suite.jobs"])
         try:
             contest = Contest(row.job, study, miniature, worker)
+            first = None if row.for_scaling else contest.first_call()
             ours = contest.in_python(study.genes)
             if ours.state != "ok":
                 return {"fails": ours.reason}
             record: Record = {"seconds": _short(ours.seconds), "peak": ours.peak, "idle": ours.idle}
-            if row.for_scaling:
+            if first is None:
                 return record
+            record["first"] = _short(first.seconds)
             if row.job.command:
                 record["command"] = _short(contest.as_command(study.genes).seconds) or None
             for kind in "r", "libraries", "programs":
@@ -55,11 +58,17 @@ class Contest:
     """One job on one study. foldwise is timed once for each number of genes that a rival ends at."""
 
     def __init__(self, job: Job, study: Study, miniature: Study, worker: Worker) -> None:
-        self.job, self.study, self.miniature = job, study, miniature
+        self.job, self.study, self.miniature, self.worker = job, study, miniature, worker
         command = Program("foldwise", [sys.executable, "-m", "foldwise"], {job.key: job.arguments})
         self.in_python = cache(lambda genes: self._time(worker, job.key, genes, PATIENCE))
         self.on_files = cache(lambda genes: self._time(worker, f"{job.key}/files", genes, PATIENCE))
         self.as_command = cache(lambda genes: self._time(command, job.key, genes, PATIENCE))
+
+    def first_call(self) -> Timing:
+        """Before any warming up, so with the modules to load and the threads to start."""
+        if self.job.task.given is Study.text:
+            self.job.input_file(self.study)
+        return self.worker.time(self.job.key, self.study, 0)
 
     def _time(
         self, timer: Worker | Program, key: str, genes: int, patience: float, limit: float | None = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .jobs import JOBS, MAIN, Job
+from .jobs import FEATURES, JOBS, MAIN, Job
 from .studies import HUGE, LARGE, LONG, MEDIUM, Shape
 
 Record = dict[str, Any]
@@ -36,12 +36,16 @@ class Row:
         return bool(self.setting) or self.shape not in self.job.shapes
 
 
-_SCALING = [(MEDIUM, ""), (LONG, ""), (LARGE, "one core"), (HUGE, "one core"), (LARGE, "AVX2"), (LARGE, "scalar")]
+def _for_scaling(job: Job) -> list[tuple[Shape, str]]:
+    sizes = [(MEDIUM, ""), (LONG, "")] if job in MAIN or job in FEATURES else []
+    return sizes + [(LARGE, "one core"), (HUGE, "one core"), (LARGE, "AVX2"), (LARGE, "scalar")] * (job in MAIN)
+
+
 # A method's rows for scaling come right after those that they are compared with, in case the machine's speed drifts.
 ROWS = [
     Row(job, shape, setting)
     for job in JOBS
-    for shape, setting in [*((shape, "") for shape in job.shapes), *(_SCALING if job in MAIN else [])]
+    for shape, setting in [*((shape, "") for shape in job.shapes), *_for_scaling(job)]
 ]
 
 

@@ -1,4 +1,4 @@
-"""The shapes of the simulated studies, and a study as a folder that programs in any language can read."""
+"""The shapes of the studies, and a study as a folder that programs in any language can read."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -26,6 +26,8 @@ class Shape:
     log_level: float = 4.0
     log_spread: float = 2.0
     methylated: bool = False
+    real: bool = False
+    """The counts are those of the nivolumab study, and not simulated."""
 
     @property
     def miniature(self) -> "Shape":
@@ -43,6 +45,8 @@ LARGE = Shape("1,376 samples", 1_376)
 HUGE = Shape("14,000 samples", 14_000)
 LONG = Shape("138 samples, 200,000 genes", 138, 200_000)
 EVERY_SHAPE = (
+    Shape("nivolumab", 109, 22_187, real=True),
+    Shape("nivolumab, 25 covariates", 109, 22_187, covariates=25, real=True),
     Shape("2 against 2", 4),
     Shape("6 samples, 60,000 genes", 6, 60_000),
     Shape("12 very deep samples", 12, log_level=12),
@@ -119,6 +123,12 @@ class Study:
         methylated = self.table("methylated.bin")
         return methylated, self.counts() - methylated
 
+    def sets(self) -> dict[str, list[str]]:
+        """Random gene sets of 10 to 500 genes, most of them small, one for every four genes."""
+        random, ids = np.random.default_rng(0), self.counts().index.to_numpy()
+        sizes = np.minimum(10 + random.exponential(60, self.genes // 4).astype(int), min(500, self.genes))
+        return {f"set{number}": list(random.choice(ids, size, replace=False)) for number, size in enumerate(sizes)}
+
     def text(self) -> Path:
         return self.folder / "counts.tsv"
 
@@ -139,7 +149,7 @@ def simulate(shape: Shape, folder: Path) -> Study:
     """Negative binomial counts, in which a tenth of the genes differ in each group."""
     random = np.random.default_rng([shape.samples, shape.genes, shape.groups])
     folder.mkdir()
-    _write_design(shape, random, folder)
+    _write_design(shape, random, folder, np.arange(shape.samples) % shape.groups)
     level = random.lognormal(shape.log_level, shape.log_spread, shape.genes)
     sizes = 1 / ((0.1 + 1 / (1 + level)) * random.lognormal(0, 0.6, shape.genes))
     effects = random.normal(0, 0.5, (shape.groups, shape.genes)) * (random.random(shape.genes) < 0.1)
@@ -160,14 +170,23 @@ def simulate(shape: Shape, folder: Path) -> Study:
     return study
 
 
-def _write_design(shape: Shape, random: np.random.Generator, folder: Path) -> None:
+def from_nivolumab(shape: Shape, data: Path, folder: Path) -> Study:
+    """Biopsies before and on treatment, with random covariates."""
+    counts, visits = (pd.read_csv(data / name, index_col=0) for name in ("counts.csv.gz", "samples.csv"))
+    folder.mkdir()
+    _write_design(shape, np.random.default_rng(0), folder, (visits["visit"] == "On").to_numpy(int))
+    np.ascontiguousarray(counts[visits.index].head(shape.genes).T, "<i8").tofile(folder / "counts.bin")
+    return Study(folder)
+
+
+def _write_design(shape: Shape, random: np.random.Generator, folder: Path, groups: np.ndarray) -> None:
     position = np.arange(shape.samples)
     sheet = pd.DataFrame({"donor": [f"d{i}" for i in position // 2]}, pd.Index([f"s{i}" for i in position], name="id"))
     if shape.paired:
         sheet["pair"] = sheet["donor"]
     for covariate in range(shape.covariates):
         sheet[f"x{covariate}"] = random.normal(size=shape.samples)
-    sheet["group"] = [f"g{i:02}" for i in position % shape.groups]
+    sheet["group"] = [f"g{i:02}" for i in groups]
     sheet.to_csv(folder / "samples.tsv", sep="\t")
     design = pd.get_dummies(sheet.drop(columns="donor"), drop_first=True, dtype=float)
     design.insert(0, "Intercept", 1.0)

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from .jobs import MAIN, Job
+from .jobs import FEATURES, MAIN, Job
 from .rows import ROWS, Record, Results, Row
 from .studies import HUGE, LARGE, LONG, MEDIUM, Shape
 
 START, END = "<!-- results -->", "<!-- end of results -->"
-MIN_RATIO, MAX_GROWTH, MIN_FROM_THREADS = 2, 12, 1.7
 
 
 def _number(value: float, digits: int = 2) -> str:
@@ -19,15 +18,10 @@ def _seconds(value: float | None) -> str:
     return f"{_number(value)} s" if value else "fails"
 
 
-def _bold(text: str, misses: bool) -> str:
-    return f"**{text}**" if misses else text
-
-
 def _ratio(rival: Record, ours: str = "ours") -> str:
     if not rival[ours]:
         return "(foldwise fails)"
-    ratio = rival["seconds"] / rival[ours]
-    return _bold("> " * (rival["state"] == "stopped") + _number(ratio), ratio < MIN_RATIO)
+    return "> " * (rival["state"] == "stopped") + _number(rival["seconds"] / rival[ours])
 
 
 def _fastest(rivals: list[Record], named: bool = True) -> Iterator[str]:
@@ -43,9 +37,10 @@ def _fastest(rivals: list[Record], named: bool = True) -> Iterator[str]:
 
 def _cells(record: Record) -> list[str]:
     if "fails" in record:
-        return ["fails", "", "", "", ""]
+        return ["fails", "", "", "", "", ""]
     return [
         _seconds(record["seconds"]),
+        _seconds(record["first"]),
         f"{_number(record['peak'] / 1e9)} GB",
         _seconds(record["command"]) if "command" in record else "",
         "".join(_fastest(record["r"], named=False)),
@@ -65,33 +60,40 @@ def _times(results: Results) -> Iterator[list[str]]:
             above = row.job
 
 
+def _growth(results: Results, job: Job, *shapes: Shape) -> str:
+    small, large = (results.rows.get(Row(job, shape).name, {}) for shape in shapes)
+    if "seconds" not in small or "seconds" not in large:
+        return ""
+    memory = (large["peak"] - large["idle"]) / max(small["peak"] - small["idle"], 1)
+    return f"{_number(large['seconds'] / small['seconds'], 3)} / {_number(memory, 3)}"
+
+
+def _growth_of_features(results: Results) -> Iterator[list[str]]:
+    for job in FEATURES:
+        yield [job.label, *(_growth(results, job, MEDIUM, larger) for larger in (LARGE, LONG))]
+
+
 def _scaling(results: Results) -> Iterator[list[str]]:
     def record(job: Job, shape: Shape, setting: str = "") -> Record:
         return results.rows.get(Row(job, shape, setting).name, {})
 
-    def growth(small: Record, large: Record) -> str:
-        if "seconds" not in small or "seconds" not in large:
-            return ""
-        time = large["seconds"] / small["seconds"]
-        memory = (large["peak"] - large["idle"]) / max(small["peak"] - small["idle"], 1)
-        return " / ".join(_bold(_number(ratio, 3), ratio > MAX_GROWTH) for ratio in (time, memory))
-
-    def gain(slow: Record, fast: Record, least: float = 0) -> str:
+    def gain(slow: Record, fast: Record) -> str:
         if "seconds" not in slow or "seconds" not in fast:
             return ""
-        return _bold(_number(ratio := slow["seconds"] / fast["seconds"], 3), ratio < least)
+        return _number(slow["seconds"] / fast["seconds"], 3)
 
     for label, small, large in [
         ("138 to 1,376 samples", MEDIUM, LARGE),
         ("1,376 to 14,000 samples", LARGE, HUGE),
         ("20,000 to 200,000 genes, of 138 samples", MEDIUM, LONG),
     ]:
-        yield [f"Time / memory from {label}", *(growth(record(job, small), record(job, large)) for job in MAIN)]
+        yield [f"Time / memory from {label}", *(_growth(results, job, small, large) for job in MAIN)]
     for shape in LARGE, HUGE:
-        gains = (gain(record(job, shape, "one core"), record(job, shape), MIN_FROM_THREADS) for job in MAIN)
+        gains = (gain(record(job, shape, "one core"), record(job, shape)) for job in MAIN)
         yield [f"All cores against one, {shape.name}", *gains]
-    gains = (gain(record(job, LARGE, "scalar"), record(job, LARGE, "AVX2")) for job in MAIN)
-    yield [f"AVX2 against scalar code, {LARGE.name}", *gains]
+    for narrower in "AVX2", "scalar":
+        gains = (gain(record(job, LARGE, narrower), record(job, LARGE)) for job in MAIN)
+        yield [f"The widest instructions against {narrower} code, {LARGE.name}", *gains]
 
 
 def render(results: Results) -> str:
@@ -100,10 +102,14 @@ def render(results: Results) -> str:
     programs = ", ".join(f"{name} {version}".strip() for name, version in results.versions.items())
     parts = [
         f"Measured on {results.machine}, with {programs}.",
-        _markdown(["Job", "Study", "Python", "Memory", "Command", "Ratio to R", "Fastest peer"], _times(results)),
+        _markdown(
+            ["Job", "Study", "Python", "First call", "Memory", "Command", "Ratio to R", "Fastest peer"], _times(results)
+        ),
     ]
     if scaling := [cells for cells in _scaling(results) if any(cells[1:])]:
         parts.append(_markdown(["Scaling", *(job.label for job in MAIN)], scaling))
+    if growth := [cells for cells in _growth_of_features(results) if any(cells[1:])]:
+        parts.append(_markdown(["Time / memory", "138 to 1,376 samples", "20,000 to 200,000 genes"], growth))
     return "".join(f"\n{part}\n" for part in parts) + "\n"
 
 
