@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ndarray::{ArrayBase, ArrayView2, Axis, Ix2, ViewRepr};
 
-use crate::{Error, Result, require};
+use crate::{Error, Result, autovectorized, require};
 
 macro_rules! number_types {
     ($($variant:ident $number:ty),*) => {
@@ -32,7 +32,7 @@ macro_rules! number_types {
                 match self.values {
                     // SAFETY: `Along` only yields offsets inside the view, and the tile's size was just checked.
                     $(Values::$variant(view) => unsafe {
-                        self.copy(view.as_ptr(), |x| x as f64, rows, width, spacing, tile)
+                        autovectorized!(self.copy(view.as_ptr(), |x| x as f64, rows, width, spacing, tile))
                     }),*
                 }
             }
@@ -162,9 +162,34 @@ impl<'a> Matrix<'a> {
         tile: &mut [f64],
     ) {
         const BATCH: usize = 64;
+        const VECTOR: usize = 8;
         const AHEAD: usize = 16;
         const LINE: usize = 64;
         let (columns, padded, tile) = (self.columns, rows.len().next_multiple_of(width), tile.as_mut_ptr());
+        if width == VECTOR {
+            for block in (0..padded).step_by(VECTOR) {
+                let mut from = [0; VECTOR];
+                (0..VECTOR)
+                    .for_each(|lane| from[lane] = self.rows.offset((rows.start + block + lane).min(rows.end - 1)));
+                let adjacent = (1..VECTOR).all(|lane| from[lane] == from[0] + lane as isize);
+                for column in 0..columns.count() {
+                    let top = origin.wrapping_offset(columns.offset(column));
+                    prefetch(top.wrapping_offset(from[VECTOR - 1]).wrapping_byte_add(2 * LINE));
+                    // SAFETY: passed on from the caller.
+                    unsafe {
+                        let to = tile.add(block * spacing + column * VECTOR);
+                        if adjacent {
+                            let values = top.offset(from[0]).cast::<[T; VECTOR]>().read();
+                            (0..VECTOR).for_each(|lane| *to.add(lane) = widen(values[lane]));
+                        } else {
+                            // Volatile, since the compiler would make a gather instruction, which is slower.
+                            (0..VECTOR).for_each(|lane| *to.add(lane) = widen(top.offset(from[lane]).read_volatile()));
+                        }
+                    }
+                }
+            }
+            return;
+        }
         let mut places = (0..padded).step_by(width).flat_map(|block| {
             let offset = move |lane: usize| self.rows.offset((rows.start + block + lane).min(rows.end - 1));
             (0..width).map(move |lane| (offset(lane), block * spacing + lane))
@@ -173,7 +198,12 @@ impl<'a> Matrix<'a> {
         let cell = |from: isize, to: usize| unsafe { *tile.add(to) = widen(*origin.offset(from)) };
         if self.is_row_major() || padded == 1 {
             for (from, to) in places {
-                (0..columns.count()).for_each(|column| cell(from + columns.offset(column), to + column * width));
+                // Loops without a branch become vector code.
+                match (columns.chosen, columns.stride, width) {
+                    (None, 1, 1) => (0..columns.length).for_each(|i| cell(from + i as isize, to + i)),
+                    (Some(chosen), 1, 1) => (0..chosen.len()).for_each(|i| cell(from + chosen[i] as isize, to + i)),
+                    _ => (0..columns.count()).for_each(|i| cell(from + columns.offset(i), to + i * width)),
+                }
             }
             return;
         }
