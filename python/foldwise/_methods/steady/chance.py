@@ -10,7 +10,7 @@ from foldwise._kernels.steady import biweight_regression, central_variance, norm
 from foldwise._methods.steady.variance import Estimate
 
 # The changes are broad if the bulk of the adjusted scores has more than this times the variance of a null.
-_MAX_CHANCE_VARIANCE = 1.5
+_MAX_CHANCE_VARIANCE = 1.45
 # They are also broad if they run along a leading component further than chance would in this share of studies.
 _ALONG_COMPONENT = 0.002
 # Of broad changes, a part is still taken out while the residuals have so few degrees of freedom that it is small.
