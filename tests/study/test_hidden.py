@@ -36,11 +36,16 @@ def test_control_genes_give_supervised_svaseq(method):
     assert least_cosine(fit.hidden.table, SVASEQ.filter(like="controls")) > 0.99
 
 
-def test_ruv_takes_the_components_of_the_residuals():
+def test_ruv_takes_the_components_of_the_residuals_and_finds_their_link_with_the_groups():
     x = pd.get_dummies(SHEET, drop_first=True).assign(one=1).to_numpy(float)
-    residuals = stats.zscore(LOGS.to_numpy() - LOGS.to_numpy() @ x @ np.linalg.pinv(x), axis=1)
-    factors = fw.hidden_factors(LOGS, SHEET, DESIGN, scale="log2", method="ruv", n=2)
-    assert least_cosine(factors, np.linalg.svd(residuals)[2][:2].T) == pytest.approx(1)
+    outside = np.eye(16) - x @ np.linalg.pinv(x)
+    components = np.linalg.svd(stats.zscore(LOGS.to_numpy() @ outside, axis=1))[2][:2].T
+    factors = fw.hidden_factors(LOGS, SHEET, DESIGN, scale="log2", method="ruv", n=2).to_numpy()
+    assert least_cosine(outside @ factors, components) == pytest.approx(1)
+    batch = 2 * x[:, 0] + np.random.default_rng(0).normal(size=16)
+    logs = 0 * LOGS + np.random.default_rng(1).normal(size=LOGS.shape) + np.outer(np.linspace(-2, 2, 400), batch)
+    found = fw.hidden_factors(logs, SHEET, "~ group", scale="log2", method="ruv", n=1)
+    assert abs(np.corrcoef(found["hidden1"], batch)[0, 1]) > 0.99
 
 
 def test_the_batches_are_found_and_counted_from_counts_of_any_depth():

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from foldwise._base.arrays import Floats
+from foldwise._kernels.steady import biweight_regression
 from foldwise._kernels.tails import f_tail
 
 _ITERATIONS = 5
@@ -29,13 +30,17 @@ def leading_factors(gram: Floats, count: int) -> Floats:
     return np.linalg.eigh(gram)[1][:, : -count - 1 : -1]
 
 
-def standardised_gram(values: Floats, matrix: Floats) -> Floats:
-    """The samples' cross-products of the residuals from a design, where each gene's have a sum of squares of one."""
-    fitted = basis(matrix)
-    residuals = values - values @ fitted @ fitted.T
-    lengths = np.sqrt(np.einsum("gs,gs->g", residuals, residuals))
-    residuals /= np.where(lengths > 1e-10, lengths, np.inf)[:, None]
-    return residuals.T @ residuals
+def residual_factors(values: Floats, full: Floats, null: Floats, count: int) -> Floats:
+    """Samples x factors: the residuals' principal components, with the part of each that goes with the variable.
+
+    Without that part the factors would shrink the variances and leave the fold changes, and half the calls would be
+    false. It is the robust regression of the genes' effects on their loadings (Wang et al., 2017).
+    """
+    residuals, lengths = _standardised_residuals(values, basis(full))
+    factors, tested = leading_factors(residuals.T @ residuals, count), _beyond(basis(full), basis(null))
+    loadings, effects = residuals @ factors, values @ tested / lengths
+    shifts = [biweight_regression(loadings, effect, np.ones(len(values))) for effect in effects.T]
+    return factors + tested @ np.reshape(shifts, (-1, count))
 
 
 def count_factors(values: Floats, matrix: Floats) -> int:
@@ -44,8 +49,9 @@ def count_factors(values: Floats, matrix: Floats) -> int:
     Nothing is drawn at random: shuffling each gene would leave the mean eigenvalue, stretched by chance up to Marchenko
     and Pastur's edge. The last factor must also beat the noisiest sample, so that uneven depths alone make none.
     """
-    gram, fitted = standardised_gram(values, matrix), basis(matrix)
-    genes, df = len(values), len(matrix) - fitted.shape[1]
+    fitted = basis(matrix)
+    residuals = _standardised_residuals(values, fitted)[0]
+    gram, genes, df = residuals.T @ residuals, len(values), len(matrix) - fitted.shape[1]
     reach = np.sqrt(genes) + np.sqrt(df)
     edge = reach * (reach + _TRACY_WIDOM_QUANTILE * (genes**-0.5 + df**-0.5) ** (1 / 3)) / genes
     eigenvalues, vectors = (part[..., ::-1][..., :df] for part in np.linalg.eigh(gram))
@@ -105,6 +111,15 @@ def local_fdr(pvalues: Floats) -> Floats:
     ratios = null_share * np.exp(-0.5 * np.square(knots)) / np.where(masses > 0, density, np.inf)
     ratios = np.maximum.accumulate(np.minimum(ratios, 1))
     return ratios[below] + past * np.diff(ratios)[below]
+
+
+def _standardised_residuals(values: Floats, fitted: Floats) -> tuple[Floats, Floats]:
+    """Each gene's residuals from orthonormal columns, over their length; and a column of those lengths."""
+    residuals = values - values @ fitted @ fitted.T
+    lengths = np.sqrt(_squares(residuals.T))
+    lengths = np.where(lengths > 1e-10, lengths, np.inf)[:, None]
+    residuals /= lengths
+    return residuals, lengths
 
 
 def _null_chance(explained: Floats, rank: int, left: Floats, df: int) -> Floats:

@@ -12,7 +12,7 @@ from foldwise._base.arrays import Floats
 from foldwise._base.citations import cite
 from foldwise._design import Design, Question, Term
 from foldwise._design.building import unchecked_design
-from foldwise._kernels.hidden import basis, count_factors, leading_factors, standardised_gram, surrogate_variables
+from foldwise._kernels.hidden import basis, count_factors, leading_factors, residual_factors, surrogate_variables
 from foldwise._kernels.size_factors import scale_to_geometric_mean_one
 from foldwise._kernels.sums import Log2, transformed
 from foldwise._kernels.tails import f_tail
@@ -29,6 +29,11 @@ _RUV = cite(
     "Risso et al., 2014",
     "Risso D, Ngai J, Speed TP, Dudoit S (2014). Normalization of RNA-seq data using factor analysis of control genes "
     "or samples. Nature Biotechnology 32:896-902.",
+)
+_CATE = cite(
+    "Wang et al., 2017",
+    "Wang J, Zhao Q, Hastie T, Owen AB (2017). Confounder adjustment in multiple hypothesis testing. The Annals of "
+    "Statistics 45:1863-1894.",
 )
 _PARALLEL_ANALYSIS = cite(
     "Buja and Eyuboglu, 1992",
@@ -93,7 +98,7 @@ class HiddenFactors:
         signs = np.sign(factors[np.abs(factors).round(9).argmax(axis=0), np.arange(self.number)])
         taken = {*sheet.columns, *self.design.coefficients}
         names = islice((name for i in count(1) if (name := f"{PREFIX}{i}") not in taken), self.number)
-        return pd.DataFrame(factors * signs * np.sqrt(len(sheet) - 1), sheet.index, list(names))
+        return pd.DataFrame(factors * signs / factors.std(axis=0, ddof=1), sheet.index, list(names))
 
     def again(self, design: Design) -> "HiddenFactors":
         """As many factors, estimated anew for a relabelling of the design."""
@@ -165,8 +170,10 @@ class HiddenFactors:
         factors = "One hidden factor was" if self.number == 1 else f"{self.number} hidden factors were"
         paper = _SVA if self.options.method == "sva" else _RUV
         chosen = f"Their number was chosen by parallel analysis ({_PARALLEL_ANALYSIS})."
+        regressed = f"Their part that goes with the design was found by robust regression across genes ({_CATE})."
         return (
             f"{factors} estimated by {self._way} ({paper}) and added to the design.",
+            *[regressed] * (self.options.method == "ruv" and not self.from_controls),
             *[chosen] * (self.options.n == "auto"),
         )
 
@@ -183,9 +190,8 @@ class HiddenFactors:
             return full[:, :0]
         if self.from_controls:
             return leading_factors(self.centred.T @ self.centred, self.number)
-        if self.options.method == "ruv":
-            return leading_factors(standardised_gram(self.centred, full), self.number)
-        return surrogate_variables(self.centred, full, _without_variable(self.design), self.number)
+        estimator = residual_factors if self.options.method == "ruv" else surrogate_variables
+        return estimator(self.centred, full, _without_variable(self.design), self.number)
 
 
 def hidden_coefficients(design: Design) -> list[int]:
