@@ -16,11 +16,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 import foldwise as fw
+from foldwise._kernels.adjustment import adjust
 from foldwise._sets import SetTest
 from foldwise._sets.base import Settings
-from foldwise._sets.expression import libraries_of
+from foldwise._sets.expression import Expression, libraries_of
 from foldwise.errors import muted
 
 TESTS = {
@@ -28,6 +30,7 @@ TESTS = {
     "camera": ("camera", {}),
     "camera_estimate": ("camera", {"correlation": "estimate"}),
     "camera_preranked": ("camera_preranked", {}),
+    "rotation": ("fry", {}),
     "fry": ("fry", {}),
     "roast": ("roast", {}),
     "gsea": ("gsea", {}),
@@ -81,12 +84,22 @@ def level(counts, sets, arguments):
             )
             libraries = libraries_of(result)
             for name, test in tests.items():
-                padj = replace(test, libraries=libraries).padj(result)
+                test = replace(test, libraries=libraries)
+                padj = _rotation(test, result) if name == "rotation" else test.padj(result)
                 tallies[name].append(np.sum(padj < 0.05) if planted is None else padj[planted] < 0.05)
         rates = (
             f"{name} {np.mean(np.greater(calls, 0)):.1%} ({np.mean(calls):.1f})" for name, calls in tallies.items()
         )
         print(f"{arguments.scenario}, {size} a group, {arguments.splits} splits:", ", ".join(rates), flush=True)
+
+
+def _rotation(test, result):
+    """A candidate for the default: a set's mean effect less that of all genes, against all rotations of the residuals."""
+    effects, padj = Expression(result, test.libraries).effects("rotation"), np.full(len(test.names), np.nan)
+    sets, units = test.matched.among(effects.genes), effects.values / np.linalg.norm(effects.values, axis=1)[:, None]
+    squares = np.square(sets.members.means(units - units.mean(axis=0)))
+    padj[sets.numbers] = adjust(stats.f.sf(squares[:, 0] / squares[:, 1:].mean(axis=1), 1, effects.df))
+    return padj
 
 
 def _shares(rng, counts, matched, scenario):
@@ -108,8 +121,8 @@ def _shares(rng, counts, matched, scenario):
 def speed(counts, sets, arguments):
     sheet = fw.read_samples(arguments.samples)[[arguments.column]].set_axis(["group"], axis=1)
     result = fw.compare(counts, sheet, ("group", *sorted(set(sheet["group"]), reverse=True)), method="voom")
-    jobs = {name: partial(result.test_sets, sets, method=TESTS[name][0], **TESTS[name][1]) for name in arguments.tests}
-    for name, job in jobs.items():
+    for name in (name for name in arguments.tests if name != "rotation"):
+        job = partial(result.test_sets, sets, method=TESTS[name][0], **TESTS[name][1])
         print(name, f"{min(_seconds(job) for _ in range(3)):.3f} s", flush=True)
     if arguments.peers:
         import blitzgsea

@@ -20,10 +20,21 @@ Study = tuple[pd.DataFrame, pd.DataFrame]
 EVEN, UNEVEN = [20] * 6, [3, 10, 30, 5, 20, 25]
 
 
-def random_arms(counts: pd.DataFrame, samples: pd.DataFrame, rng: np.random.Generator) -> Study:
+def random_arms(counts: pd.DataFrame, samples: pd.DataFrame, share: float, rng: np.random.Generator) -> Study:
+    """One arm keeps this share of its reads."""
     donors, names = pd.factorize(samples["patient"])
-    arms = rng.permutation(len(names)) % 2
-    return counts, pd.DataFrame({"donor": donors, "arm": np.array(["a", "b"])[arms[donors]]}, samples.index)
+    second, counts = (rng.permutation(len(names)) % 2 == 1)[donors], counts[samples.index]
+    if share < 1:
+        counts = pd.DataFrame(rng.binomial(counts, np.where(second, share, 1)), counts.index, counts.columns)
+    return counts, pd.DataFrame({"donor": donors, "arm": np.where(second, "b", "a")}, samples.index)
+
+
+def few_pairs(counts: pd.DataFrame, samples: pd.DataFrame, rng: np.random.Generator) -> Study:
+    """Three patients with a sample in each arm, and twelve with one sample."""
+    pairs = [own for own in samples.groupby("patient").indices.values() if len(own) == 2]
+    drawn = rng.permuted(rng.permutation(pairs)[:15], axis=1)
+    chosen = samples.iloc[[*drawn[:3].ravel(), *drawn[3:, 0]]]
+    return counts[chosen.index], pd.DataFrame({"donor": chosen["patient"], "arm": ["a", "b"] * 9})
 
 
 def few_donors(counts: pd.DataFrame, kind: str, sizes: list[int], rng: np.random.Generator) -> Study:
@@ -60,7 +71,10 @@ def main() -> None:
     tumours, cell_lines = read("nivolumab"), read("pickrell")
     patients = pd.read_csv(args.data / "nivolumab" / "samples.csv", index_col=0)
     cases: dict[str, Callable[[np.random.Generator], Study]] = {
-        "nivolumab in random arms": partial(random_arms, tumours, patients),
+        "nivolumab in random arms": partial(random_arms, tumours, patients, 1),
+        "one arm with a fifth of the reads": partial(random_arms, tumours, patients, 0.2),
+        "one arm with a fiftieth of the reads": partial(random_arms, tumours, patients, 0.02),
+        "3 pairs and 12 lone samples": partial(few_pairs, tumours, patients),
         "3 x 20, real tumours": partial(few_donors, tumours, "real", EVEN),
         "3 x 20, real cell lines": partial(few_donors, cell_lines, "real", EVEN),
         **{f"3 x 20, donors matter in {x}": partial(few_donors, tumours, x, EVEN) for x in ("all", "a fifth", "none")},

@@ -137,6 +137,13 @@ def test_several_fold_changes_have_no_direction():
         result.test_sets(SETS, method="fry")
 
 
+def test_a_threshold_on_the_genes_is_not_passed_over_in_silence():
+    result = fw.compare(COUNTS, SAMPLES, CONTRAST, design="~ batch + group", method="voom", lfc_threshold=1)
+    with pytest.warns(fw.Notice, match="tested for any change"):
+        table = result.test_sets(SETS).table
+    pd.testing.assert_frame_equal(table, compared().test_sets(SETS).table)
+
+
 def test_comparisons_are_tested_one_by_one(tmp_path):
     pairs = fw.compare_pairs(COUNTS, SAMPLES, column="dose", method="voom")
     found = pairs.test_sets(SETS, method="fry")

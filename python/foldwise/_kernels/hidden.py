@@ -1,7 +1,7 @@
 """Factors of variation that nobody recorded, from log values. Arrays of values are genes x samples."""
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 from foldwise._base.arrays import Floats
 from foldwise._kernels.steady import biweight_regression
@@ -27,7 +27,7 @@ def basis(matrix: Floats) -> Floats:
 
 def leading_factors(gram: Floats, count: int) -> Floats:
     """Samples x factors: the first principal components, from the samples' cross-products."""
-    return np.linalg.eigh(gram)[1][:, : -count - 1 : -1]
+    return linalg.eigh(gram, subset_by_index=(len(gram) - count, len(gram) - 1))[1][:, ::-1]
 
 
 def residual_factors(values: Floats, full: Floats, null: Floats, count: int) -> Floats:
@@ -68,8 +68,9 @@ def surrogate_variables(centred: Floats, full: Floats, null: Floats, count: int)
     designs must span a constant, since each gene's values are `centred`.
     """
     known, tested = basis(null), basis(full)
-    projector = np.eye(len(full)) - tested @ tested.T
-    factors = leading_factors(projector @ (centred.T @ centred) @ projector, count)
+    gram = centred.T @ centred
+    gram -= gram @ tested @ tested.T
+    factors = leading_factors(gram - tested @ (tested.T @ gram), count)
     total = np.einsum("gs,gs->g", centred, centred)
     about_null = total - _squares(known.T @ centred.T)
     weighted = np.empty_like(centred)

@@ -73,8 +73,8 @@ class SetTest:
             if method not in methods and getattr(settings, option) != getattr(Settings, option):
                 raise InputError(f"{option}= is for method={' or '.join(map(repr, methods))}, not {method!r}.")
         known = study.annotation if annotation is None else read_annotation(annotation, study.genes)
-        matched = MatchedSets.of(as_gene_sets(sets), study.genes, known, min_size, max_size)
         names = as_text(study.genes)
+        matched = MatchedSets.of(as_gene_sets(sets), names, known, min_size, max_size)
         if known is not None and (column := name_column(known)) is not None:
             names = names.where((given := as_text(known[column])) == "", given)
         with thread_pool.using(threads):
@@ -87,6 +87,12 @@ class SetTest:
         return self.matched.names
 
     def run(self, result: Result) -> SetResult:
+        question = result.hypothesis.question
+        if self.method in _OF_SAMPLES and (question.lfc_threshold or question.alternative != "two-sided"):
+            notify(
+                "The sets are tested for any change, up or down: lfc_threshold= and alternative= hold for the genes "
+                "alone. method='ora' goes by the genes' calls."
+            )
         with thread_pool.using(self.threads):
             return SetResult.of(result, self.method, self.matched, self._statistics(result), self.gene_names)
 
