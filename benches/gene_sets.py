@@ -1,7 +1,7 @@
 """Measures the tests of gene sets on a real study: how often they err and find, or how long they take.
 
     python benches/gene_sets.py level COUNTS SETS [--annotation FILE] [--scenario null] [--sizes 3 12 30] [--splits 200]
-    python benches/gene_sets.py speed COUNTS SETS --samples FILE --column NAME [--rscript Rscript] [--peers]
+    python benches/gene_sets.py speed COUNTS SETS --samples FILE --column NAME [--rscript Rscript] [--peers gseapy]
 
 `level` puts samples into random groups. It counts the splits with any call, or in which a planted set is found.
 """
@@ -12,6 +12,7 @@ import tempfile
 import time
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -124,17 +125,14 @@ def speed(counts, sets, arguments):
     for name in (name for name in arguments.tests if name != "rotation"):
         job = partial(result.test_sets, sets, method=TESTS[name][0], **TESTS[name][1])
         print(name, f"{min(_seconds(job) for _ in range(3)):.3f} s", flush=True)
-    if arguments.peers:
-        import blitzgsea
-        import gseapy
-
-        ranked, limits = result.ranked().rename(index=str), {"min_size": 10, "max_size": 500}
-        for name, job in {
-            "blitzgsea": partial(blitzgsea.gsea, ranked.reset_index(), dict(sets), processes=2, **limits),
-            "gseapy multilevel": partial(gseapy.prerank, ranked, dict(sets), method="multilevel", threads=2, **limits),
-            "gseapy": partial(gseapy.prerank, ranked, dict(sets), threads=2, **limits),
-        }.items():
-            print(name, f"{_seconds(job):.1f} s", flush=True)
+    ranked, limits = result.ranked().rename(index=str), {"min_size": 10, "max_size": 500}
+    for name in arguments.peers:
+        peer = import_module(name)
+        job = {
+            "gseapy": lambda peer: peer.prerank(ranked, dict(sets), method="multilevel", threads=2, **limits),
+            "blitzgsea": lambda peer: peer.gsea(ranked.reset_index(), dict(sets), processes=2, **limits),
+        }[name]
+        print(name, f"{_seconds(partial(job, peer)):.1f} s", flush=True)
     if arguments.rscript:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
@@ -165,7 +163,7 @@ if __name__ == "__main__":
     parser.add_argument("--samples")
     parser.add_argument("--column", help="of two groups")
     parser.add_argument("--rscript")
-    parser.add_argument("--peers", action="store_true")
+    parser.add_argument("--peers", nargs="+", choices=["gseapy", "blitzgsea", "rsfgseapy"], default=[])
     given = parser.parse_args()
     with muted():
         job = level if given.job == "level" else speed

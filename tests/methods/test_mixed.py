@@ -102,9 +102,8 @@ def test_the_prior_moves_the_fit_to_the_minimum_of_the_dense_criterion():
         assert_allclose(fit.coefficients[gene], dense(best, y)[1], atol=1e-4)
 
 
-@pytest.mark.parametrize("shrunk", [False, True])
 @pytest.mark.parametrize("paired", [False, True])
-def test_a_balanced_design_gives_the_exact_t_test_even_at_a_variance_of_zero(shrunk, paired):
+def test_a_balanced_design_gives_the_exact_t_test_even_at_a_variance_of_zero(paired):
     donors = np.arange(16) // 2
     sheet = sheet_of(donors, np.arange(16) % 2 if paired else donors >= 4)
     logs = logs_of(sheet, 60, correlation=0.1)
@@ -112,8 +111,7 @@ def test_a_balanced_design_gives_the_exact_t_test_even_at_a_variance_of_zero(shr
     assert (plain.parameters == 0).any()
     means = values.reshape(-1, 2, 4, 2).mean(axis=3)
     exact = stats.ttest_rel(values.T[1::2], values.T[::2]) if paired else stats.ttest_ind(means[:, 1].T, means[:, 0].T)
-    fit = mixed.MixedFit.of(plain.problem.observations, plain.problem.terms, shrunk=shrunk)
-    found = fit.directions(np.array([[0.0, 1]]), free=True)
+    found = plain.directions(np.array([[0.0, 1]]), free=True)
     assert_allclose((found.estimate / np.sqrt(found.variance))[:, 0], exact.statistic, rtol=1e-4)
     assert_allclose(found.df[:, 0], exact.df, rtol=1e-4)
 
@@ -135,6 +133,13 @@ def test_the_level_holds(donors, treated):
     assert (table["status"] == "ok").all()
     assert (table["pvalue"][:20] < 0.001).all()
     assert_level(table["pvalue"][20:])
+
+
+def test_an_outlier_within_one_of_a_few_pairs_is_not_called():
+    sheet = sheet_of([0, 0, 1, 1, 2, 2, *range(3, 15)], np.arange(18) % 2)
+    logs = logs_of(sheet, 3000, correlation=0.7)
+    logs.iloc[:100, :2] += [-2.0, 2.0]
+    assert fw.compare(logs, sheet, B_VS_A, design=BY_DONOR, scale="log2").significant().empty
 
 
 def test_balance():

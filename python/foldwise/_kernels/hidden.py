@@ -1,7 +1,7 @@
 """Factors of variation that nobody recorded, from log values. Arrays of values are genes x samples."""
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 
 from foldwise._base.arrays import Floats
 from foldwise._kernels.steady import biweight_regression
@@ -27,7 +27,7 @@ def basis(matrix: Floats) -> Floats:
 
 def leading_factors(gram: Floats, count: int) -> Floats:
     """Samples x factors: the first principal components, from the samples' cross-products."""
-    return linalg.eigh(gram, subset_by_index=(len(gram) - count, len(gram) - 1))[1][:, ::-1]
+    return np.linalg.eigh(gram)[1][:, : -count - 1 : -1]
 
 
 def residual_factors(values: Floats, full: Floats, null: Floats, count: int) -> Floats:
@@ -39,7 +39,7 @@ def residual_factors(values: Floats, full: Floats, null: Floats, count: int) -> 
     residuals, lengths = _standardised_residuals(values, basis(full))
     factors, tested = leading_factors(residuals.T @ residuals, count), _beyond(basis(full), basis(null))
     loadings, effects = residuals @ factors, values @ tested / lengths
-    shifts = [biweight_regression(loadings, effect, np.ones(len(values))) for effect in effects.T]
+    shifts = [biweight_regression(np.column_stack([loadings, x]), np.ones(len(values)))[0] for x in effects.T]
     return factors + tested @ np.reshape(shifts, (-1, count))
 
 

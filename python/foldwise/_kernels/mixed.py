@@ -13,8 +13,9 @@ from foldwise._kernels.linear import LinearFit, Observations
 
 # A joint test holds several matrices for each gene. Genes are taken in parts of about this many values.
 _MAX_VALUES = 10_000_000
-# In an unbalanced design, freeing a variance of its bound can take a contrast's below zero. It keeps this share.
-_MIN_FREED_SHARE = 0.05
+# Freeing a variance of its bound can take a contrast's to zero or below. It keeps the first of these shares. In an
+# unbalanced design one outlier within a pair can do that, and it keeps the second.
+_MIN_FREED_SHARE, _MIN_UNBALANCED_SHARE = 0.05, 0.5
 # The prior on the parameters, which are about the logs of ratios of standard deviations, is centred on the medians of
 # this many genes, and has this standard deviation.
 _PILOT_GENES, _PRIOR_SD = 400, 0.3
@@ -71,13 +72,14 @@ class MixedFit:
     """The residual variance of a sample of average weight."""
     coefficients: Floats
     parameters: Floats
+    shrunk: bool
 
     @classmethod
     def of(cls, observations: Observations, terms: Sequence[RandomEffects], *, shrunk: bool = False) -> Self:
         """By REML. If `shrunk`, each variance's ratio to the residual's is drawn towards that of the typical gene.
 
-        The ratios weigh the samples. Where few pairs inform them, a gene's own would make its coefficients noisier
-        than their standard errors say.
+        That is for unbalanced designs, in which the ratios weigh the samples. Where few pairs inform them, a gene's own
+        would make its coefficients noisier than their standard errors say.
         """
         plain = observations.fit()
         pinned = np.broadcast_to(0.0, plain.coefficients.shape) if plain.pinned is None else plain.pinned
@@ -85,7 +87,7 @@ class MixedFit:
         problem = MixedProblem(observations, terms, plain.coefficients, pinned, df)
         means = _typical_parameters(problem, plain.mean) if shrunk else np.zeros(len(_diagonals(terms)))
         found = core.fit(problem, means.tolist(), shrunk / _PRIOR_SD**2)
-        return cls(problem, plain, found.converged > 0, found.variance, found.coefficients, found.parameters)
+        return cls(problem, plain, found.converged > 0, found.variance, found.coefficients, found.parameters, shrunk)
 
     def term_variances(self) -> list[Floats]:
         """For each term, the variance that it adds to a sample, on average over the samples."""
@@ -137,7 +139,8 @@ class MixedFit:
             unscaled, relative = covariance[:, 0], sensitivities[:, :, 0] / covariance
         variance = unscaled * np.where(self.variance[genes] > 0, found.variance, self.variance[genes])[:, None]
         if free:
-            variance *= np.maximum(1 + np.einsum("gja,gj->ga", relative, found.scores), _MIN_FREED_SHARE)
+            floor = _MIN_UNBALANCED_SHARE if self.shrunk else _MIN_FREED_SHARE
+            variance *= np.maximum(1 + np.einsum("gja,gj->ga", relative, found.scores), floor)
         # With no variance at all there is no likelihood to take a curvature from.
         uncertainty = np.where(self.variance[genes, None] > 0, np.square(relative).sum(axis=1), 0)
         return Directions(estimate, variance, problem.df / (1 + problem.df * uncertainty))
