@@ -1,88 +1,102 @@
 """Measures the tables of docs/which-method.md, and prints them as Markdown.
 
-Usage: python benches/which_method.py FOLDER [methods] [calibrated] [null]
-FOLDER holds nivolumab/, yeast/ and bottomly/, each with counts.csv.gz and samples.csv.
+Usage: python benches/which_method.py FOLDER [scenarios] [methods] [calibrated]
+FOLDER holds nivolumab/, pickrell/, yeast/ and bottomly/, each with counts.csv.gz and samples.csv.
 """
 
 import sys
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 import foldwise as fw
 
-
-class Data(NamedTuple):
-    contrast: tuple[str, str, str]
-    design: str
-    truth: str
-    sizes: list[int]
-    replicates: tuple[int, int, int]
-    """For most methods, then for NOISeq and for calibration, which take longer and get only the first data sets."""
-
-
+TARGET, GENES, REPLICATES = 0.05, 4000, 100
+# The column whose labels are shuffled, and the samples that are used.
 DATA = {
-    "nivolumab": Data(("visit", "On", "Pre"), "~ visit", "thinning", [3, 5, 10, 20, 50], (46, 4, 7)),
-    "yeast": Data(("strain", "Snf2", "WT"), "~ strain", "real", [3, 5, 10, 20, 40], (50, 4, 12)),
-    "bottomly": Data(("strain", "DBA/2J", "C57BL/6J"), "~ strain", "real", [3, 5, 10], (50, 4, 12)),
+    "nivolumab": ("visit", None),
+    "pickrell": ("group", None),
+    "yeast": ("strain", "WT"),
+    "bottomly": ("strain", None),
 }
-COUNT_MODELS = {"DESeq2": fw.DESeq2(), "edgeR, legacy": fw.EdgeR(test="ql-legacy")}
-METHODS = {
-    "auto": "auto",
-    "Wilcoxon": fw.Wilcoxon(),
-    "voom": fw.Voom(),
-    **COUNT_MODELS,
-    "edgeR": fw.EdgeR(),
+MAIN = {"Default": "auto", "voom": "voom", "Wilcoxon": "wilcoxon", "edgeR": "edger", "DESeq2": "deseq2"}
+OTHERS = {
+    "edgeR, legacy": fw.EdgeR(test="ql-legacy"),
     "dearseq": fw.Dearseq(),
     "limma-trend": fw.Limma(trend=True),
     "t test": fw.TTest(),
     "SAM": fw.SAM(),
+    "NOISeq": fw.NOISeq(),
 }
-TARGET = 0.05
-SHUFFLES = 15
-SPLITS = 100
+STUDIES = [
+    ("scattered", "yeast", [2, 3, 10]),
+    ("scattered", "bottomly", [3, 5]),
+    ("scattered", "pickrell", [5, 25]),
+    ("scattered", "nivolumab", [10, 40]),
+    ("null", "yeast", [3]),
+    ("null", "nivolumab", [20]),
+    ("module", "pickrell", [10]),
+    ("dense", "pickrell", [15]),
+    ("one-way", "pickrell", [25]),
+    ("covariate", "pickrell", [20]),
+    ("shallow", "pickrell", [20]),
+    ("spread", "pickrell", [10]),
+    ("lopsided", "nivolumab", [5]),
+]
 
 
-def methods(data: Data, *inputs: Any) -> pd.Series:
-    runs = (METHODS, data.replicates[0]), ({"NOISeq": fw.NOISeq()}, data.replicates[1])
-    return pd.concat([_scores(data, *inputs, methods=named, replicates=count) for named, count in runs])
-
-
-def calibrated(data: Data, *inputs: Any) -> pd.Series:
-    data = data._replace(sizes=sorted({5, 10, max(data.sizes)}))
-    return _scores(data, *inputs, methods=COUNT_MODELS, replicates=data.replicates[2], calibrate=SHUFFLES)
-
-
-def null(data: Data, *inputs: Any) -> pd.Series:
-    table = fw.evaluate.null_splits(*inputs, design=data.design, methods=METHODS, sizes=3, splits=SPLITS, alphas=[0.01])
-    shares = (table["calls"] > 0).groupby([table["method"], table["n"]], sort=False).agg(["mean", "sem"])
-    return (100 * shares).apply(lambda row: f"{row['mean']:.0f} ± {row['sem']:.0f}", axis=1)
-
-
-def _scores(data: Data, *inputs: Any, **options: Any) -> pd.Series:
-    scores = fw.benchmark(*inputs, design=data.design, truth=data.truth, sizes=data.sizes, targets=[TARGET], **options)
-    table = 100 * scores.table.set_index(["method", "n"])
-    print(f"{scores.true_genes:,} true genes. The standard error of power is at most {table['power_se'].max():.1f}.\n")
-    return table.apply(_cell, axis=1)
+def measure(folder: str, name: str, **options: Any) -> pd.DataFrame:
+    """A row for each size and a column for each method."""
+    counts, samples = (pd.read_csv(Path(folder, name, file), index_col=0) for file in ("counts.csv.gz", "samples.csv"))
+    column, only = DATA[name]
+    names = samples.index[samples[column] == only] if only else samples.index
+    counts = counts.loc[(counts[names] >= 10).mean(axis=1) > 0.25, names].sample(GENES, random_state=0)
+    sheet = pd.DataFrame({"group": ["ab"[place % 2] for place in range(len(names))]}, names)
+    table = fw.benchmark(counts, sheet, "group", targets=[TARGET], log2fc=(0.3, 1.3), **options).table
+    cells = table.set_index(["n", "method"]).mul(100).apply(_cell, axis=1)
+    return cells.unstack()[table["method"].unique()]
 
 
 def _cell(row: pd.Series) -> str:
-    """The FDR, in bold if it is over the target by two standard errors, and the power."""
+    """The FDR, in bold if it is over the target by two standard errors; the power; and the spoilt studies."""
     mark = "**" * bool(row["fdr"] - 2 * row["fdr_se"] > 100 * TARGET)
-    return f"{mark}{row['fdr']:.1f}{mark} ± {row['fdr_se']:.1f} / {row['power']:.1f}"
+    power = "-" if pd.isna(row["power"]) else f"{row['power']:.0f}"
+    return f"{mark}{row['fdr']:.1f}{mark} / {power} / {row['spoilt']:.0f}"
+
+
+def scenarios(folder: str) -> Iterator[list[str]]:
+    yield ["Scenario", "Data", "A group", *MAIN]
+    for scenario, name, sizes in STUDIES:
+        cells = measure(folder, name, methods=MAIN, scenario=scenario, sizes=sizes, replicates=REPLICATES)
+        yield from ([scenario, name, str(size), *row] for size, *row in cells.itertuples())
+
+
+def methods(folder: str) -> Iterator[list[str]]:
+    yield from _by_method(folder, methods={"Default": "auto", **OTHERS}, replicates=REPLICATES // 5)
+
+
+def calibrated(folder: str) -> Iterator[list[str]]:
+    yield from _by_method(
+        folder, methods={"DESeq2": "deseq2", "edgeR": "edger"}, replicates=REPLICATES // 10, calibrate=15
+    )
+
+
+def _by_method(folder: str, **options: Any) -> Iterator[list[str]]:
+    cells = measure(folder, "nivolumab", scenario="scattered", sizes=[3, 10, 40], **options).T
+    yield ["Method", *(f"{size} a group" for size in cells.columns)]
+    yield from map(list, cells.itertuples())
 
 
 def main(folder: str, *parts: str) -> None:
-    for measure, names in (methods, DATA), (calibrated, DATA), (null, ["yeast"]):
-        for name in names if measure.__name__ in parts or not parts else ():
-            data = DATA[name]
-            print(f"### {name}: {measure.__name__}\n")
-            inputs = Path(folder, name, "counts.csv.gz"), Path(folder, name, "samples.csv"), data.contrast
-            cells = measure(data, *inputs)
-            table = cells.unstack().loc[cells.index.unique("method")]
-            rows = [["Method", *(f"{size} a group" for size in table.columns)], ["---"] * (1 + table.shape[1])]
-            print(*(f"| {' | '.join(row)} |" for row in [*rows, *table.itertuples()]), "", sep="\n", flush=True)
+    warnings.simplefilter("ignore", fw.Notice)
+    for table in scenarios, methods, calibrated:
+        for number, row in enumerate(table(folder) if table.__name__ in parts or not parts else ()):
+            print(
+                "\n" * (number == 0) + f"| {' | '.join(row)} |" + f"\n{'|---' * len(row)}|" * (number == 0), flush=True
+            )
 
 
 if __name__ == "__main__":

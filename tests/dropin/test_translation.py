@@ -19,7 +19,7 @@ def test_every_call_runs(monkeypatch):
             exec(block, names)
         if heading := re.search(r"^\| (R|PyDESeq2) \| foldwise \|\n.*\n((?:\|.*\n)+)", section, re.MULTILINE):
             for row in heading[2].splitlines():
-                theirs, ours = re.findall(r"`(.*?)`", row)
+                theirs, ours = re.findall(r"`(.*?)`", row.replace(r"\|", "|"))
                 exec(ours if heading[1] == "R" else f"{theirs}\n{ours}", names)
                 rows += 1
     assert rows > 40

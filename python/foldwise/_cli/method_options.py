@@ -22,6 +22,8 @@ METHOD_NAMES = [
 
 # Each defaults to None, which leaves the method's own default.
 METHOD_OPTIONS: list[click.Option] = [
+    click.Option(["--centre/--no-centre"], default=None, help="Steady, mixed: centre fold changes.  [default: on]"),
+    click.Option(["--components/--no-components"], default=None, help="Steady: take out shared noise.  [default: on]"),
     click.Option(
         ["--test"],
         metavar="NAME",
