@@ -30,7 +30,7 @@ class Account:
         if not self.removals:
             return f"{centred}; no components taken out"
         broad = "the changes are broad, so " * any(removal.broad for removal in self.removals)
-        widened = f"; standard errors x{self._widening:.2f}" * (self._widening > 1.005)
+        widened = f"; standard errors x{self._widening:.2f}" * (self._widening != 1)
         return f"{centred}; {broad}{self._taken if self._share else 'no components'} taken out{widened}"
 
     def sentences(self) -> tuple[str, ...]:
@@ -42,7 +42,7 @@ class Account:
             return centred, "No principal components of the residuals were taken out."
         taken = f"Robust regression across genes took out {self._taken} ({_COMPONENTS_PAPER})."
         widened = f"Standard errors were multiplied by {self._widening:.2f}, to fit the bulk of the genes."
-        return (centred, taken, widened) if self._widening > 1.005 else (centred, taken)
+        return (centred, taken, widened) if self._widening != 1 else (centred, taken)
 
     @property
     def _share(self) -> float:
@@ -50,7 +50,7 @@ class Account:
 
     @property
     def _widening(self) -> float:
-        return max(removal.inflation for removal in self.removals) ** 0.5
+        return round(max(removal.inflation for removal in self.removals) ** 0.5, 2)
 
     @property
     def _mode(self) -> str:

@@ -15,6 +15,8 @@ _MAX_CHANCE_VARIANCE = 1.45
 _ALONG_COMPONENT = 0.002
 # Of broad changes, a part is still taken out while the residuals have so few degrees of freedom that it is small.
 _FEW_DF, _MANY_DF = 4, 12
+# The bulk's variance is believed as if the residuals' own scale were worth this many degrees of freedom.
+_BULK_DF, _MIN_BULK = 3, 0.85
 # The scale that all genes share is an estimate too, so one over the degrees of freedom grows by this share.
 _TAIL_ALLOWANCE, _MAX_ALLOWANCE = 0.15, 0.01
 
@@ -66,6 +68,9 @@ def _removal(bulk: float, shift: Floats, shares: Floats, df: int) -> Removal:
         return Removal(broad=True, share=0.0)
     # Few residuals give noisy loadings, which leave more behind the larger the shift is.
     leverage = 1 + float(shift @ shift)
-    if bulk > _MAX_CHANCE_VARIANCE * leverage ** min((_FEW_DF / df) ** 1.5, 1.5):
+    scarcity = _FEW_DF / df
+    if bulk > _MAX_CHANCE_VARIANCE * max(scarcity, 1) ** 0.5 * leverage ** min(scarcity**1.5, 1.5):
         return Removal(broad=True, share=float(np.interp(df, [_FEW_DF, _MANY_DF], [1, 0])) / leverage)
-    return Removal(broad=False, share=1.0, inflation=max(bulk, 1) ** (df / (df + 3)))
+    # With fewer residuals yet, the bulk is the better guide to the scale even where it is the narrower.
+    floor, df = (1, df) if df >= _FEW_DF else (_MIN_BULK, _FEW_DF)
+    return Removal(broad=False, share=1.0, inflation=max(bulk, floor) ** (df / (df + _BULK_DF)))
