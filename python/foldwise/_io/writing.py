@@ -23,8 +23,9 @@ from foldwise.errors import InputError
 __all__ = ["FORMULA_LIKE", "delimited", "table_format", "whole_file", "write_table", "write_workbook"]
 
 _SEPARATORS = {"": ",", ".csv": ",", ".tsv": "\t", ".txt": "\t", ".tab": "\t", ".rnk": "\t"}
-_CELLS_AT_ONCE = 1 << 19
-_BUFFERS_AT_ONCE = 64
+# A table is formatted in about eight parts, within these numbers of cells, so that writing one overlaps the next.
+_PARTS, _CELLS_AT_ONCE = 8, (1 << 15, 1 << 19)
+_BUFFERS_AT_ONCE = 8
 
 
 def write_table(table: pd.DataFrame | pd.Series, path: str | os.PathLike[str], *, index_label: str = "gene") -> None:
@@ -121,7 +122,7 @@ def delimited(
     if header:
         yield (separator.join(_protected([index_label, *map(str, table.columns)], separator)) + "\n").encode()
     columns = [_protected(column, separator) if isinstance(column, list) else column for column in core_columns(table)]
-    step = max(1, _CELLS_AT_ONCE // (table.shape[1] + 1))
+    step = max(1, int(np.clip(table.size // _PARTS, *_CELLS_AT_ONCE)) // (table.shape[1] + 1))
     for start in range(0, len(table), step):
         yield from (piece.data for piece in format_rows([cells[start : start + step] for cells in columns], separator))
 
