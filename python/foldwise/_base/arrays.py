@@ -61,6 +61,9 @@ class Matrix:
 def _narrow(chosen: NDArray[np.uintp] | None, length: int, by: Mask | Positions | None) -> NDArray[np.uintp] | None:
     if by is None:
         return chosen
+    if chosen is None and isinstance(by, np.ndarray) and by.dtype == bool and by.shape == (length,):
+        # Finding the places is several times faster than masking a list of them.
+        return None if by.all() else np.flatnonzero(by).view(np.uintp)
     every = np.arange(length, dtype=np.uintp)
     narrowed = (every if chosen is None else chosen)[by]
     return None if np.array_equal(narrowed, every) else narrowed

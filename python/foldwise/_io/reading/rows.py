@@ -54,7 +54,7 @@ def gene_rows(ids: pd.Index, source: object, *, expect_tallies: bool = False) ->
 def only_genes(experiment: Experiment) -> Experiment:
     """Without tallies and a total. An experiment that has none is returned as it is."""
     counts, annotation = experiment.counts, experiment.annotation
-    if counts.columns.dtype.kind == "O" and any(name in counts.columns for name in _TALLIES):
+    if counts.columns.dtype.kind == "O" and not _TALLIES.isdisjoint(counts.columns.tolist()):
         return replace(experiment, counts=counts.loc[:, ~counts.columns.isin(_TALLIES)])
     if counts.index.dtype.kind != "O" or isinstance(counts.index, pd.MultiIndex):
         return experiment

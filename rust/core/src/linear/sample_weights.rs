@@ -33,7 +33,7 @@ pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Ve
     for start in (0..genes).step_by(part) {
         let rows: Vec<usize> = (start..genes.min(start + part)).collect();
         Matrix::from(observations.table(runner, &rows)?.view()).read(0..rows.len(), 1, &mut tile);
-        for gene in tile.chunks_exact(2 * samples).take(rows.len()) {
+        autovectorized!(for gene in tile.chunks_exact(2 * samples).take(rows.len()) {
             Lanes::flatten_mut(&mut given).copy_from_slice(&gene[samples..]);
             solver.values.copy_from_slice(&given);
             for (i, weight) in Lanes::flatten_mut(&mut solver.weights).iter_mut().enumerate() {
@@ -52,12 +52,12 @@ pub fn sample_weights(runner: &Runner, observations: &Observations) -> Result<Ve
             let variance = sum_by(&score, |square| square) / df;
             if df >= 2.0 && variance >= MIN_VARIANCE {
                 score.iter_mut().zip(&freedom).for_each(|(score, free)| *score = *score / variance - free);
-                let step = autovectorized!(information.add_and_solve(&freedom, df, &score));
+                let step = information.add_and_solve(&freedom, df, &score);
                 logs.iter_mut().zip(step).for_each(|(log, step)| *log -= step);
                 quality.copy_from_slice(&logs);
                 apply(Function::Exp, &mut quality);
             }
-        }
+        });
     }
     quality.truncate(samples);
     Ok(quality)
@@ -107,11 +107,14 @@ impl Information {
             let parts = self.products.chunks_exact_mut(freedom.len()).zip(self.corrected.as_chunks_mut::<STRIP>().0);
             for ((rows, corrected), strip) in parts.zip(strips) {
                 let (mut sums, own) = (*corrected, strip.map(|free| free * added));
-                for ((row, free), step) in rows.iter_mut().zip(freedom).zip(&self.step) {
+                for ((stored, &free), &step) in rows.iter_mut().zip(freedom).zip(&self.step) {
+                    // A copy cannot overlap the other slices, so it stays in one register.
+                    let mut row = *stored;
                     for i in 0..STRIP {
                         row[i] += own[i] * free;
                         sums[i] += row[i] * step;
                     }
+                    *stored = row;
                 }
                 *corrected = sums;
             }
