@@ -14,6 +14,10 @@ Positions = NDArray[np.intp]
 
 _READ_IN_PLACE = frozenset(map(np.dtype, ["float64", "float32", "int64", "int32", "uint32", "uint16"]))
 
+# Until it has seen a large block freed, glibc hands every column back to the system and faults it in again, which is
+# a third of a small analysis. This block is never touched, and lets it keep twice as much.
+np.empty(16 << 20, np.uint8)
+
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
