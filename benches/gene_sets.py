@@ -55,7 +55,8 @@ v <- voom(normLibSizes(y[filterByExpr(y, design), , keep.lib.sizes = FALSE]), de
 sets <- strsplit(readLines(file.path(folder, "sets.txt")), "\\t")
 seconds <- function(work) system.time(work)[["elapsed"]]
 matching <- seconds({{ index <- ids2indices(sets, rownames(v)); index <- index[lengths(index) >= 10] }})
-cat("R camera", matching + seconds(camera(v, index, design)), "s\\nR fry", matching + seconds(fry(v, index, design)), "s\\n")
+cat("R camera", matching + seconds(camera(v, index, design)), "s\\n")
+cat("R fry", matching + seconds(fry(v, index, design)), "s\\n")
 shared <- seconds(mroast(v, index[1], design))
 some <- seconds(mroast(v, index[seq(1, length(index), {ROAST_STRIDE})], design))
 cat("R roast", matching + shared + {ROAST_STRIDE} * (some - shared), "s, from a share of the sets\\n")
@@ -95,7 +96,7 @@ def level(counts, sets, arguments):
 
 
 def _rotation(test, result):
-    """A candidate for the default: a set's mean effect less that of all genes, against all rotations of the residuals."""
+    """A set's mean effect less that of all genes, against all rotations of the residuals."""
     effects, padj = Expression(result, test.libraries).effects("rotation"), np.full(len(test.names), np.nan)
     sets, units = test.matched.among(effects.genes), effects.values / np.linalg.norm(effects.values, axis=1)[:, None]
     squares = np.square(sets.members.means(units - units.mean(axis=0)))
@@ -163,7 +164,7 @@ if __name__ == "__main__":
     parser.add_argument("--samples")
     parser.add_argument("--column", help="of two groups")
     parser.add_argument("--rscript")
-    parser.add_argument("--peers", nargs="+", choices=["gseapy", "blitzgsea", "rsfgseapy"], default=[])
+    parser.add_argument("--peers", nargs="+", choices=["gseapy", "blitzgsea"], default=[])
     given = parser.parse_args()
     with muted():
         job = level if given.job == "level" else speed

@@ -1,7 +1,7 @@
 """Genes found in real pairs, with the donor as a random term and as a fixed one. The table is in docs/mixed-models.md.
 
 Usage: python benches/mixed_pairs.py DATA
-DATA has the folders skin_pairs, airway and nivolumab, each with counts.csv.gz and samples.csv.
+DATA has the folders skin_pairs and airway, each with counts.csv.gz and samples.csv.
 """
 
 import sys
@@ -22,11 +22,9 @@ def main() -> None:
     for name, group, donor, sizes in (
         ("skin_pairs", "group", "patient", (20, 10, 5, 3)),
         ("airway", "dex", "celltype", (4,)),
-        ("nivolumab", "visit", "patient", (43,)),
     ):
         folder = Path(sys.argv[1]) / name
         counts, samples = (pd.read_csv(folder / file, index_col=0) for file in ("counts.csv.gz", "samples.csv"))
-        samples = samples[samples[donor].duplicated(keep=False)]
         donors, rng = samples[donor].unique(), np.random.default_rng(0)
         routes = (f"~ {group} + (1 | {donor})", "auto"), *((f"~ {donor} + {group}", x) for x in ("voom", "auto"))
         for size in sizes:

@@ -43,6 +43,10 @@ def in_r(rscript: str, code: str, values: pd.DataFrame, samples: pd.DataFrame) -
         return float(subprocess.check_output([rscript, "-e", READ + code], cwd=folder))
 
 
+def ratios(theirs: float, same: float, whole: float) -> str:
+    return f"R {theirs:.2f} s; the same {same:.3f} s, {theirs / same:.0f}x; counts {whole:.3f} s, {theirs / whole:.0f}x"
+
+
 def against_lmertest(design: str, counts: pd.DataFrame, samples: pd.DataFrame, rscript: str) -> str:
     logs = fw.normalize.cpm(counts[fw.normalize.filter_by_expression(counts, samples["visit"])], log=True)
     compare = partial(fw.compare, samples=samples, contrast=VISIT, design=design)
@@ -50,7 +54,7 @@ def against_lmertest(design: str, counts: pd.DataFrame, samples: pd.DataFrame, r
     whole = best(partial(compare, counts))
     theirs = in_r(rscript, LMERTEST.format(design), logs.sample(GENES_IN_R, random_state=0), samples)
     theirs *= len(logs) / GENES_IN_R
-    return f"lmerTest {theirs:.0f} s; the same {plain:.3f} s, {theirs / plain:.0f}x; from counts {whole:.3f} s, {theirs / whole:.0f}x"
+    return ratios(theirs, plain, whole)
 
 
 def against_svaseq(n: int | None, counts: pd.DataFrame, samples: pd.DataFrame, rscript: str) -> str:
@@ -60,7 +64,7 @@ def against_svaseq(n: int | None, counts: pd.DataFrame, samples: pd.DataFrame, r
     alone = best(partial(ours, np.log2(normalised + 1), samples, "~ visit", scale="log2"))
     whole = best(partial(ours, counts, samples, "~ visit"))
     theirs = in_r(rscript, SVASEQ.format(n or "NULL"), normalised.round(2), samples)
-    return f"R {theirs:.2f} s; the same {alone:.3f} s, {theirs / alone:.0f}x; from counts {whole:.3f} s, {theirs / whole:.0f}x"
+    return ratios(theirs, alone, whole)
 
 
 def against_voom() -> str:
