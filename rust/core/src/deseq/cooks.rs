@@ -3,7 +3,7 @@
 use ndarray::Array2;
 
 use super::MIN_MU;
-use super::trimmed::Network;
+use super::trimmed::{Network, trimmed_variance};
 use crate::design::Information;
 use crate::fields::{Column, Fields};
 use crate::genewise::{self, Kernel};
@@ -118,10 +118,7 @@ impl Distances<'_> {
                 *value = normalized[sample];
             }
             let centre = network.trimmed_mean(values, *trim);
-            for value in values.iter_mut() {
-                *value = (*value - centre).square();
-            }
-            variance = variance.max(network.trimmed_mean(values, *trim) * *inflation);
+            variance = variance.max(trimmed_variance(values, centre, *trim) * *inflation);
         }
         ((variance - mean) / mean.square()).max(MIN_ROBUST_DISPERSION)
     }

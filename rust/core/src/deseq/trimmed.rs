@@ -34,6 +34,26 @@ impl Network {
     }
 }
 
+/// The trimmed mean of the squared distances of `sorted` values from `centre`. Overwrites the values.
+#[inline(always)]
+pub fn trimmed_variance<S: Simd>(sorted: &mut [Lanes<S>], centre: Lanes<S>, share: f64) -> Lanes<S> {
+    let (count, mut total) = (sorted.len(), centre.like(0.0));
+    for value in sorted.iter_mut() {
+        total += (*value - centre).square();
+        *value = total;
+    }
+    // The values nearest to the centre are neighbours, so no second sort is needed: their run has the least sum.
+    let dropped = (count as f64 * share) as usize;
+    let mut sums = [centre.like(0.0); 2];
+    for (sum, length) in sums.iter_mut().zip([dropped, count - dropped]).filter(|run| run.1 > 0) {
+        *sum = sorted[length - 1];
+        for (&before, &last) in sorted.iter().zip(&sorted[length..]) {
+            *sum = sum.min(last - before);
+        }
+    }
+    (sums[1] - sums[0]) / (count - 2 * dropped) as f64
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -52,6 +72,9 @@ mod tests {
             prop_assert_eq!(Lanes::flatten_mut(&mut lanes), &values[..]);
             let middle = &values[values.len() / 4..values.len() - values.len() / 4];
             prop_assert_eq!(mean, middle.iter().sum::<f64>() / middle.len() as f64);
+            let mut squares: Vec<_> = lanes.iter().map(|&value| (value - mean).square()).collect();
+            let slow = Network::new(values.len()).trimmed_mean(&mut squares, 0.25).total();
+            prop_assert!((trimmed_variance(&mut lanes, Lanes::splat(Scalar, mean), 0.25).total() - slow).abs() < 1e-10);
         }
     }
 }
