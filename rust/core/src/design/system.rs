@@ -157,10 +157,17 @@ impl System {
     pub fn invert<S: Simd>(&self, factors: &[Lanes<S>], inverse: &mut [Lanes<S>]) {
         for Pivot { column, below } in self.pivots.iter().rev() {
             let mut diagonal = factors[*column];
-            for &(a, slot) in below {
-                let (row, mut entry) = (self.row(a), diagonal.like(0.0));
-                for &(b, other) in below {
-                    entry = entry.minus_product(inverse[row[b] as usize], factors[other]);
+            for &(_, slot) in below {
+                inverse[slot] = diagonal.like(0.0);
+            }
+            for (i, &(a, slot)) in below.iter().enumerate() {
+                let (row, own) = (self.row(a), factors[slot]);
+                let mut entry = inverse[slot].minus_product(inverse[a], own);
+                // The inverse is symmetric, so each entry that is looked up serves twice.
+                for &(b, other) in &below[i + 1..] {
+                    let shared = inverse[row[b] as usize];
+                    entry = entry.minus_product(shared, factors[other]);
+                    inverse[other] = inverse[other].minus_product(shared, own);
                 }
                 inverse[slot] = entry;
                 diagonal = diagonal.minus_product(entry, factors[slot]);
