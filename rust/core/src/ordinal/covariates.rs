@@ -95,6 +95,7 @@ impl Covariates {
 }
 
 #[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "plain loops of a fixed length keep the sums in registers")]
 fn multiply<S: Simd>(panels: &[Vec<[f64; PANEL]>], vector: &[Lanes<S>], product: &mut [Lanes<S>]) {
     for (panel, part) in panels.iter().zip(product.chunks_mut(PANEL)) {
         let mut sums = [part[0].like(0.0); PANEL];
