@@ -197,6 +197,7 @@ impl Products {
 
 /// Two strips at a time keep two multipliers busy, where there are registers for them.
 #[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "plain loops of a fixed length keep the sums in registers")]
 fn sum_strips<S: Simd, const N: usize>(strips: &[Strip; N], weights: &[Lanes<S>], matrix: &mut [Lanes<S>]) {
     let (mut sums, last) = ([[weights[0].like(0.0); STRIP]; N], N - 1);
     for ((first_row, last_row), &weight) in strips[0].products.iter().zip(&strips[last].products).zip(weights) {
