@@ -88,7 +88,7 @@ def test_the_summary_says_when_a_factor_goes_with_the_groups():
     for batch, told in (3 * treated + rng.normal(size=16), True), (np.resize([1, -1], 16), False):
         logs = 0 * LOGS + rng.normal(size=LOGS.shape) + np.outer(rng.normal(size=len(LOGS)), batch)
         summary = fw.compare(logs, SHEET[["group"]], B_VS_A, scale="log2", hidden=1, method="limma").summary()
-        assert "1 by svaseq" in summary
+        assert "1 factor by svaseq" in summary
         assert ("'group' explains much of hidden1" in summary) == told
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from foldwise._base.arrays import Positions
+from foldwise._io.headings import names_ids
 from foldwise._io.ids import as_text, count_matches, match_ids
-from foldwise._io.reading.header import names_ids
 from foldwise._kernels.sets import Membership
 from foldwise._sets.reading import GeneSets
 from foldwise.errors import InputError, listing, notify

@@ -1,6 +1,9 @@
 """The tests that need only the genes' results: GSEA, preranked camera and over-representation."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from foldwise._analysis.result import Result
@@ -73,7 +76,7 @@ def ora(result: Result, matched: MatchedSets, settings: Settings) -> SetStatisti
     )
 
 
-def over_representation(sets: Membership, listed: Mask, signs: Floats | None) -> dict[str, Floats | Positions]:
+def over_representation(sets: Membership, listed: Mask, signs: Floats | None) -> dict[str, NDArray[Any]]:
     """With `signs`, the listed genes that are up and down are tested apart, and the smaller p-value is doubled."""
     if signs is None:
         (hits, pvalue), drawn, sides = sets.over_representation(listed), listed.sum(), {}

@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from foldwise._base.paths import as_path
+from foldwise._io.headings import names_ids
 from foldwise._io.ids import as_text
 from foldwise._io.labels import key
 from foldwise._io.reading.files import container, open_text, require_text
 from foldwise._io.reading.frames import as_frame, read_parquet
-from foldwise._io.reading.header import names_ids
 from foldwise.errors import InputError, listing, notify, repeats
 
 # The surest first. They cover decoupler, gseapy, msigdbr, clusterProfiler and BioMart.

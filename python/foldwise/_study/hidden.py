@@ -151,16 +151,16 @@ class HiddenFactors:
     def facts(self) -> tuple[tuple[str, str], ...]:
         """Lines for the summary."""
         if not self.number:
-            return (("Hidden factors", "none was added"),)
+            return (("Hidden", "no factor was added"),)
         variable = repr(":".join(self.design.variable)) if self.design.variable else "the design"
-        lines = [f"{self.number} by {self._way}, added to the design"]
+        lines = [f"{self.number} factor{'s' * (self.number > 1)} by {self._way}, added to the design"]
         if self.confounded:
             shares = ", ".join(f"{name} ({share:.0%})" for name, share in self.confounded.items())
             lines.append(
                 f"{variable} explains much of {shares}. That is a batch which goes with the groups, or part of their "
                 "real difference, which is then lost"
             )
-        return (("Hidden factors", "; ".join(lines)),)
+        return (("Hidden", "; ".join(lines)),)
 
     @property
     def record(self) -> tuple[str, ...]:

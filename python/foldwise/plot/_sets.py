@@ -151,7 +151,7 @@ def _along_ranking(found: SetResult, name: Any, x: Any, y: Any, level: float, yl
     guide(ax, y=level)
     low, high = min(y.min(), 0), max(y.max(), level)
     ranks, room = ranking.members.members(number), high - low
-    colours = np.where(np.isin(ranks, ranking.leading.members(number)), colour, INK)
+    colours = np.where(np.isin(ranks, ranking.leading.members(number)), colour, INK).tolist()
     ax.vlines(ranks + 1, low - 0.22 * room, low - 0.05 * room, colours, linewidth=0.8 if len(ranks) < 150 else 0.4)
     ax.set_yticks([tick for tick in ax.get_yticks() if low - 0.03 * room <= tick <= high + 0.05 * room])
     ax.set(xlim=np.array([-0.01, 1.01]) * len(ranking.scores), ylim=(low - 0.25 * room, high + 0.05 * room))
