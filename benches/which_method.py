@@ -44,7 +44,7 @@ STUDIES = [
     ("covariate", "pickrell", [20]),
     ("shallow", "pickrell", [20]),
     ("spread", "pickrell", [10]),
-    ("lopsided", "nivolumab", [5]),
+    ("lopsided", "nivolumab", [3]),
 ]
 
 

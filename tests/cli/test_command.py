@@ -26,3 +26,11 @@ def test_the_example_finds_the_genes_that_were_simulated_to_differ(example):
     called = fw.compare(*example, ("group", "treated", "control")).significant().index
     true = called.str.endswith("0")
     assert true.sum() > 130 and true.mean() > 0.9
+
+
+def test_a_plain_comparison_imports_neither_scipy_nor_matplotlib(tmp_path):
+    files = ["examples/counts.csv", "--samples", "examples/samples.csv", "-o", str(tmp_path / "result.csv")]
+    command = [sys.executable, "-X", "importtime", "-m", "foldwise", "compare", *files, "--contrast", "group"]
+    imports = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stderr
+    assert "foldwise._methods.steady" in imports
+    assert "scipy" not in imports and "matplotlib" not in imports

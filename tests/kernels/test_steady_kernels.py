@@ -79,3 +79,8 @@ def test_robust_estimates_pass_over_the_genes_that_change():
 def test_normal_scores_have_the_tails_of_t():
     t, df = np.meshgrid([-3.0, -0.5, 0.1, 2.0], [4.0, 10.0, 100.0])
     assert_allclose(steady.normal_scores(t, df), special.ndtri(special.stdtr(df, t)), atol=0.015)
+
+
+def test_the_expected_digamma_is_the_exponential_integral():
+    means = np.geomspace(1e-6, 100, 50)
+    assert_allclose(steady._expected_digamma(means), np.log(means) + special.exp1(means), atol=1e-10)

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from foldwise._base import thread_pool
-from foldwise._kernels.tails import f_tail, t_tail
+from foldwise._kernels.tails import f_tail, t_critical, t_tail
 
 STATISTICS = [1e-12, 0.01, 0.5, 1, 1.3, 2, 3.5, 5.9, 6.1, 12, 80, 1e3]
 
@@ -42,3 +42,9 @@ def test_a_tail_depends_neither_on_its_neighbours_nor_on_threads():
     with thread_pool.using(3):
         together = f_tail(f, 3, df)
     assert_array_equal(together, [f_tail(one, 3, own) for one, own in zip(f, df, strict=True)])
+
+
+def test_critical_values_are_the_quantiles_of_t():
+    df = np.array([0.05, 0.5, 1, 2.5, 30, 1e5, np.inf])
+    assert_allclose(t_critical(df, 0.05), stats.t.isf(0.025, df), rtol=1e-10)
+    assert_array_equal(t_critical(np.array([np.nan, 1e-3]), 0.05), [np.nan, np.inf])

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import special
 
+from foldwise._base import special
 from foldwise._base.arrays import Floats, Mask
 from foldwise._design import Hypothesis, Question
 from foldwise._methods.base import GeneStatistics, Method, Model

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import special
+
+from foldwise._base import special
 
 if TYPE_CHECKING:
     from foldwise._sets import SetResult

@@ -1,10 +1,10 @@
 """Telling rates such as TPM and FPKM from counts, and from a quantifier's estimates of counts."""
 
 import numpy as np
-from scipy import special
 
 from foldwise._base.arrays import Floats, Matrix
 from foldwise._base.codes import evenly_spaced
+from foldwise._kernels.tails import f_tail
 
 # A sample's FPKM add up to a million over its typical read's gene length in kilobases, and its TPM to a million.
 _MAX_TOTAL = 5e6
@@ -49,7 +49,7 @@ def _below_poisson(values: Floats) -> str | None:
     chosen = np.flatnonzero((means >= _MEANS[0]) & (means <= _MEANS[1]) & (variances > 0))
     chosen = chosen[np.argsort(means[chosen])]
     # The tail is only roughly that for a few reads, and heavier if some samples are copies.
-    chance = np.maximum(1.5 * special.chdtr(df, df * _RATIOS), special.chdtr(df / 2, df / 2 * _RATIOS))
+    chance = np.maximum(1.5 * (1 - f_tail(_RATIOS, df, np.inf)), 1 - f_tail(_RATIOS, df / 2, np.inf))
     for band in np.array_split(chosen, np.clip(len(chosen) // (4 * _MIN_GENES), 1, 4)):
         if len(band) < _MIN_GENES:
             return None

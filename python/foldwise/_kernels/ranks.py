@@ -18,7 +18,15 @@ _ALTERNATIVES = ("two-sided", "greater", "less")
 
 
 class RankTest(NamedTuple):
-    """A statistic and a p-value for each gene. Both are NaN for a gene with a NaN; one that does not vary has p = 1."""
+    """A statistic and a p-value for each gene. Both are NaN for a gene with a NaN; one that does not vary has p = 1.
+
+    Examples
+    --------
+    >>> import foldwise as fw
+    >>> statistic, pvalue = fw.stats.rank_sum([5, 7, 9], [1, 2, 3])
+    >>> round(float(pvalue), 3)
+    0.1
+    """
 
     statistic: Floats
     pvalue: Floats

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import special
 
 from foldwise._base.arrays import Floats, Mask, Matrix, Positions
 from foldwise._core import steady as core
@@ -17,7 +16,7 @@ _MIN_SHARE = 1e-4
 # A gene with a lower mean at the common depth is scaled as this one is, lest one read make a huge fold change.
 _MIN_READS = 0.5
 # Past this mean, E1 is lost in rounding.
-_MANY_READS = 36
+_MANY_READS, _NODES = 30, 18
 _MAD_TO_SD = 1.4826
 # The kernel that finds a mode is this many standard errors wide.
 _MODE_BANDWIDTH = 1.5
@@ -37,10 +36,20 @@ def equalised_logs(counts: Matrix, sizes: Floats, depth: float) -> Floats:
     shares, reads = np.clip(depth / sizes, _MIN_SHARE, 1), depth * row_means(counts, sizes)
     # Of a Poisson count, the expected digamma(1 + count) is log(mean) + E1(mean), with this slope in log(mean).
     scales = -1 / np.expm1(-np.maximum(reads, _MIN_READS)) / np.log(2)
-    excess, few = np.zeros_like(reads), reads < _MANY_READS
-    excess[few] = special.exp1(reads[few])
-    origins = np.log2(reads / depth * 1e6) - scales * (np.log(reads) + excess)
+    origins = np.log2(reads / depth * 1e6) - scales * _expected_digamma(reads)
     return core.thinned_logs(counts, shares, np.log(depth / (shares * sizes)), scales, origins)
+
+
+def _expected_digamma(means: Floats) -> Floats:
+    """Of one plus a Poisson count: log(mean) + E1(mean).
+
+    That is the integral of (1 - exp(-t)) / t up to the mean, less Euler's constant.
+    """
+    values, few = np.log(means), means < _MANY_READS
+    nodes, weights = np.polynomial.legendre.leggauss(_NODES)
+    terms = np.expm1(np.outer(means[few], (nodes + 1) / -2))
+    values[few] = np.einsum("gk,k->g", terms, -weights / (nodes + 1)) - np.euler_gamma
+    return values
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
-from scipy import special
 
+from foldwise._base import special
 from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._design import Design, Hypothesis, Question
 from foldwise._kernels.adjustment import adjust

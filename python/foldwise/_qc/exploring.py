@@ -6,10 +6,9 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from foldwise._analysis.inputs import take_inputs, take_study
-from foldwise._base import thread_pool
+from foldwise._base import special, thread_pool
 from foldwise._base.arrays import Floats
 from foldwise._base.keywords import spelled_out
 from foldwise._io.columns import missing_cells, quoted, require_columns

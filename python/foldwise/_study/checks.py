@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import special
 
 from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._base.codes import members
 from foldwise._design import Contrast, Design
 from foldwise._kernels.sums import detected_genes
+from foldwise._kernels.tails import f_tail
 from foldwise._study.distances import Distances
 from foldwise._study.libraries import Prepared
 from foldwise._study.profiles import MIN_GENES, Profiles
@@ -162,7 +162,7 @@ def _uneven_depth(study: Study, contrast: Contrast) -> list[str]:
     means = np.bincount(compared, logs) / sizes
     df = len(names) - 1, len(compared) - len(names)
     between, within = sizes @ np.square(means - logs.mean()) / df[0], np.square(logs - means[compared]).sum() / df[1]
-    if np.ptp(means) < np.log(_DEPTH_RATIO) or special.fdtrc(*df, between / max(within, 1e-12)) > _DEPTH_PVALUE:
+    if np.ptp(means) < np.log(_DEPTH_RATIO) or f_tail(between / max(within, 1e-12), *df) > _DEPTH_PVALUE:
         return []
     return [
         f"Sequencing depth goes with the groups: the libraries of {listing([names[means.argmax()]])} have "

@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from foldwise._base.arrays import Floats, Positions
 from foldwise._base.codes import combined, renumbered
 from foldwise._design import Design
 from foldwise._io.columns import as_factor, is_numeric, missing_cells
+from foldwise._kernels.tails import f_tail
 from foldwise._study.profiles import Profiles, orthonormal_basis
 from foldwise._study.study import Study
 
@@ -51,8 +51,9 @@ class Explained:
     @property
     def pvalue(self) -> float:
         """For a column that has nothing to do with the counts, the share has about a beta distribution."""
-        within, scale = self.residual_df - self.df, self.effective_genes / 2
-        return float(special.betainc(scale * within, scale * self.df, max(1 - self.share, 0)))
+        within = self.residual_df - self.df
+        ratio = self.share / max(1 - self.share, np.finfo(float).eps) * within / self.df
+        return float(f_tail(ratio, self.effective_genes * self.df, self.effective_genes * within))
 
 
 @dataclass(frozen=True, eq=False)

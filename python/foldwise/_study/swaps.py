@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
-from scipy import special
 
 from foldwise._base.arrays import Floats, Positions
 from foldwise._base.codes import indicators, members
 from foldwise._design import Design
 from foldwise._kernels.adjustment import adjust
+from foldwise._kernels.tails import f_tail
 from foldwise._study.distances import Distances
 from foldwise._study.profiles import Profiles, orthonormal_basis
 
@@ -49,7 +49,7 @@ def find_swaps(profiles: Profiles, design: Design, columns: tuple[str, ...], gro
     if len(groups) < _MIN_FOR_STRAYS:
         return {}
     ratios = (np.square(means) @ sizes / (len(sizes) - 1)) / (np.maximum(within, floor) / design.residual_df)
-    differing = int((adjust(special.fdtrc(len(sizes) - 1, design.residual_df, ratios), "bh") < _FDR).sum())
+    differing = int((adjust(f_tail(ratios, len(sizes) - 1, design.residual_df), "bh") < _FDR).sum())
     if differing < _BEST_GENES / 4:  # The best of chance differences also set groups apart.
         return {}
     return _strays(Distances.of(adjusted[np.argsort(-ratios)[: min(differing, _BEST_GENES)]], groups), groups)

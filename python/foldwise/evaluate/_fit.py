@@ -4,12 +4,11 @@ from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from foldwise._analysis.inputs import take_study
 from foldwise._analysis.options import StudyOptions
 from foldwise._analysis.tables import gene_table
-from foldwise._base import thread_pool
+from foldwise._base import special, thread_pool
 from foldwise._base.arrays import Floats, Matrix
 from foldwise._base.keywords import spelled_out
 from foldwise._design import DesignLike

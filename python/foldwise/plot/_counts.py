@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from scipy import special
 
+from foldwise._base import special
 from foldwise._base.arrays import Floats
 from foldwise._qc.expression import Analysis, Columns, Expression, related_columns, require_analysis
 from foldwise._qc.groups import grouping, time_column

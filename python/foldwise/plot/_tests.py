@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from scipy import special
 
 from foldwise._analysis.result import Result
+from foldwise._base import special
 from foldwise._base.arrays import Floats, Mask
 from foldwise._kernels.adjustment import adjust
 from foldwise._kernels.pi0 import null_share

@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from foldwise._base import limits
+from foldwise._base import limits, special
 from foldwise._base.arrays import Floats
 from foldwise._base.optional import optional
 from foldwise._io.experiment import Experiment

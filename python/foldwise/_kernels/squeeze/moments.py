@@ -1,15 +1,15 @@
 """The prior whose log variances have the observed mean and variance (Smyth, 2004)."""
 
 import numpy as np
-from scipy import special
 
 from foldwise._base.arrays import Floats, Mask
-from foldwise._kernels.squeeze.prior import Prior, among, log_bias, log_variance
+from foldwise._kernels.squeeze.prior import Prior, among, log_bias, log_variance, special_function
 
 # A variance of zero would swamp the moments of the logarithms, so none counts as less than this share of the median.
 _FLOOR = 1e-5
 # The trend gains a degree of freedom at each of these numbers of genes.
 _GENES_FOR_TREND = (3, 6, 30)
+_NUDGE = 1e-7
 
 
 def by_moments(variances: Floats, df: Floats, covariate: Floats | None, usable: Mask) -> Prior:
@@ -56,7 +56,8 @@ def _inverse_trigamma(value: float) -> float:
     # One over trigamma is convex and nearly x - 1/2, so Newton's method falls to the root from here.
     x = 0.5 + 1 / value
     for _ in range(100):
-        trigamma, slope = special.zeta(2, x), -2 * special.zeta(3, x)
+        trigamma, beside = special_function("trigamma", [x, x * (1 + _NUDGE)])
+        slope = (beside - trigamma) / (x * _NUDGE)
         step = trigamma * (1 - trigamma / value) / slope
         x += step
         if abs(step) < 1e-12 * x:

@@ -3,8 +3,8 @@
 from functools import cache
 
 import numpy as np
-from scipy import special
 
+from foldwise._base import special
 from foldwise._base.arrays import Floats, Mask
 from foldwise._kernels.smooth import lowess
 from foldwise._kernels.squeeze.moments import by_moments

@@ -1,8 +1,8 @@
 """The tail of a weighted sum of chi-squared variables."""
 
 import numpy as np
-from scipy import special
 
+from foldwise._base import special
 from foldwise._base.arrays import Floats
 from foldwise._kernels.tails import f_tail
 

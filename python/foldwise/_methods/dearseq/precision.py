@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import special
 
+from foldwise._base import special
 from foldwise._base.arrays import Floats, Matrix
 from foldwise._kernels.dearseq import log_residuals
 from foldwise._kernels.sums import Transform

@@ -1,11 +1,11 @@
 """What a t test gives beside its p-value: a confidence interval, and the odds that a gene differs."""
 
 import numpy as np
-from scipy import special
 
+from foldwise._base import special
 from foldwise._base.arrays import Floats
 from foldwise._kernels.squeeze import Squeezed
-from foldwise._kernels.tails import t_tail
+from foldwise._kernels.tails import t_critical, t_tail
 
 _CONFIDENCE = 0.95
 # The log odds take this share of genes to differ, by log2 fold changes whose spread lies within these limits.
@@ -23,17 +23,17 @@ def confidence_interval(estimate: Floats, error: Floats, df: Floats | float) -> 
 
 
 def _critical_value(df: Floats) -> Floats:
-    level, usual = (1 + _CONFIDENCE) / 2, df >= 1
+    level, usual = 1 - _CONFIDENCE, df >= 1
     if not df.ndim or not usual.any() or np.ptp(df[usual]) < 1e-6:
         distinct, places = np.unique(df, return_inverse=True)
-        return special.stdtrit(distinct, level)[places].reshape(df.shape)
+        return t_critical(distinct, level)[places].reshape(df.shape)
     # The quantile is slow to find but smooth in 1 / df, so a polynomial gives it to the last digits.
     inverse = 1 / df[usual]
     curve = np.polynomial.Chebyshev.interpolate(
-        lambda x: special.stdtrit(1 / x, level), _INTERPOLATION_DEGREE, [inverse.min(), inverse.max()]
+        lambda x: t_critical(1 / x, level), _INTERPOLATION_DEGREE, [inverse.min(), inverse.max()]
     )
     values = np.empty_like(df)
-    values[usual], values[~usual] = curve(inverse), special.stdtrit(df[~usual], level)
+    values[usual], values[~usual] = curve(inverse), t_critical(df[~usual], level)
     return values
 
 

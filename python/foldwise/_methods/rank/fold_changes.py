@@ -1,8 +1,8 @@
 """The fold change that goes with a rank test of two groups."""
 
 import numpy as np
-from scipy import special
 
+from foldwise._base import special
 from foldwise._base.arrays import Floats, Matrix
 from foldwise._kernels.linear import Observations
 from foldwise._kernels.sums import Log2, Transform, log_cpm, weighted_sums

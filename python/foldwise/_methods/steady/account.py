@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-
 from foldwise._base.citations import cite
 from foldwise._methods.steady.chance import Removal
 

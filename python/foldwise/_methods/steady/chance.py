@@ -1,12 +1,12 @@
-"""Taking from a contrast what the residuals' components explain by chance, unless its changes are too broad for that."""
+"""Taking from a contrast what the residuals' components explain by chance, unless its changes are broad."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._kernels.steady import biweight_regression, central_variance, normal_scores
+from foldwise._kernels.tails import f_tail
 from foldwise._methods.steady.variance import Estimate
 
 # The changes are broad if the bulk of the adjusted scores has more than this times the variance of a null.
@@ -64,7 +64,7 @@ def _removal(bulk: float, shift: Floats, shares: Floats, df: int) -> Removal:
     """Real effects run along the components too, so they are taken out whole only if the changes are sparse."""
     eigenvalues = 1 / (1 - shares)
     leading = shift[eigenvalues >= min(eigenvalues.mean(), eigenvalues.max())]
-    if 2 * len(leading) * special.stdtr(df, -np.abs(leading).max() * np.sqrt(df)) < _ALONG_COMPONENT:
+    if len(leading) * f_tail(np.square(leading).max() * df, 1, df) < _ALONG_COMPONENT:
         return Removal(broad=True, share=0.0)
     # Few residuals give noisy loadings, which leave more behind the larger the shift is.
     leverage = 1 + float(shift @ shift)

@@ -41,12 +41,11 @@ impl WithSimd for Gram<'_> {
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "plain loops of a fixed length are unrolled")]
 fn upper_products<S: Simd>(simd: S, tile: &mut [Lanes<S>], weights: &[f64], size: usize) -> Array2<f64> {
     for (block, weights) in tile.chunks_exact_mut(size).zip(weights.chunks(Lanes::<S>::WIDTH)) {
         let roots = Lanes::load_or(simd, weights, 0.0).sqrt();
         for value in block {
-            *value = *value * roots;
+            *value *= roots;
         }
     }
     let mut products = Array2::zeros((size, size));
@@ -55,6 +54,7 @@ fn upper_products<S: Simd>(simd: S, tile: &mut [Lanes<S>], weights: &[f64], size
             let mut sums = [[Lanes::splat(simd, 0.0); SIDE]; SIDE];
             for block in tile.chunks_exact(size) {
                 let (panels, _) = block.as_chunks::<SIDE>();
+                // Plain loops of a fixed length are unrolled, and the sums stay in registers.
                 for i in 0..SIDE {
                     for j in 0..SIDE {
                         sums[i][j] = panels[row][i].mul_add(panels[column][j], sums[i][j]);
