@@ -182,4 +182,4 @@ def _compared_samples(design: Design, contrast: Contrast) -> Mask | None:
             if np.allclose(system @ by_level, wanted):
                 return (np.abs(by_level) > 1e-9 * np.abs(by_level).max())[codes]
     # R's rule for a numeric contrast.
-    return design.matrix[:, weights != 0].any(axis=1) if weights.min() < 0 < weights.max() else None
+    return np.count_nonzero(design.matrix[:, weights != 0], axis=1) > 0 if weights.min() < 0 < weights.max() else None

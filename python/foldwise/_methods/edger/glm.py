@@ -116,7 +116,8 @@ class _Ratio:
         """The null model's nearest to the full fit. Without covariates, the groups' means are as good a start."""
         if not self.data.covariates:
             return None
-        return weighted_sums(self.fit.coefficients, np.linalg.lstsq(self.null, self.data.design, rcond=None)[0])
+        projection = np.linalg.lstsq(self.null, self.data.design, rcond=None)[0].astype(float)
+        return weighted_sums(self.fit.coefficients, projection)
 
     def _ratio(self, data: CountData) -> Floats:
         """Twice the log-likelihood that the null design loses, over the variance."""
