@@ -207,8 +207,8 @@ class Comparisons(Mapping[Any, Result]):
         """Write one HTML file with all the comparisons, to switch between; see `Result.report`."""
         from foldwise._report.comparison import write_report
 
-        results, skipped = ({self.label(key): value for key, value in by.items()} for by in (self, self.skipped))
-        write_report(results, path, fdr, title, sets, skipped)
+        results = {self.label(key): result for key, result in self.items()}
+        write_report(results, path, fdr, title, sets, {self.label(key): why for key, why in self.skipped.items()})
 
     def summary(self, fdr: float = 0.05) -> str:
         """What all the comparisons share, then what is each one's own, and why any was skipped."""

@@ -159,7 +159,9 @@ def load_fit(path: str | PathLike[str], *, independent: bool = False, **options:
     def opened(strict: bool) -> Fit:
         with thread_pool.using(options.get("threads")):
             study, settings = load(path, strict)
-        return Fit(study, **settings | ({"independent": True} if independent else {}), **options)
+        if independent:
+            settings["independent"] = True
+        return Fit(study, **settings, **options)
 
     try:
         return opened(strict=True).run()

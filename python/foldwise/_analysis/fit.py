@@ -64,6 +64,7 @@ class Fit:
     ) -> None:
         require_choice("independent", independent, [False, True])
         named = as_method(method)
+        self.reason: str | None
         self.method, self.reason = auto.choose(study) if named is None else (named, None)
         self.method.require_takes(study)
         self.study, self.independent, self.threads, self.progress = study, independent, threads, progress

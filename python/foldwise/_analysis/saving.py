@@ -137,7 +137,7 @@ def _study(document: dict[str, Any], arrays: dict[str, Any], strict: bool) -> St
 
 def _describe_method(method: Any) -> dict[str, Any]:
     name = type(method).__name__.lower()
-    if method_class(name) is not type(method):
+    if type(method) not in [method_class(name)]:
         raise InputError(f"Only fits of foldwise's own methods can be saved, and {method!r} is not one.")
     options = {field.name: _option(getattr(method, field.name)) for field in fields(method) if field.init}
     return {"name": name, "options": options}

@@ -79,7 +79,8 @@ def audit(
     require_count("seed", seed, 0)
     require_rate("fdr", fdr)
     threads, progress = options.get("threads"), options.get("progress")
-    fit, question = fit_for(counts, samples, contrast, method=as_contender(method), **{**options, "progress": False})
+    quietly: dict[str, Any] = {**options, "progress": False}
+    fit, question = fit_for(counts, samples, contrast, method=as_contender(method), **quietly)
     require_differences(question.alternative)
     result = fit.answer(question)
     with thread_pool.using(threads):

@@ -139,7 +139,8 @@ def stability(
     require_count("resamples", resamples)
     require_count("seed", seed, 0)
     require_rate("fdr", fdr)
-    fit, question = fit_for(counts, samples, contrast, **{**options, "progress": False})
+    quietly: dict[str, Any] = {**options, "progress": False}
+    fit, question = fit_for(counts, samples, contrast, **quietly)
     result = fit.answer(question)
     if len(result.hypothesis.constraints) > 1:
         raise InputError(f"Stability needs one fold change, but {result.hypothesis.contrast.label!r} tests several.")

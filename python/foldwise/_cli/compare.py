@@ -13,7 +13,7 @@ from foldwise._cli.options import QUESTION, analysis_options, set_options, some_
 from foldwise._cli.output import check_outputs, fdr_option, output_option, report_option, show
 from foldwise._cli.parsing import Command
 
-_OUTPUT_OPTIONS = [
+_OUTPUT_OPTIONS: list[Callable[[Any], Any]] = [
     click.option("--contrasts", type=INPUT_FILE, help="A sheet of named contrasts: name and contrast, or nf-core's."),
     click.option("--pairs", metavar="COLUMN", help="Compare every pair of this column's groups."),
     click.option("--adjust-across", is_flag=True, help="Adjust the p-values of all the comparisons together."),

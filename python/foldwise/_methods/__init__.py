@@ -10,7 +10,7 @@ from foldwise._methods.base import Method
 from foldwise.errors import InputError, listing
 
 MethodLike = str | Method[Any]
-_CLASSES = {name.lower(): name for name in foldwise.__all__ if name[0].isupper()}
+_CLASSES = {name.lower(): name for name in dir(foldwise) if name[0].isupper()}
 
 
 def method_class(name: str) -> type[Method[Any]] | None:

@@ -108,7 +108,7 @@ def null_rates(audit: Audit, *, label: Genes = 8, names: Names = None, ax: Axes 
     log_scale(ax, "x")
     percent_axis(ax)
     key(ax)
-    label_points(ax, ranks[named], rates[named], known[named])
+    label_points(ax, ranks[named].astype(float), rates[named], known[named])
     return ax
 
 

@@ -100,7 +100,7 @@ class Margins:
         """The colour of each group, which also goes in the key if there is room."""
         shown = list(range(len(groups.names)))
         if groups.is_measurement and groups.numbers is not None:
-            last = np.count_nonzero(~np.isnan(groups.numbers)) - 1
+            last = int(np.count_nonzero(~np.isnan(groups.numbers))) - 1
             tints = colormaps["viridis"](Normalize(groups.numbers[0], groups.numbers[last])(groups.numbers))
             shown = [0, last // 2, *shown[last:]]
         else:
