@@ -3,15 +3,18 @@
 mod extend;
 
 use std::num::NonZero;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
 
 use crate::{Error, Result};
 
 const MAX_THREADS: usize = 1024;
+/// A small analysis is dozens of short calls, and waking a thread takes as long as many of them.
+const AWAKE: Duration = Duration::from_micros(500);
 
 /// How work is run: on how many threads, and who may stop it.
 #[derive(Clone, Copy)]
@@ -95,12 +98,21 @@ impl<'a> Runner<'a> {
         if helpers == 0 {
             worker(&poll);
         } else {
-            pool(helpers)?.threads.in_place_scope(|scope| {
+            let (pool, working) = (pool(helpers)?, AtomicUsize::new(helpers));
+            pool.threads.in_place_scope(|scope| {
                 for _ in 0..helpers {
-                    scope.spawn(|_| worker(&|_| !stopped.load(Relaxed)));
+                    scope.spawn(|_| {
+                        worker(&|_| !stopped.load(Relaxed));
+                        working.fetch_sub(1, Relaxed);
+                    });
                 }
                 worker(&poll);
+                let start = Instant::now();
+                while working.load(Relaxed) > 0 && start.elapsed() < AWAKE {
+                    std::thread::yield_now();
+                }
             });
+            pool.stay_awake(helpers);
         }
         if stopped.into_inner() { Err(Error::Interrupted) } else { Ok(()) }
     }
@@ -112,6 +124,27 @@ type Worker<'a> = dyn Fn(&dyn Fn(f64) -> bool) + Sync + 'a;
 struct Pool {
     threads: ThreadPool,
     process: u32,
+    /// The number of threads that are looking for work.
+    awake: Arc<AtomicUsize>,
+}
+
+impl Pool {
+    /// Keeps so many threads looking for work, until they have found none for a while.
+    fn stay_awake(&self, count: usize) {
+        for _ in self.awake.fetch_max(count, Relaxed)..count {
+            let awake = Arc::clone(&self.awake);
+            self.threads.spawn(move || {
+                let mut since = Instant::now();
+                while since.elapsed() < AWAKE {
+                    match rayon::yield_now() {
+                        Some(Yield::Executed) => since = Instant::now(),
+                        _ => std::thread::yield_now(),
+                    }
+                }
+                awake.fetch_sub(1, Relaxed);
+            });
+        }
+    }
 }
 
 /// The pool, with at least `size` threads. No lock guards it, since a fork could copy that lock while held.
@@ -125,7 +158,7 @@ fn pool(size: usize) -> Result<Arc<Pool>> {
         _ => {}
     }
     let threads = ThreadPoolBuilder::new().num_threads(size).thread_name(|i| format!("foldwise-{i}")).build()?;
-    let pool = Arc::new(Pool { threads, process });
+    let pool = Arc::new(Pool { threads, process, awake: Arc::default() });
     POOL.store(Some(Arc::clone(&pool)));
     Ok(pool)
 }
