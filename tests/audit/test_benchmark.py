@@ -134,3 +134,10 @@ def test_the_commands_give_pythons_tables(tmp_path):
     assert pd.read_csv(calls)["calls"].tolist() == check.calls.tolist()
     assert (pd.read_csv(labels, index_col=0).to_numpy() == check.labels.to_numpy()).all()
     assert check.verdict in shown.stderr
+
+
+def test_a_design_with_random_terms_is_benchmarked(example):
+    counts, samples = example
+    inputs = counts, samples.assign(donor=list("aabbccddeeff")), ("group", "treated", "control")
+    scores = fw.benchmark(*inputs, design="~ group + (1 | donor)", methods="auto", replicates=2, targets=[0.05])
+    assert scores.table["power"].item() > 0.1

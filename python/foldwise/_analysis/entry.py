@@ -107,7 +107,7 @@ def hidden_factors(
         As for `fit`. The effect of the design's `variable` is kept out of the factors.
     method
         ``"sva"`` is R's ``svaseq`` (Leek, 2014). ``"ruv"`` is ``RUVg`` if there are `control_genes`, and else
-        ``RUVr`` (Risso et al., 2014).
+        ``RUVr`` (Risso et al., 2014), plus each factor's part that goes with the variable.
     n
         The number of factors. By default the data decide, and may give none.
     threads

@@ -40,8 +40,9 @@ def require_effect_sizes(log2fc: object) -> None:
 
 def clear_genes(study: Study, question: Question) -> Mask:
     """The genes that differ beyond reasonable doubt."""
-    clear = analyse(study, "voom" if study.scale == "counts" else "limma", question).table["padj"] < _CLEAR_TO_LINEAR
-    if clear.any() and not np.isnan(study.totals).any():
+    linear = "mixed" if study.design.random else "voom" if study.scale == "counts" else "limma"
+    clear = analyse(study, linear, question).table["padj"] < _CLEAR_TO_LINEAR
+    if clear.any() and not study.design.random and not np.isnan(study.totals).any():
         with suppress(NoRankTestError):
             clear &= analyse(study, "wilcoxon", question).table["pvalue"] < _CLEAR_TO_RANKS
     return clear.to_numpy()

@@ -91,6 +91,7 @@ class Hypothesis:
             "reduced": question.reduced is not None,
         }
         spelled = {"one-sided": f"alternative={question.alternative!r}", "within": "alternative='within'"}
+        spelled["shrink"] = f"shrink={question.shrink!r}"
         return [
             spelled.get(option, f"{option}=") for option, is_used in used.items() if is_used and option not in supported
         ]
@@ -98,7 +99,8 @@ class Hypothesis:
     def require_only(self, method: str, *supported: str) -> None:
         """Refuse options that a method would otherwise pass over in silence."""
         if options := self.unsupported(*supported):
-            raise InputError(f"{method} does not take {' or '.join(options)}. DESeq2 does.")
+            instead = " Any method takes shrink='ash'." * any(option.startswith("shrink") for option in options)
+            raise InputError(f"{method} does not take {' or '.join(options)}. DESeq2 does.{instead}")
 
 
 def _implied(weights: Floats, constraints: Floats) -> bool:

@@ -1,8 +1,8 @@
 """Factors of variation that nobody recorded, from log values. Arrays of values are genes x samples."""
 
 import numpy as np
-from scipy import special
 
+from foldwise._base import special
 from foldwise._base.arrays import Floats
 from foldwise._kernels.steady import biweight_regression
 from foldwise._kernels.tails import f_tail

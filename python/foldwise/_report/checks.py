@@ -52,7 +52,7 @@ def audit_page(audit: Audit, title: str | None = None) -> Page:
     )
     shuffling = (
         f"To check the false discovery rate, the analysis was repeated on {len(audit.calls):,} permutations of the "
-        f"labels{' within ' + ' and '.join(held) if held else ''}, and the calls were counted (Li et al., 2022)."
+        f"labels{' respecting ' + ' and '.join(held) if held else ''}, and the calls were counted (Li et al., 2022)."
     )
     view = View(
         f"Audit of {result.hypothesis.contrast.label}",

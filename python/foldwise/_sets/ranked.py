@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from foldwise._analysis.result import Result
+from foldwise._base import special
 from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._base.citations import cite
 from foldwise._kernels.sets import Membership, preranked

@@ -7,8 +7,8 @@ replicates. The test allows for this variation, and for the chance of drawing ge
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
+from foldwise._base import special
 from foldwise._base.arrays import Floats
 from foldwise._base.citations import cite
 from foldwise._kernels.sets import Membership, contrast_last

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import special
 
+from foldwise._base import special
 from foldwise._base.arrays import Floats, Mask, Positions
 from foldwise._design import Contrast, Design, Hypothesis
 from foldwise._kernels.adjustment import adjust

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import special
 
+from foldwise._base import special
 from foldwise._base.arrays import Floats, Mask, Matrix, Positions
 from foldwise._design import Design
 from foldwise._kernels import deseq

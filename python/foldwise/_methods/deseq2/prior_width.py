@@ -3,8 +3,8 @@
 from functools import cache
 
 import numpy as np
-from scipy import special
 
+from foldwise._base import special
 from foldwise._base.arrays import Floats
 from foldwise._kernels.deseq import simulated_residuals
 

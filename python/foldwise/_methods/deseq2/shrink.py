@@ -5,8 +5,8 @@ from itertools import combinations
 from statistics import fmean
 
 import numpy as np
-from scipy import special
 
+from foldwise._base import special
 from foldwise._base.arrays import Floats
 from foldwise._base.citations import cite
 from foldwise._base.codes import indicators

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
+from foldwise._base import special
 from foldwise._base.arrays import Floats, Positions
 from foldwise._design import Hypothesis
 from foldwise._kernels.exact import equalized_sums, exact_pvalues

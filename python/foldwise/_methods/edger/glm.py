@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
+from foldwise._base import special
 from foldwise._base.arrays import Floats, Matrix
 from foldwise._design import Design, Hypothesis
 from foldwise._kernels.negbin import CountData, GlmFit

@@ -12,7 +12,7 @@ from foldwise._methods.limma.moderated import require_residual_df
 from foldwise._methods.mixed.model import MixedModel
 from foldwise._methods.mixed.terms import informed_terms, is_balanced, weighting_matrix
 from foldwise._methods.steady.centring import why_not_centre
-from foldwise._methods.steady.method import LogLibraries, Steady, _weighted
+from foldwise._methods.steady.method import LogLibraries, Steady, weighted_logs
 from foldwise._study.study import Study
 
 _DREAM = cite(
@@ -82,7 +82,7 @@ class Mixed(Method[LogLibraries]):
 
     def fit(self, prepared: LogLibraries, design: Design) -> MixedModel:
         terms, genes = informed_terms(design), prepared.values.shape[0]
-        weighted = _weighted(prepared, replace(design, matrix=weighting_matrix(design, terms)), np.arange(genes))
+        weighted = weighted_logs(prepared, replace(design, matrix=weighting_matrix(design, terms)), np.arange(genes))
         shrunk = self.moderate and (weighted.incomplete or not is_balanced(design.matrix, terms.values()))
         fit = MixedFit.of(replace(weighted, matrix=design.matrix), list(terms.values()), shrunk=shrunk)
         require_residual_df(fit.plain)

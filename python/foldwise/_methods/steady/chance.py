@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Positions
-from foldwise._kernels.steady import biweight_regression, central_variance, normal_scores
+from foldwise._kernels.steady import Components, biweight_regression, central_variance, normal_scores
 from foldwise._kernels.tails import f_tail
 from foldwise._methods.steady.variance import Estimate
 
 # The changes are broad if the bulk of the adjusted scores has more than this times the variance of a null.
 _MAX_CHANCE_VARIANCE = 1.45
+# In a few pairs, a real effect that varies in strength gives a large shift, which must not excuse any variance.
+_ENOUGH_SAMPLES, _MAX_LEEWAY = 8, 1.6
 # They are also broad if they run along a leading component further than chance would in this share of studies.
 _ALONG_COMPONENT = 0.002
 # Of broad changes, a part is still taken out while the residuals have so few degrees of freedom that it is small.
@@ -33,7 +35,13 @@ class Removal:
 
 
 def without_chance(
-    plain: Estimate, adjusted: Estimate, loadings: Floats, shares: Floats, crowd: Positions, complete: Mask, df: int
+    plain: Estimate,
+    adjusted: Estimate,
+    loadings: Floats,
+    components: Components,
+    crowd: Positions,
+    complete: Mask,
+    df: int,
 ) -> tuple[Estimate, Removal]:
     """`plain` less its regression on the genes' `loadings`. `adjusted` has the variances that the components leave."""
     table = np.vstack([loadings.T.take(crowd, axis=1), plain.log2fc[crowd] / plain.unscaled[crowd]])
@@ -41,7 +49,7 @@ def without_chance(
     start = 1 / (1 + np.square(plain.log2fc[crowd] / plain.error[crowd]) / 4)
     shift, scores = biweight_regression(table.T, start)
     bulk = central_variance(normal_scores(scores, 1 / adjusted.inverse_df[crowd]))
-    removal = _removal(bulk, shift, shares, df)
+    removal = _removal(bulk, shift, components, df)
     if not removal.share:
         return plain, removal
 
@@ -60,16 +68,16 @@ def without_chance(
     ), removal
 
 
-def _removal(bulk: float, shift: Floats, shares: Floats, df: int) -> Removal:
+def _removal(bulk: float, shift: Floats, components: Components, df: int) -> Removal:
     """Real effects run along the components too, so they are taken out whole only if the changes are sparse."""
-    eigenvalues = 1 / (1 - shares)
+    eigenvalues, samples = 1 / (1 - components.shares), components.directions.shape[1]
     leading = shift[eigenvalues >= min(eigenvalues.mean(), eigenvalues.max())]
     if len(leading) * f_tail(np.square(leading).max() * df, 1, df) < _ALONG_COMPONENT:
         return Removal(broad=True, share=0.0)
     # Few residuals give noisy loadings, which leave more behind the larger the shift is.
-    leverage = 1 + float(shift @ shift)
-    scarcity = _FEW_DF / df
-    if bulk > _MAX_CHANCE_VARIANCE * max(scarcity, 1) ** 0.5 * leverage ** min(scarcity**1.5, 1.5):
+    leverage, scarcity = 1 + float(shift @ shift), _FEW_DF / df
+    leeway = max(scarcity, 1) ** 0.5 * leverage ** min(scarcity**1.5, 1.5)
+    if bulk > _MAX_CHANCE_VARIANCE * (leeway if samples < _ENOUGH_SAMPLES else min(leeway, _MAX_LEEWAY)):
         return Removal(broad=True, share=float(np.interp(df, [_FEW_DF, _MANY_DF], [1, 0])) / leverage)
     # With fewer residuals yet, the bulk is the better guide to the scale even where it is the narrower.
     floor, df = (1, df) if df >= _FEW_DF else (_MIN_BULK, _FEW_DF)

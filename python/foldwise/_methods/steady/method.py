@@ -113,7 +113,7 @@ class Steady(Method[LogLibraries]):
     def fit(self, prepared: LogLibraries, design: Design) -> SteadyModel:
         ranked = np.argsort(prepared.mean[prepared.kept], kind="stable")
         crowd = _evenly(ranked, _MAX_CROWD)
-        observations = _weighted(prepared, design, crowd)
+        observations = weighted_logs(prepared, design, crowd)
         if members := correlated_blocks(design, self.block):
             observations = replace(observations, blocks=observations.take(crowd).consensus(members))
         fit = observations.fit()
@@ -129,7 +129,7 @@ def _evenly(ranked: Positions, count: int) -> Positions:
     return ranked[np.linspace(0, len(ranked) - 1, min(count, len(ranked))).round().astype(np.intp)]
 
 
-def _weighted(prepared: LogLibraries, design: Design, crowd: Positions) -> Observations:
+def weighted_logs(prepared: LogLibraries, design: Design, crowd: Positions) -> Observations:
     """The log values, with voom's weights if they are of counts."""
     if prepared.logs is None or prepared.sizes is None:
         return observed(prepared, log_scale(prepared), design.matrix)

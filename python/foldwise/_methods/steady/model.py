@@ -87,7 +87,7 @@ class SteadyModel(Model):
             estimates[i] = replace(estimates[i], log2fc=estimates[i].log2fc - mode)
             if adjusted:
                 estimates[i], removal = without_chance(
-                    estimates[i], adjusted[i], loadings, components.shares, self._learners, self._complete, geometry.df
+                    estimates[i], adjusted[i], loadings, components, self._learners, self._complete, geometry.df
                 )
                 removals.append(removal)
         return estimates, Account(None, mode if len(contrasts) == 1 else None, len(components.shares), tuple(removals))
