@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import foldwise as fw
+from studies import ANSWERS, arguments, assert_alike, simulated
 
 B_VS_A = ("group", "b", "a")
 GENES = 2000
@@ -132,3 +133,20 @@ def test_missing_values_and_copies_of_samples_do_no_harm():
     assert "ok" in set(table["status"].iloc[:200])
     assert (table["pvalue"][truth == 0] < 0.01).mean() < 0.025
     assert np.corrcoef(table["log2fc"][truth != 0], truth[truth != 0])[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("question", ANSWERS["auto"].split())
+def test_every_question_is_answered_alike_in_any_order_by_enough_genes_for_components(question):
+    counts, sheet = simulated(genes=900)
+    options = arguments(question, counts)
+    first, second = (fw.compare(table, sheet, **options).table for table in (counts, counts.iloc[::-1, ::-1]))
+    assert first["pvalue"].notna().sum() > 600
+    assert_alike(first, second)
+
+
+@pytest.mark.parametrize("sizes", [(1, 2), (1, 9), (2, 2), (2, 40)])
+def test_the_smallest_groups_get_sound_pvalues(sizes):
+    counts, sheet, truth = study(sizes, hidden=0.05)
+    table = fw.compare(counts, sheet, B_VS_A).table
+    assert set(table["status"]) <= {"ok", "filtered"}
+    assert 0.01 < (table["pvalue"][truth == 0] < 0.05).mean() < 0.07
