@@ -97,7 +97,7 @@ def test_the_default_stops_at_lanes_and_named_methods_say_so():
 def test_the_summary_counts_the_samples_that_are_compared_and_says_what_a_sign_means():
     facts = dict(fw.compare(COUNTS, SHEET, B_VS_A, design="~ cell * group", at={"cell": "y"}).facts())
     assert facts["Samples"] == "18: 3 b, 3 a, 3 in other groups (c), 9 at other values of cell"
-    assert "higher in b than in a" in facts["Sign"]
+    assert "higher expression in b than in a, at cell = y" in facts["Sign"]
 
 
 def test_the_flags_of_a_study_reach_it(tmp_path, monkeypatch):
