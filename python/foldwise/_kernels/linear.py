@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise._base.arrays import Floats, Mask, Matrix, Positions
 from foldwise._core import linear as core
-from foldwise._core.design import contrasts
+from foldwise._core.design import contrast_estimates
 from foldwise._kernels.linear_quality import reml_sample_weights
 from foldwise._kernels.sums import Transform, transformed
 
@@ -126,16 +126,18 @@ class LinearFit:
 
     def contrasts(self, weights: Floats) -> tuple[Floats, Floats]:
         """Genes x contrasts: the estimates, and their standard errors if the variance were one. NaN if undetermined."""
-        table, count = self._contrasts(self.coefficients, self.information, weights), len(weights)
+        estimates, variances = self._contrasts(self.coefficients, self.information, weights)
         if self.pinned is not None and len(genes := np.flatnonzero(self.pinned.any(axis=1))):
             firmer = self.information[genes]
             firmer[:, : weights.shape[1]] += self.pinned[genes]
-            variances = self._contrasts(self.coefficients[genes], firmer, weights)[:, count:]
-            moved = np.abs(variances - table[genes, count:]) > 1e-9 * variances
-            table[genes] = np.where(np.tile(moved, 2), np.nan, table[genes])
-        return table[:, :count], np.sqrt(table[:, count:])
+            _, narrower = self._contrasts(self.coefficients[genes], firmer, weights)
+            moved = np.abs(narrower - variances[genes]) > 1e-9 * narrower
+            for table in estimates, variances:
+                table[genes] = np.where(moved, np.nan, table[genes])
+        return estimates, np.sqrt(variances)
 
-    def _contrasts(self, coefficients: Floats, information: Floats, weights: Floats) -> Floats:
+    def _contrasts(self, coefficients: Floats, information: Floats, weights: Floats) -> tuple[Floats, Floats]:
         # Blocks tie all coefficients together, as a row with no zeros would.
         pattern = self.observations.matrix if self.observations.blocks is None else np.ones((1, weights.shape[1]))
-        return contrasts(pattern, coefficients, information, weights, np.zeros(weights.shape[1]))
+        found = contrast_estimates(pattern, coefficients, information, weights, np.zeros(weights.shape[1]))
+        return found.estimate, found.variance

@@ -5,20 +5,7 @@ use crate::arrays::{AnyMatrix, NewTable, Table};
 use crate::fields::{Named, named};
 use crate::runtime::{run, run_table};
 
-crate::exports!(contrasts, contrast_estimates, covariances);
-
-#[pyfunction]
-fn contrasts<'py>(
-    py: Python<'py>,
-    design: Table,
-    coefficients: AnyMatrix,
-    information: AnyMatrix,
-    weights: Table,
-    ridge: Vec<f64>,
-) -> PyResult<Named<'py>> {
-    let found = contrast_estimates(py, design, coefficients, information, weights, ridge)?;
-    py.import("numpy")?.call_method1("hstack", ((found.getattr("estimate")?, found.getattr("variance")?),))
-}
+crate::exports!(contrast_estimates, covariances);
 
 #[pyfunction]
 fn contrast_estimates<'py>(

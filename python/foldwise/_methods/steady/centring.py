@@ -13,7 +13,3 @@ def why_not_centre(study: Study, genes: int) -> str | None:
     if study.control_genes is not None:
         return "control genes set the normalisation"
     return f"{genes:,} genes are too few" if genes < MIN_CROWD else None
-
-
-def may_centre(study: Study, genes: int) -> bool:
-    return why_not_centre(study, genes) is None
